@@ -1,0 +1,3 @@
+from fluxml.cli import main
+
+main()

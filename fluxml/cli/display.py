@@ -1,0 +1,75 @@
+"""Progress bars and tables. Users' text is never read as markup."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from fluxml.studies.runner import Finished
+
+PIPE_WIDTH = 200
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """Live bars on a terminal; in a log, a line for each part that is finished."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, highlight=False)
+    columns = [
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+    ]
+    tasks: dict[str, progress.TaskID] = {}
+    with progress.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bars:
+
+        def update(what: str, done: int, total: int) -> None:
+            if what not in tasks:
+                tasks[what] = bars.add_task(what)
+            bars.update(tasks[what], completed=done, total=total)
+            if done and not console.is_terminal:
+                console.print(f"{what}: {done}/{total}")
+
+        yield update
+
+
+def print_table(caption: str, rows: "list[list[str]]") -> None:
+    """The first row is the header."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in rows[0]:
+        table.add_column(heading, overflow="fold")
+    for row in rows[1:]:
+        table.add_row(*row)
+    if not console.is_terminal:
+        console.width = PIPE_WIDTH
+    print(caption)
+    console.print(table)
+
+
+def print_frame(caption: str, frame: "pd.DataFrame") -> None:
+    from fluxml.report.page import show
+
+    print_table(
+        caption,
+        [list(map(str, frame.columns)), *(list(map(show, row)) for row in frame.itertuples(index=False))],
+    )
+
+
+def print_finished(finished: "Finished") -> None:
+    summary = finished.summary
+    print_frame(finished.caption, finished.table)
+    print(*summary["verdict"], sep="\n")
+    print(f"\nReport  {finished.folder / 'report.html'}")
+    print(f"Model   {summary['model_uri']}  ({', '.join(f'@{alias}' for alias in summary['aliases'])})")
+    print(f"Run     {summary['run_url']}  (for a local store, start 'fluxml ui')")

@@ -1,0 +1,43 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from fluxml.studies.config import Study
+
+StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="A built-in study's name, or a study file.")]
+Data = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--data", metavar="PATH", help="A data file; repeat for more. Default: a simulated example."
+    ),
+]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a study key; the value is YAML.")
+]
+Out = Annotated[
+    str, typer.Option(metavar="DIR", help="The folder for the results. Default: a new one in ./results.")
+]
+
+# `mlflow run -P key=value` passes a parameter that it does not know as `--key value`.
+EXTRA_KEYS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+def given(values: Sequence[str] | None) -> list[str]:
+    """Without the empty texts that an MLflow project passes for parameters left at their defaults."""
+    return [value for value in values or [] if value]
+
+
+def study_from(context: typer.Context, study: str, assignments: Sequence[str] | None) -> "Study":
+    from fluxml.errors import InputError
+    from fluxml.studies.loading import load_study, parse_assignments
+
+    words, extras = iter(context.args), []
+    for word in words:
+        if not word.startswith("--"):
+            raise InputError(f"'{word}' is not expected here. Each data file needs its own --data.")
+        extras.append(word[2:] if "=" in word else f"{word[2:]}={next(words, '')}")
+    return load_study(study, parse_assignments([*given(assignments), *extras]))

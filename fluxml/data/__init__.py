@@ -1,0 +1,1 @@
+"""From files to a regular table, and from a table to splits and windows."""

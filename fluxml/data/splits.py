@@ -1,0 +1,112 @@
+"""Chronological training, validation and test periods."""
+
+from datetime import date
+from enum import IntEnum
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field
+
+from fluxml.errors import InputError
+from fluxml.settings import Settings
+
+YEAR = pd.DateOffset(years=1)
+SLACK = pd.Timedelta(days=15)  # a year whose record stops this near its edges still counts as whole
+
+
+class Role(IntEnum):
+    UNUSED = 0
+    TRAIN = 1
+    VALIDATION = 2
+    TEST = 3
+
+
+def _spelled(value: Any) -> str:
+    text = value.isoformat() if isinstance(value, date) else str(value)
+    if not text[:4].isdigit() or pd.isna(pd.to_datetime(text, format="ISO8601", errors="coerce")):
+        raise ValueError("write a date as 2017-01-31, or a plain year")
+    if pd.Timestamp(text).tzinfo:
+        raise ValueError("write the time as the data's clock shows it, without a zone")
+    return text
+
+
+Date = Annotated[str, BeforeValidator(_spelled)]
+Share = Annotated[float, Field(gt=0, lt=0.5)]
+
+
+class SplitOptions(Settings):
+    train_from: Date | None = None
+    validation_from: Date | None = None
+    test_from: Date | None = None
+    test_to: Date | None = None
+    by_share: bool = False  # use the shares even where the record has whole years
+    validation_share: Share = 0.2
+    test_share: Share = 0.2
+
+
+class Split(Settings):
+    """Each period runs from its own start up to, but not including, the next."""
+
+    train_from: Date
+    validation_from: Date
+    test_from: Date
+    test_until: Date
+
+    @property
+    def edges(self) -> pd.DatetimeIndex:
+        starts = [self.train_from, self.validation_from, self.test_from, self.test_until]
+        return pd.DatetimeIndex([pd.Timestamp(start) for start in starts])
+
+    def roles(self, time: pd.DatetimeIndex | pd.Series) -> np.ndarray:
+        return (self.edges.searchsorted(time, side="right") % 4).astype(np.int8)
+
+
+def choose_split(times: pd.DatetimeIndex, options: SplitOptions, step_seconds: float) -> Split:
+    """Complete the user's dates, given the times at which the target was measured."""
+    start = pd.Timestamp(options.train_from) if options.train_from else times.min()
+    until = _end_of(options.test_to) if options.test_to else times.max() + pd.Timedelta(seconds=1)
+    span = f"The target is measured from {times.min()} to {times.max()}"
+    times = times[(times >= start) & (times < until)].unique().sort_values()
+    if len(times) < 3:
+        raise InputError(
+            f"Fewer than three times lie in the split's period. {span}; check the split.* dates."
+        )
+    by_year = not options.by_share and step_seconds < 28 * 86400
+    validation = pd.Timestamp(options.validation_from) if options.validation_from else None
+
+    if options.test_from:
+        test = pd.Timestamp(options.test_from)
+    else:
+        year_end = pd.Timestamp(year=(times[-1] + SLACK).year, month=1, day=1)
+        test = year_end - YEAR
+        room = validation < test if validation else times[0] <= test - 2 * YEAR + pd.Timedelta(days=183)
+        if by_year and room and {test.year - 1, test.year} <= set(times.year):
+            until = until if options.test_to else year_end
+        else:
+            test = _last_share(times, options.test_share)
+    if validation is None:
+        before = times[times < test]
+        validation = test - YEAR
+        if len(before) and not (
+            by_year and before[0] <= validation - pd.Timedelta(days=182) and before[-1] > validation
+        ):
+            validation = _last_share(before, options.validation_share / (1 - options.test_share))
+
+    periods = {"training": (start, validation), "validation": (validation, test), "test": (test, until)}
+    for name, (first, last) in reversed(periods.items()):
+        if not ((times >= first) & (times < last)).any():
+            raise InputError(
+                f"The {name} period, from {first} until {last}, has no measured target. {span}; "
+                "check split.train_from, split.validation_from, split.test_from and split.test_to."
+            )
+    return Split(train_from=start, validation_from=validation, test_from=test, test_until=until)
+
+
+def _last_share(times: pd.DatetimeIndex, share: float) -> pd.Timestamp:
+    return times[-max(1, round(len(times) * share))]
+
+
+def _end_of(text: str) -> pd.Timestamp:
+    """The first instant after an inclusive year, month, day or time."""
+    return (pd.Period(text) + 1).start_time

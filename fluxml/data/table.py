@@ -1,0 +1,115 @@
+"""The one form that all data takes inside fluxml."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from fluxml.errors import InputError, suggest
+from fluxml.settings import Settings
+
+
+class Variable(Settings):
+    """Where a variable came from. `unit` is its unit in the table, `source_unit` that in the file."""
+
+    column: str
+    unit: str = ""
+    source_unit: str = ""
+    derived_from: tuple[str, ...] = ()
+    auxiliary: bool = False  # flags, counters and diagnostics: never selected as an input
+
+
+@dataclass(frozen=True)
+class Table:
+    """Series on a regular time grid, sorted by series and then time; a hole is a row of NaN.
+
+    `frame` has the columns `time`, `series` and one for each variable. `filled` marks the values
+    that were not measured. `rows` is each row's position in the source, or -1 in a hole. `step`
+    is a pandas frequency. `notes` tells the user what was dropped or assumed, and why.
+    """
+
+    frame: pd.DataFrame
+    variables: dict[str, Variable]
+    step: str
+    rows: np.ndarray
+    name: str
+    format: str
+    filled: dict[str, np.ndarray] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    simulated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def time(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(self.frame["time"])
+
+    @cached_property
+    def series(self) -> list[str]:
+        return list(self.frame["series"].unique())
+
+    @cached_property
+    def position(self) -> np.ndarray:
+        """How many rows of its own series come before each row."""
+        return self.frame.groupby("series", sort=False, observed=True).cumcount().to_numpy()
+
+    @property
+    def step_seconds(self) -> float:
+        """The step's length; for months and years, the length of the first one in 2001."""
+        first, second = pd.date_range("2001-01-01", periods=2, freq=self.step)
+        return (second - first).total_seconds()
+
+    def find(self, name: str) -> str:
+        """The variable that a user means by `name`: its own name or its column's, in any case."""
+        if name in self.variables:
+            return name
+        for known, variable in self.variables.items():
+            if name.casefold() in (known.casefold(), variable.column.casefold()):
+                return known
+        raise InputError(
+            f"{self.name} has no variable '{name}'. {suggest(name, self.variables)} "
+            f"If it is there under another name, add --set data.columns.{name}=COLUMN."
+        )
+
+    def values(self, name: str) -> np.ndarray:
+        """A variable with its filled values: good as an input."""
+        return self.frame[self.find(name)].to_numpy(dtype=float)
+
+    def measured(self, name: str) -> np.ndarray:
+        """A variable without its filled values: good as a target."""
+        return np.where(self.filled.get(self.find(name), False), np.nan, self.values(name))
+
+    def matrix(self, names: Sequence[str]) -> np.ndarray:
+        return np.column_stack([self.values(name) for name in names])
+
+    def label(self, name: str) -> str:
+        """The variable's name and unit, for an axis."""
+        unit = self.variables[name].unit
+        return f"{name} ({unit})" if unit else name
+
+    def with_variable(
+        self, name: str, values: np.ndarray, variable: Variable, filled: np.ndarray | None = None
+    ) -> Self:
+        marks = {key: mask for key, mask in self.filled.items() if key != name}
+        if filled is not None:
+            marks[name] = filled
+        frame = self.frame.assign(**{name: values})
+        return replace(self, frame=frame, variables={**self.variables, name: variable}, filled=marks)
+
+    def with_note(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def digest(self) -> str:
+        """A fingerprint of the content, the same however the file was compressed or named."""
+        digest = hashlib.sha256(self.time.as_unit("s").asi8.tobytes())
+        digest.update(repr(self.series if len(self.series) > 1 else []).encode())
+        for name in sorted(self.variables):
+            digest.update(name.encode())
+            for values in (self.values(name), self.measured(name)):
+                digest.update(np.nan_to_num(values, nan=np.inf).tobytes())
+        return digest.hexdigest()[:32]

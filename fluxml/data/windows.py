@@ -1,0 +1,83 @@
+"""Samples that can look back in time without the windows ever being stored."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+CARRY_STEPS = 6  # a missing input is stood in for by a value at most this old
+LAGS = (1, 2, 4)
+MEAN_SPANS = (4, 12, 48, 144, 336)
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The samples `rows` of a regular grid, each with the past of its own series behind it.
+
+    The first `len(names)` columns of `values` are inputs; any others are calendar terms. `position`
+    counts the earlier rows of the same series. No model looks at more than `history` rows.
+    """
+
+    values: np.ndarray
+    names: tuple[str, ...]
+    position: np.ndarray
+    rows: np.ndarray
+    history: int
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, samples: np.ndarray | slice) -> Self:
+        return replace(self, rows=self.rows[samples])
+
+    def select(self, names: tuple[str, ...]) -> Self:
+        columns = [*map(self.names.index, names), *range(len(self.names), self.values.shape[1])]
+        return replace(self, values=self.values[:, columns], names=names)
+
+    def lagged(self, lag: int) -> np.ndarray:
+        values = self.values[np.maximum(self.rows - lag, 0), : len(self.names)]
+        values[self.position[self.rows] < lag] = np.nan
+        return values
+
+    def current(self) -> np.ndarray:
+        """Each sample's own row."""
+        values = self.values[self.rows]
+        inputs = values[:, : len(self.names)]
+        for lag in range(1, min(CARRY_STEPS + 1, self.history)):
+            np.copyto(inputs, self.lagged(lag), where=np.isnan(inputs))
+        return values
+
+    def summary(self) -> np.ndarray:
+        """Each sample's own row, with recent values and trailing means of the inputs."""
+        lags = [self.lagged(lag) for lag in LAGS if lag < self.history]
+        return np.hstack([self.current(), *lags, *self._means([s for s in MEAN_SPANS if s <= self.history])])
+
+    def _means(self, spans: list[int]) -> np.ndarray:
+        inputs = self.values[:, : len(self.names)]
+        means = np.empty((len(spans), len(self), inputs.shape[1]), dtype=inputs.dtype)
+        offset = self.position[self.rows]
+        starts = self.rows - offset
+        for samples in np.split(np.arange(len(self)), np.flatnonzero(np.diff(starts)) + 1):
+            ends = offset[samples] + 1
+            series = inputs[starts[samples[0]] :][: ends.max()]
+            both = np.stack([np.nan_to_num(series), np.isfinite(series)])
+            running = np.pad(both.cumsum(axis=1, dtype=np.float64), [(0, 0), (1, 0), (0, 0)])
+            for index, span in enumerate(spans):
+                total, count = running[:, ends] - running[:, np.maximum(ends - span, 0)]
+                means[index, samples] = total / np.where(count > 0, count, np.nan)
+        return means
+
+    def chunks(self, length: int, shift: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Cover the samples with runs of at most `length` rows of one series.
+
+        Returns each run's last row, and the samples at its `length` steps (-1 where there is none).
+        A run ends on a sample, so nothing later than a sample is ever read.
+        """
+        offset = self.position[self.rows]
+        block = self.rows - offset + (offset + shift) // length
+        is_last = np.append(block[1:] != block[:-1], True)
+        ends = self.rows[is_last]
+        chunk = np.cumsum(is_last) - is_last
+        samples = np.full((len(ends), length), -1)
+        samples[chunk, length - 1 - (ends[chunk] - self.rows)] = np.arange(len(self))
+        return ends, samples

@@ -1,0 +1,17 @@
+"""The error that users are meant to read, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something the user supplied cannot be used. The message names the cause and a remedy."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or lists the names when none is near."""
+    names = {name.casefold(): name for name in choices}
+    if near := get_close_matches(word.casefold(), names, n=1):
+        return f"Did you mean '{names[near[0]]}'?"
+    shown = list(names.values())
+    return f"Choose from: {', '.join(shown[:40])}{', ...' if len(shown) > 40 else ''}."

@@ -1,0 +1,1 @@
+"""Models that estimate a target from other variables up to the same time."""

@@ -1,0 +1,1 @@
+"""Physical formulas on plain arrays."""

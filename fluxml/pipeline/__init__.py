@@ -1,0 +1,1 @@
+"""From a table to predictions: preparation steps, tasks, trials and the saved predictor."""

@@ -1,0 +1,126 @@
+"""A fitted model with all its preprocessing, from a raw file to predictions with intervals."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from fluxml.analysis.intervals import Conformal
+from fluxml.data.options import Site
+from fluxml.data.read import Layout, frame_to_table, read_table
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+from fluxml.models import registry
+from fluxml.models.storage import load_model, save_model
+from fluxml.pipeline.ensemble import Ensemble
+from fluxml.pipeline.step import Step
+from fluxml.pipeline.steps import STEPS
+from fluxml.pipeline.task import KEYS, Task
+from fluxml.pipeline.tasks import TASKS
+
+FORMAT_VERSION = 1
+MANIFEST = "predictor.json"
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The prediction is the weighted sum of the members' means over their repeats."""
+
+    label: str
+    layout: Layout
+    site: Site
+    steps: dict[str, Step]
+    task: Task
+    members: list[tuple[float, Ensemble]]
+    intervals: Conformal
+
+    def predict_files(self, paths: Sequence[str | Path]) -> pd.DataFrame:
+        return self.predict_table(read_table(paths, self.layout))
+
+    def predict_frame(self, raw: pd.DataFrame) -> pd.DataFrame:
+        return self.predict_table(frame_to_table(raw, self.layout))
+
+    def predict_table(self, table: Table) -> pd.DataFrame:
+        for step in self.steps.values():
+            table = step.apply(table, self.site)
+        for name in self.task.needs:
+            table.find(name)
+        samples = self.task.samples(table, self.site)
+        wanted = self.task.wanted(table, samples)
+        numbers = np.arange(samples.y.size).reshape(len(samples.y), -1)[wanted]
+        cells = samples.cells.iloc[numbers.ravel()]
+        x = samples.x[wanted]
+        predicted = np.sum(
+            [
+                weight * self.task.decode(cells, member.predict(x)).mean(axis=0)
+                for weight, member in self.members
+            ],
+            axis=0,
+        )
+        half = self.intervals.half_width(predicted, cells["stratum"], cells["scale"].to_numpy())
+        result = cells[KEYS].assign(
+            model=self.label,
+            predicted=predicted,
+            lower=predicted - half,
+            upper=predicted + half,
+            flag=cells["flag"],
+        )
+        source_order = np.argsort(table.rows[wanted].repeat(numbers.shape[1]), kind="stable")
+        return (
+            result.iloc[source_order]
+            .astype(dict.fromkeys(["series", "variable", "flag"], str))
+            .reset_index(drop=True)
+        )
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        members = []
+        for m, (weight, member) in enumerate(self.members):
+            files = [
+                [f"{m}-{r}-{p}.safetensors" for p in range(len(parts))]
+                for r, parts in enumerate(member.repeats)
+            ]
+            for names, parts in zip(files, member.repeats, strict=True):
+                for name, model in zip(names, parts, strict=True):
+                    save_model(model, folder / name)
+            members.append({"weight": weight, "model": member.model, "inputs": member.inputs, "files": files})
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "label": self.label,
+            "layout": self.layout.model_dump(mode="json"),
+            "site": self.site.model_dump(mode="json"),
+            "steps": {name: step.model_dump(mode="json") for name, step in self.steps.items()},
+            "kind": self.task.kind,
+            "task": self.task.model_dump(mode="json"),
+            "members": members,
+            "intervals": self.intervals.model_dump(mode="json"),
+        }
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"The model has format version {manifest['format_version']}, and this fluxml reads up to "
+                f"{FORMAT_VERSION}. Upgrade fluxml."
+            )
+
+        def member(entry: dict[str, Any]) -> Ensemble:
+            kind = registry(manifest["kind"])[entry["model"]]
+            repeats = [[load_model(kind, folder / name) for name in names] for names in entry["files"]]
+            return Ensemble(entry["model"], tuple(entry["inputs"]), repeats)
+
+        return cls(
+            manifest["label"],
+            Layout(**manifest["layout"]),
+            Site(**manifest["site"]),
+            {name: STEPS[name](**fields) for name, fields in manifest["steps"].items()},
+            TASKS[manifest["kind"]](**manifest["task"]),
+            [(entry["weight"], member(entry)) for entry in manifest["members"]],
+            Conformal(**manifest["intervals"]),
+        )

@@ -1,0 +1,100 @@
+"""A trial: settings and arrays in, predictions and weights out. It touches nothing else."""
+
+import platform
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fluxml.data.splits import Role
+from fluxml.models import registry
+from fluxml.models.base import Examples, Model, Monitor
+from fluxml.models.trainer import resolve_device
+from fluxml.pipeline.ensemble import Ensemble
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The data that all trials share. `roles` and `complete` have the shape of `y`."""
+
+    task: str
+    x: Any
+    y: np.ndarray
+    roles: np.ndarray
+    complete: np.ndarray
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`roles` replaces the problem's own, for a fold. Without `refit`, test cells are not predicted."""
+
+    model: str
+    inputs: tuple[str, ...]
+    seeds: tuple[int, ...]
+    params: dict[str, Any] = field(default_factory=dict)
+    refit: bool = True
+    roles: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`output` is repeats × the validation and test cells, in the order of the cells.
+
+    Validation cells come from the fit on training cells; test cells, and the ensemble, from the
+    refit on both.
+    """
+
+    ensemble: Ensemble
+    output: np.ndarray
+    seconds: float
+    node: str
+    device: str
+
+
+def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) -> Outcome:
+    started = time.perf_counter()
+    kind = registry(problem.task)[trial.model]
+    roles = problem.roles if trial.roles is None else trial.roles
+    x = problem.x.select(trial.inputs)
+    parts: list[Any] = [np.s_[:]] if kind.multi_output else [np.s_[:, i] for i in range(problem.y.shape[1])]
+    repeats = [[kind(**trial.params, random_state=seed) for _ in parts] for seed in trial.seeds]
+    ensemble = Ensemble(trial.model, trial.inputs, repeats)
+    output = np.full((len(repeats), *roles.shape), np.nan)
+
+    def examples(cells: np.ndarray, part: Any) -> Examples:
+        samples = _samples_with(cells[part])
+        return Examples(repeats[0][0].view(x[samples]), np.where(cells, problem.y, np.nan)[part][samples])
+
+    def predict(role: Role) -> None:
+        samples = _samples_with(roles == role)
+        if samples.any():
+            predicted = ensemble.predict(x[samples]).reshape(len(repeats), -1, *roles.shape[1:])
+            output[:, roles == role] = predicted[:, (roles == role)[samples]]
+
+    usable = problem.complete | kind.learns_gaps
+    train, validation = roles == Role.TRAIN, roles == Role.VALIDATION
+    for index, part in enumerate(parts):
+        held_out = examples(validation & problem.complete, part) if validation.any() else None
+        kind.fit_repeats(
+            [models[index] for models in repeats], examples(train & usable, part), held_out, monitor
+        )
+    predict(Role.VALIDATION)
+    if trial.refit:
+        for index, part in enumerate(parts if validation.any() else []):
+            kind.refit_repeats(
+                [models[index] for models in repeats], examples((train | validation) & usable, part)
+            )
+        predict(Role.TEST)
+    seconds = time.perf_counter() - started
+    return Outcome(
+        ensemble, output[:, roles >= Role.VALIDATION], seconds, platform.node(), _device(repeats[0][0])
+    )
+
+
+def _samples_with(cells: np.ndarray) -> np.ndarray:
+    return np.asarray(cells.reshape(len(cells), -1).any(axis=1))
+
+
+def _device(model: Model) -> str:
+    return str(resolve_device(getattr(model, "device", "cpu")))

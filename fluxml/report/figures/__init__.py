@@ -1,0 +1,1 @@
+"""Drawing functions. Each takes plain tables and returns a matplotlib figure."""

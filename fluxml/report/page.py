@@ -1,0 +1,76 @@
+"""A report's content, and writing it as one self-contained page with its figures and tables beside it."""
+
+import base64
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from fluxml.data.export import write_csv
+from fluxml.report.style import render
+
+PAGE_ROWS = 80  # a longer table is cut on the page, and whole in its CSV file
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`name` becomes a file's name, so it never holds a user's text."""
+
+    name: str
+    caption: str
+    png: bytes
+
+    @classmethod
+    def of(cls, name: str, caption: str, draw: Callable[..., Figure], *arguments: Any) -> "Picture":
+        return cls(name, caption, render(draw, *arguments))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    caption: str
+    frame: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: Sequence[str] = ()
+    sheets: Sequence[Sheet] = ()
+    pictures: Sequence[Picture] = ()
+    points: Sequence[str] = ()
+
+
+def show(value: Any) -> str:
+    """A table cell as people read it."""
+    if isinstance(value, int | np.integer):
+        return f"{value:,}" if abs(int(value)) > 9999 else str(value)
+    if isinstance(value, float | np.floating) and np.isfinite(value):
+        if 0 < abs(float(value)) < 0.001:
+            return f"{value:.1e}"
+        decimals = 4 - sum(abs(float(value)) >= limit for limit in (0.1, 10, 100, 1000))
+        return f"{value:,.{decimals}f}" if value else "0"
+    return "–" if pd.isna(value) is True else str(value)
+
+
+def write_report(folder: Path, title: str, verdict: Sequence[str], sections: Sequence[Section]) -> None:
+    """Write report.html, figures/*.png and tables/*.csv."""
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    for section in sections:
+        for picture in section.pictures:
+            (folder / "figures" / f"{picture.name}.png").write_bytes(picture.png)
+        for sheet in section.sheets:
+            write_csv(sheet.frame, folder / "tables" / f"{sheet.name}.csv")
+    environment = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters |= {"show": show, "base64": lambda data: base64.b64encode(data).decode()}
+    page = environment.get_template("page.html").render(
+        title=title, verdict=verdict, sections=sections, limit=PAGE_ROWS
+    )
+    (folder / "report.html").write_text(page, encoding="utf-8")

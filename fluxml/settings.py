@@ -1,0 +1,46 @@
+"""The base of every block of settings, with errors that name the key."""
+
+from collections.abc import Mapping
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from fluxml.errors import InputError, suggest
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], prefix: str = "") -> Self:
+        """Validate `values`; `prefix` is the dotted key under which the user wrote them."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as failure:
+            raise InputError(explain(failure, cls, prefix)) from None
+
+
+def explain(failure: ValidationError, model: type[BaseModel], prefix: str) -> str:
+    """One sentence on the most telling fault. A union reports a fault for each of its branches."""
+    error = max(failure.errors(), key=lambda e: (e["type"] == "extra_forbidden", len(e["loc"])))
+    path = [prefix] if prefix else []
+    block: type[BaseModel] | None = model
+    for part in map(str, error["loc"]):
+        if block is None:
+            break
+        if part in block.model_fields:
+            path.append(part)
+            block = _nested(block.model_fields[part].annotation)
+    if error["type"] == "extra_forbidden" and block is not None:
+        word = str(error["loc"][-1])
+        return f"Unknown key '{'.'.join([*path, word])}'. {suggest(word, block.model_fields)}"
+    key, reason = ".".join(path), error["msg"].removeprefix("Value error, ")
+    if error["type"] == "missing":
+        return f"The key '{key}' is required."
+    return f"'{key}' cannot be {error['input']!r}: {reason}." if key != prefix else f"{reason}."
+
+
+def _nested(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_nested, get_args(annotation))), None)

@@ -1,0 +1,1 @@
+"""Studies: their files, the one runner, and the workflows built on it."""

@@ -1,0 +1,39 @@
+"""How each target goes with each driver."""
+
+import pandas as pd
+
+from fluxml.analysis.correlation import correlations
+from fluxml.data.splits import Role
+from fluxml.execution.executor import Executor
+from fluxml.report.figures.drivers import responses
+from fluxml.report.page import Picture, Section, Sheet
+from fluxml.studies.analysis import Analysis
+from fluxml.studies.fitting import Progress
+from fluxml.studies.results import Results
+
+DRAWN = 12
+
+
+class Correlation(Analysis):
+    def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
+        table, task = results.setup.table, results.setup.task
+        if not task.inputs:
+            return []
+        rows = pd.Series(results.setup.split.roles(table.time)).isin([Role.TRAIN, Role.VALIDATION]).to_numpy()
+        drivers = pd.DataFrame(table.matrix(task.inputs)[rows], columns=task.inputs)
+        sheets, pictures = [], []
+        for number, name in enumerate(task.targets, 1):
+            target = table.measured(name)[rows]
+            sheets.append(
+                Sheet(f"correlation_{number}", f"Correlation with {name}.", correlations(drivers, target))
+            )
+            caption = f"{name} against each driver. Lighter means more rows; the line joins the medians of 20 classes."
+            drawn = drivers.iloc[:, :DRAWN].rename(columns=table.label)
+            pictures.append(
+                Picture.of(f"drivers_{number}", caption, responses, drawn, target, table.label(name))
+            )
+        text = (
+            "From training and validation rows. The p-values assume independent rows, so for a time series "
+            "they are too small; 0 means too small to represent."
+        )
+        return [Section("Drivers", [text], sheets, pictures)]

@@ -1,0 +1,32 @@
+"""The mean course of the year and of the day."""
+
+from fluxml.execution.executor import Executor
+from fluxml.report.figures.drivers import diurnal_course, monthly_course
+from fluxml.report.page import Picture, Section
+from fluxml.studies.analysis import Analysis
+from fluxml.studies.fitting import Progress
+from fluxml.studies.results import Results
+
+MIN_MONTHS = 3
+
+
+class Courses(Analysis):
+    def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
+        table, pictures = results.setup.table, []
+        for number, (name, rows) in enumerate(
+            results.judged_rows(results.best).groupby("variable", observed=True), 1
+        ):
+            label, source = (
+                table.label(name),
+                f"{name} on the scored test rows, observed and by {results.best}.",
+            )
+            if rows["time"].dt.month.nunique() >= MIN_MONTHS:
+                pictures.append(
+                    Picture.of(f"monthly_{number}", f"Monthly means of {source}", monthly_course, rows, label)
+                )
+            if rows["time"].dt.hour.nunique() > 1:
+                pictures.append(
+                    Picture.of(f"diurnal_{number}", f"The mean day of {source}", diurnal_course, rows, label)
+                )
+        text = "These are means of measured rows, not budgets: gaps are seldom spread evenly over the day."
+        return [Section("Seasonal courses", [text], pictures=pictures)] if pictures else []

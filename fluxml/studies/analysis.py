@@ -1,0 +1,18 @@
+"""The base of analyses, which a study lists under `analyses`."""
+
+from fluxml.execution.executor import Executor
+from fluxml.report.page import Section
+from fluxml.settings import Settings
+from fluxml.studies.fitting import Progress
+from fluxml.studies.results import Results
+from fluxml.studies.setup import Setup
+
+
+class Analysis(Settings):
+    """Adds sections to the report once the models are fitted. Its fields are its keys."""
+
+    def check(self, setup: Setup) -> None:
+        """Raise an InputError, before any training, if the analysis cannot be made."""
+
+    def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
+        raise NotImplementedError

@@ -1,0 +1,73 @@
+"""The keys of a study file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from fluxml.data.options import DataOptions, Names, Site
+from fluxml.data.splits import SplitOptions
+from fluxml.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+def _switched_on(value: Any) -> Any:
+    """Names with their options. A list of names, `true` or nothing means defaults; `false` means off."""
+    if isinstance(value, list):
+        value = dict.fromkeys(map(str, value))
+    if not isinstance(value, dict):
+        return value
+    return {name: {} if on is None or on is True else on for name, on in value.items() if on is not False}
+
+
+Switches = Annotated[dict[str, dict[str, Any]], BeforeValidator(_switched_on)]
+
+
+class Selection(Settings):
+    """A request to choose the inputs by random-forest importance."""
+
+    select: int = Field(8, ge=1)
+    among: Names | None = None
+    exclude: Names = []
+
+
+def _auto(value: Any) -> Any:
+    return {} if value in ("auto", "select") else value
+
+
+class Registration(Settings):
+    name: str | None = None
+    champion: bool = False
+
+
+class Study(Settings):
+    format_version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    name: str = Field(min_length=1)
+    task: Literal["estimate"] = "estimate"
+    target: Names = Field(min_length=1)
+    inputs: Annotated[Names | Selection, BeforeValidator(_auto)] = Selection()
+    input_sets: dict[str, Names] = {}
+    extra_inputs: Names = []
+    calendar: bool = False
+    history: int | None = Field(None, ge=1, le=100_000)
+
+    models: Names = Field(["tcn", "ridge", "forest", "boosting", "blend"], min_length=1)
+    baselines: Names = ["ridge", "boosting"]
+    featured: str | None = None
+    params: dict[str, dict[str, Any]] = {}
+    variants: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]] = {}
+    repeats: int = Field(3, ge=1, le=1000)
+    seed: int = Field(0, ge=0, lt=2**30)
+    objective: Literal["rmse", "mae", "mape"] = "rmse"
+    scores: Names = Field(["r2", "rmse", "mae", "bias"], min_length=1)
+
+    data: DataOptions = DataOptions()
+    example: str | None = None
+    site: Site = Site()
+    prepare: Switches = {}
+    split: SplitOptions = SplitOptions()
+    analyses: Switches = {"importance": {}, "correlation": {}, "courses": {}}
+    registry: Registration = Registration()
+
+    preset: str | None = None
+    presets: dict[str, dict[str, Any]] = {}

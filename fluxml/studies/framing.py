@@ -1,0 +1,93 @@
+"""Posing a study's task on its table: the inputs, the history and the scales, from training rows."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.splits import Role, Split
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+from fluxml.pipeline.task import Task
+from fluxml.pipeline.tasks.estimate import DAY_SECONDS, Estimate
+from fluxml.studies.candidates import model_kinds
+from fluxml.studies.config import Selection, Study
+from fluxml.studies.inputs import eligible_inputs, named_inputs, rank_inputs, uninformative
+
+MAX_HISTORY = 336
+
+
+@dataclass(frozen=True)
+class Framing:
+    """`findings` holds what was computed on the way and is worth reporting, by name."""
+
+    task: Task
+    input_sets: dict[str, list[str]]
+    notes: list[str]
+    findings: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+def frame_estimate(study: Study, table: Table, targets: list[str], split: Split) -> Framing:
+    roles = split.roles(table.time)
+    train = (roles == Role.TRAIN) & np.isfinite(table.measured(targets[0]))
+    notes: list[str] = []
+    findings = {}
+    if study.input_sets:
+        asked = study.input_sets
+    elif isinstance(study.inputs, Selection):
+        eligible, notes = eligible_inputs(table, study.inputs, targets, roles)
+        findings["importance"] = rank_inputs(table, eligible, targets, roles, study.seed)
+        asked = {"": list(findings["importance"]["input"][: study.inputs.select])}
+    else:
+        asked = {"": study.inputs}
+
+    sets = {}
+    for name, listed in asked.items():
+        found = named_inputs(table, [*listed, *study.extra_inputs], targets)
+        reasons = {variable: uninformative(table.values(variable)[train]) for variable in found}
+        for variable in (variable for variable in found if reasons[variable] == "never measured"):
+            raise InputError(
+                f"The input '{variable}' is never measured together with {targets[0]} in the training "
+                "period. Remove it from 'inputs', or move the split."
+            )
+        notes += [
+            f"The input {v} is constant in the training period and was left out." for v in found if reasons[v]
+        ]
+        sets[name] = [variable for variable in found if not reasons[variable]]
+        if not sets[name]:
+            raise InputError(
+                "No input varies in the training period. List at least one that does under 'inputs'."
+            )
+
+    kinds = model_kinds(study).values()
+    fixed = [table.find(name) for kind in kinds for name in kind.fixed_inputs]
+    inputs = list(dict.fromkeys([*(name for names in sets.values() for name in names), *fixed]))
+    history = study.history or int(
+        np.clip((roles == Role.TRAIN).sum() // len(table.series) // 8, 1, MAX_HISTORY)
+    )
+    spreads = {name: float(np.nanstd(table.measured(name)[roles == Role.TRAIN])) or 1.0 for name in targets}
+    cycles = _cycles(table, train) if study.calendar else []
+    if cycles:
+        notes.append(
+            f"Beside the inputs, the models know the time of {' and '.join(cycles)} (the key 'calendar')."
+        )
+    task = Estimate(
+        targets=targets,
+        inputs=inputs,
+        history=history if any(kind.uses_history for kind in kinds) else 1,
+        units=spreads if len(targets) > 1 else {targets[0]: 1.0},
+        cycles=cycles,
+    )
+    return Framing(task, sets, list(dict.fromkeys(notes)), findings)
+
+
+def _cycles(table: Table, train: np.ndarray) -> list[Literal["day", "year"]]:
+    """A cycle that training has not seen whole could only be extrapolated, so it is left out."""
+    times = table.time[train]
+    cycles: list[Literal["day", "year"]] = []
+    if table.step_seconds < DAY_SECONDS and np.ptp(times) >= pd.Timedelta(days=1):
+        cycles.append("day")
+    if times.month.nunique() == 12:
+        cycles.append("year")
+    return cycles

@@ -1,0 +1,85 @@
+"""What a study found, as the plain tables that tracking and the report are made from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from fluxml.analysis.significance import compare_losses
+from fluxml.data.splits import Role
+from fluxml.pipeline.predictor import Predictor
+from fluxml.studies.fitting import judged
+from fluxml.studies.scoring import ALL, Scored, cell_losses, pooled_loss
+from fluxml.studies.setup import Setup
+
+
+def pooled(scores: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a score table that cover all series."""
+    return scores[scores["series"] == ALL] if scores["series"].nunique() > 1 else scores
+
+
+@dataclass(frozen=True)
+class Results:
+    """`cells` are the held-out cells. `winner` overrides the choice by validation loss."""
+
+    setup: Setup
+    cells: pd.DataFrame
+    scored: dict[str, Scored]
+    winner: str | None = None
+
+    @cached_property
+    def validation_losses(self) -> pd.Series:
+        """Lowest first."""
+        objective = self.setup.study.objective
+        losses = {
+            k: pooled_loss(self.cells, s.fit.mean, objective, Role.VALIDATION) for k, s in self.scored.items()
+        }
+        return pd.Series(losses).sort_values(kind="stable")
+
+    @property
+    def ranking(self) -> list[str]:
+        return list(self.validation_losses.index)
+
+    @property
+    def best(self) -> str:
+        return self.winner or self.ranking[0]
+
+    def leader(self, model: str) -> str | None:
+        """The label of a model's variant that is best on validation cells."""
+        return next(
+            (label for label in self.ranking if self.scored[label].fit.candidate.model == model), None
+        )
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return pd.concat([scored.scores for scored in self.scored.values()], ignore_index=True)
+
+    def predictions(self) -> pd.DataFrame:
+        return pd.concat([scored.test_rows(self.cells) for scored in self.scored.values()], ignore_index=True)
+
+    def judged_rows(self, label: str) -> pd.DataFrame:
+        """A candidate's predictions on the test cells that all are compared on."""
+        return self.scored[label].rows(self.cells)[judged(self.cells, Role.TEST)]
+
+    def compared_with(self, reference: str, labels: list[str] | None = None) -> pd.DataFrame:
+        """The test losses of `labels` (default: all) against the reference's, by block bootstrap."""
+        study, rows = self.setup.study, judged(self.cells, Role.TEST)
+        losses = {
+            label: cell_losses(self.cells, self.scored[label].fit.mean, study.objective)[rows]
+            for label in dict.fromkeys([reference, *(labels or self.ranking)])
+        }
+        time = self.cells["time"][rows].to_numpy()
+        return compare_losses(pd.DataFrame(losses), time, reference, study.objective == "rmse", study.seed)
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        return self.compared_with(self.best)
+
+    def predictor(self) -> Predictor:
+        setup, best = self.setup, self.scored[self.best]
+        steps = {name: step for name, step in setup.steps.items() if step.in_prediction}
+        used = {name for _, member in best.fit.members for name in member.inputs}
+        task = setup.task.narrowed(used)
+        return Predictor(
+            self.best, setup.layout, setup.study.site, steps, task, best.fit.members, best.intervals
+        )

@@ -1,0 +1,101 @@
+"""Intervals, scores and pooled losses of a fitted candidate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fluxml.analysis.intervals import Conformal
+from fluxml.analysis.scores import grouped_scores
+from fluxml.data.splits import Role
+from fluxml.pipeline.task import COMPLETE, KEYS, Task
+from fluxml.studies.fitting import Fit, cross_folds, judged
+
+ENSEMBLE, ALL = "ensemble", "all"
+SCORE_KEYS = ["model", "repeat", "split", "series", "variable", "lead"]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """`bounds` holds the interval's lower and upper end for each held-out cell."""
+
+    fit: Fit
+    intervals: Conformal
+    bounds: np.ndarray
+    scores: pd.DataFrame
+
+    def rows(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The held-out cells with this candidate's predictions."""
+        lower, upper = self.bounds
+        return cells.assign(model=self.fit.candidate.label, predicted=self.fit.mean, lower=lower, upper=upper)
+
+    def test_rows(self, cells: pd.DataFrame) -> pd.DataFrame:
+        columns = [*KEYS[:3], "model", "lead", "observed", "predicted", "lower", "upper", "flag"]
+        return self.rows(cells).loc[cells["role"] == Role.TEST, columns]
+
+
+def ensembles(scores: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a score table that score the mean prediction of the repeats."""
+    return scores[scores["repeat"] == ENSEMBLE]
+
+
+def cell_losses(cells: pd.DataFrame, predicted: np.ndarray, objective: str) -> np.ndarray:
+    """Each cell's share of the objective: their mean is the MAE, the MAPE or the square of the RMSE."""
+    observed = cells["observed"].to_numpy()
+    size = np.abs(predicted - observed)
+    if objective == "mape":
+        return np.divide(100 * size, np.abs(observed), out=np.zeros(len(size)), where=observed != 0)
+    return (size / cells["unit"].to_numpy()) ** (2 if objective == "rmse" else 1)
+
+
+def pooled_loss(cells: pd.DataFrame, predicted: np.ndarray, objective: str, role: Role) -> float:
+    """The objective over a period's complete cells. On validation cells, this is what choices go by."""
+    mean = cell_losses(cells, predicted, objective)[judged(cells, role)].mean()
+    return float(np.sqrt(mean) if objective == "rmse" else mean)
+
+
+def score_fit(task: Task, cells: pd.DataFrame, fit: Fit) -> Scored:
+    predicted, observed = fit.mean, cells["observed"].to_numpy()
+    stratum, scale = cells["stratum"].array, cells["scale"].to_numpy()
+
+    def calibrate(rows: np.ndarray) -> Conformal:
+        return Conformal.fit(observed[rows], predicted[rows], stratum[rows], scale[rows], task.interval_bins)
+
+    intervals = calibrate((cells["role"] == Role.VALIDATION).to_numpy())
+    half = intervals.half_width(predicted, stratum, scale)
+    for others, block in cross_folds(cells):
+        half[block] = calibrate(others).half_width(predicted[block], stratum[block], scale[block])
+    bounds = np.stack([predicted - half, predicted + half])
+    means = {"coverage": (bounds[0] <= observed) & (observed <= bounds[1]), "width": bounds[1] - bounds[0]}
+
+    tables = []
+    for keys, rows, group in _groups(cells):
+        extra = {name: values[rows] for name, values in means.items()}
+        tables.append(
+            keys.join(grouped_scores(group, observed[rows], predicted[rows], extra)).assign(repeat=ENSEMBLE)
+        )
+        tables += [
+            keys.join(grouped_scores(group, observed[rows], single[rows])).assign(repeat=str(repeat))
+            for repeat, single in enumerate(fit.predictions)
+        ]
+    scores = pd.concat(tables, ignore_index=True).assign(model=fit.candidate.label)
+    return Scored(fit, intervals, bounds, scores[[*SCORE_KEYS, *scores.columns.drop(SCORE_KEYS)]])
+
+
+def _groups(cells: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray, np.ndarray]]:
+    """Groupings of the cells: the groups' keys, the cells in them, and each such cell's group."""
+    splits = {"validation": judged(cells, Role.VALIDATION), "test": judged(cells, Role.TEST)}
+    for part in cells["part"].cat.categories.drop(""):
+        splits[f"test_{part}"] = splits["test"] & (cells["part"] == part).to_numpy()
+    for flag in cells["flag"].cat.categories.drop(COMPLETE):
+        splits[f"test_{flag}"] = ((cells["role"] == Role.TEST) & (cells["flag"] == flag)).to_numpy()
+    levels = [["series", "variable", "lead"]]
+    if len(cells["series"].cat.categories) > 1:
+        levels.append(["variable", "lead"])
+    for split, rows in splits.items():
+        for by in levels if rows.any() else []:
+            grouped = cells.loc[rows, by].groupby(by, observed=True)
+            keys = grouped.size().index.to_frame(index=False).assign(split=split)
+            keys = keys.assign(series=keys.get("series", ALL)).astype({"series": str, "variable": str})
+            yield keys, rows, grouped.ngroup().to_numpy()

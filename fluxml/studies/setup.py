@@ -1,0 +1,121 @@
+"""Everything that comes before training, where all bad input is refused."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.read import Layout, read_table
+from fluxml.data.simulated import example_table
+from fluxml.data.splits import Role, Split, choose_split
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+from fluxml.pipeline.step import Step
+from fluxml.pipeline.steps import STEPS
+from fluxml.pipeline.task import COMPLETE, Task
+from fluxml.pipeline.trial import Problem
+from fluxml.studies.candidates import Candidate, model_kinds, spell_out
+from fluxml.studies.config import Study
+from fluxml.studies.framing import frame_estimate
+
+FRAMERS = {"estimate": frame_estimate}
+MIN_TRAINING_CELLS = 5
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`cells` describes every element of `problem.y`, as `Samples` does, and adds its `role`."""
+
+    study: Study
+    digest: str
+    layout: Layout
+    table: Table
+    steps: dict[str, Step]
+    split: Split
+    task: Task
+    problem: Problem
+    cells: pd.DataFrame
+    candidates: list[Candidate]
+    findings: dict[str, pd.DataFrame]
+
+
+def load_table(study: Study, data: Sequence[str | Path]) -> Table:
+    if files := data or study.data.files:
+        return read_table(files, study.data)
+    if study.example is None:
+        raise InputError(f"The study '{study.name}' names no data. Give --data FILE, or set data.files.")
+    return example_table(study.example, study.data)
+
+
+def set_up(study: Study, source: Table) -> Setup:
+    model_kinds(study)
+    steps = {name: STEPS[name].parse(options, f"prepare.{name}") for name, options in study.prepare.items()}
+    steps = dict(sorted(steps.items(), key=lambda item: item[1].needs_split))
+    table = source
+    for step in steps.values():
+        if not step.needs_split:
+            table = step.apply(table, study.site)
+    targets = list(dict.fromkeys(map(table.find, study.target)))
+    split = choose_split(_measured_times(table, targets), study.split, table.step_seconds)
+    for name, step in steps.items():
+        if step.needs_split:
+            steps[name] = step.fit(table, split, study.site)
+            table = steps[name].apply(table, study.site)
+
+    framing = FRAMERS[study.task](study, table, targets, split)
+    table = replace(table, notes=(*table.notes, *framing.notes))
+    samples = framing.task.samples(table, study.site)
+    roles = np.where(np.isfinite(samples.y.ravel()), split.roles(samples.cells["time"]), Role.UNUSED).astype(
+        np.int8
+    )
+    cells = samples.cells.assign(role=roles)
+    _check_periods(cells, targets)
+    complete = (cells["flag"] == COMPLETE).to_numpy()
+    problem = Problem(
+        study.task, samples.x, samples.y, *(v.reshape(samples.y.shape) for v in (roles, complete))
+    )
+    return Setup(
+        study,
+        source.digest(),
+        Layout.of(source, study.data, _sources(source, table, framing.task.needs)),
+        table,
+        steps,
+        split,
+        framing.task,
+        problem,
+        cells,
+        spell_out(study, framing.input_sets),
+        framing.findings,
+    )
+
+
+def _sources(source: Table, table: Table, needs: list[str]) -> list[str]:
+    """The variables of the file that are behind `needs`, some of which a step may have derived."""
+    names = [origin for name in needs for origin in (name, *table.variables[name].derived_from)]
+    return [name for name in names if name in source.variables]
+
+
+def _measured_times(table: Table, targets: list[str]) -> pd.DatetimeIndex:
+    measured = np.isfinite([table.measured(name) for name in targets])
+    for name, rows in zip(targets, measured, strict=True):
+        if not rows.any():
+            state = "gap-filled" if np.isfinite(table.values(name)).any() else "missing"
+            raise InputError(
+                f"{table.name}: every value of the target {name} (column {table.variables[name].column}) is "
+                f"{state}. Only measured values are trained on; choose another file, column or target."
+            )
+    return table.time[measured.any(axis=0)]
+
+
+def _check_periods(cells: pd.DataFrame, targets: list[str]) -> None:
+    for target in targets:
+        for role, least in [(Role.TRAIN, MIN_TRAINING_CELLS), (Role.VALIDATION, 1), (Role.TEST, 1)]:
+            flags = cells["flag"][(cells["role"] == role) & (cells["variable"] == target)]
+            if (flags == COMPLETE).sum() < least:
+                raise InputError(
+                    f"The {role.name.lower()} period has {len(flags)} measured values of {target}, and "
+                    f"{(flags == COMPLETE).sum()} of them have all inputs and enough history; at least {least} "
+                    "must. Drop the inputs with long gaps, shorten 'history', or move the split.* dates."
+                )

@@ -1,0 +1,25 @@
+"""Observed against predicted."""
+
+from fluxml.report.figures import fit
+from fluxml.report.page import Picture, Section
+from fluxml.studies.results import Results
+
+DRAWN_MODELS = 9
+DRAWN_TARGETS = 4
+
+
+def prediction_section(results: Results) -> Section:
+    table, pictures = results.setup.table, []
+    models = {label: results.judged_rows(label) for label in results.ranking[:DRAWN_MODELS]}
+    best = results.judged_rows(results.best)
+    for number, name in enumerate(results.setup.task.targets[:DRAWN_TARGETS], 1):
+        shown = (best["variable"] == name) & (best["lead"] == best["lead"].min())
+        ahead = ", one step ahead" if best["lead"].min() else ""
+        series = best["series"][shown].value_counts(sort=False)[::-1].idxmax()
+        rows, label = best[shown & (best["series"] == series)], table.label(name)
+        caption = f"{name} at {series}, observed and by {results.best}{ahead}."
+        pictures.append(Picture.of(f"series_{number}", caption, fit.series, rows, table.step, label))
+        caption = f"Predicted against observed {name} on the test rows{ahead}, with the 1:1 line. Lighter means more rows."
+        each = {label: rows[shown] for label, rows in models.items()}
+        pictures.append(Picture.of(f"scatter_{number}", caption, fit.scatter, each, label))
+    return Section("Observed and predicted", pictures=pictures)

@@ -1,0 +1,91 @@
+"""What the study found, in sentences."""
+
+from fluxml.analysis.scores import LABELS
+from fluxml.report.page import show
+from fluxml.studies.results import Results, pooled
+from fluxml.studies.scoring import ensembles
+
+
+def objective_label(results: Results) -> str:
+    """The objective's name, which says so if errors were scaled before they were pooled."""
+    objective = results.setup.study.objective
+    scaled = objective != "mape" and (results.cells["unit"] != 1).any()
+    return f"scaled {LABELS[objective]}" if scaled else LABELS[objective]
+
+
+def verdict(results: Results) -> list[str]:
+    sentences = [_headline(results), _against_baseline(results), *_featured(results), *_overtaken(results)]
+    if results.setup.table.simulated:
+        sentences.append("The data is simulated. Give --data FILE to run the study on your own.")
+    return sentences
+
+
+def _headline(results: Results) -> str:
+    rows = results.judged_rows(results.best)
+    scores = ensembles(pooled(results.scored[results.best].scores)).query("split == 'test'")
+    if len(scores) == 1:
+        target = results.setup.table.variables[scores["variable"].iloc[0]]
+        reached = (
+            f"R² {show(scores['r2'].iloc[0])} and RMSE {show(scores['rmse'].iloc[0])} {target.unit}".strip()
+        )
+    else:
+        reached = f"a {objective_label(results)} of {show(results.comparison.loc[results.best, 'loss'])}"
+    covered = rows["observed"].between(rows["lower"], rows["upper"]).mean()
+    chosen = f"{results.best}, chosen on validation rows," if len(results.scored) > 1 else results.best
+    return (
+        f"{chosen} reaches {reached} on {len(rows):,} test values, "
+        f"and its 90 % intervals cover {100 * covered:.0f} % of them."
+    )
+
+
+def _best_baseline(results: Results) -> str | None:
+    return next(
+        (label for label in results.ranking if results.scored[label].fit.candidate.kind.baseline), None
+    )
+
+
+def difference(results: Results, label: str, rival: str) -> str:
+    """How `label` does against `rival` on the test rows, as the end of a sentence about `label`."""
+    row = results.compared_with(rival, [label]).loc[label]
+    figures = (
+        f"{objective_label(results)} {show(row['loss'])} against {show(row['loss'] - row['difference'])}"
+    )
+    if row["outcome"] == "too few rows to tell":
+        return f"cannot be told from {rival}: the test period is too short ({figures})"
+    relation = {"better": "beats", "worse": "loses to", "within noise": "cannot be told from"}[row["outcome"]]
+    return f"{relation} {rival} on the test rows ({figures}, p = {row['p']:.2g})"
+
+
+def _against_baseline(results: Results) -> str:
+    baseline = _best_baseline(results)
+    if baseline is None:
+        return "No baseline was run, so this is not a comparison: add one with --models."
+    if baseline == results.best:
+        alone = len(results.scored) == 1
+        return (
+            "It was the only model run."
+            if alone
+            else "It is a plain baseline: no other model did better on validation rows."
+        )
+    return f"Against the best baseline, it {difference(results, results.best, baseline)}."
+
+
+def _featured(results: Results) -> list[str]:
+    label = results.leader(results.setup.study.featured or "")
+    if label is None or len(results.scored) == 1:
+        return []
+    if label == results.best:
+        return ["It is the published method."]
+    rivals = dict.fromkeys(filter(None, [results.best, _best_baseline(results)]))
+    return [
+        f"The published method, {label}, {'; it '.join(difference(results, label, rival) for rival in rivals)}."
+    ]
+
+
+def _overtaken(results: Results) -> list[str]:
+    better = results.comparison.index[results.comparison["outcome"] == "better"]
+    if better.empty:
+        return []
+    return [
+        f"On the test rows, {', '.join(better)} did better by more than the noise. Test rows never decide the choice."
+    ]

@@ -1,0 +1,24 @@
+"""How MLflow loads a logged predictor: this module is the pyfunc's `loader_module`."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fluxml.pipeline.predictor import Predictor
+
+
+class PyfuncModel:
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor = predictor
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """Takes rows with the columns of a raw file, as a frame or anything that makes one."""
+        return self.predictor.predict_frame(pd.DataFrame(model_input))
+
+    def get_raw_model(self) -> Predictor:
+        return self.predictor
+
+
+def _load_pyfunc(path: str) -> PyfuncModel:
+    return PyfuncModel(Predictor.load(Path(path)))

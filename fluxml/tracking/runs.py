@@ -1,0 +1,133 @@
+"""Parent and child runs that always end, with everything logged in batches."""
+
+import hashlib
+import json
+import math
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+
+from fluxml.errors import InputError
+from fluxml.tracking.store import SQLITE, connect, local_folder, tracking_uri
+
+CURVE_POINTS = 200
+MAX_VALUE = 6000
+UI_ADDRESS = "http://127.0.0.1:5000"
+
+
+def safe_key(text: str) -> str:
+    """A key that MLflow accepts. Text that had to be changed gets a suffix that keeps it apart."""
+    key = re.sub(r"\.\.+", "_", re.sub(r"[^\w .-]", "_", text)).strip(". ")[:230]
+    return key if key == text and key else f"{key}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat
+
+
+@dataclass(frozen=True)
+class Run:
+    client: MlflowClient
+    id: str
+    experiment_id: str
+
+    @property
+    def url(self) -> str:
+        uri = tracking_uri()
+        address = re.sub(r"//[^/]*@", "//", uri).rstrip("/") if uri.startswith("http") else UI_ADDRESS
+        return f"{address}/#/experiments/{self.experiment_id}/runs/{self.id}?workflowType=machine_learning"
+
+    def log(
+        self,
+        params: Mapping[str, Any] | None = None,
+        metrics: Mapping[str, float] | None = None,
+        curves: Mapping[str, Sequence[float]] | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> None:
+        """Nested parameters get dotted keys. Long curves are thinned, and what is not finite is left out."""
+        now = int(time.time() * 1000)
+        points = [(key, value, 0) for key, value in (metrics or {}).items()]
+        for key, curve in (curves or {}).items():
+            stride = 1 + len(curve) // CURVE_POINTS
+            points += [(key, curve[i], i + 1) for i in range((len(curve) - 1) % stride, len(curve), stride)]
+        self.client.log_batch(
+            self.id,
+            [
+                Metric(safe_key(key), float(value), now, step)
+                for key, value, step in points
+                if math.isfinite(value)
+            ],
+            [Param(safe_key(key), str(value)[:MAX_VALUE]) for key, value in flatten(params or {}).items()],
+            [RunTag(key, value[:MAX_VALUE]) for key, value in (tags or {}).items()],
+        )
+
+    def log_data(self, name: str, digest: str) -> None:
+        dataset = Dataset(name[:400], digest, "local", json.dumps({"uri": name}))
+        self.client.log_inputs(self.id, [DatasetInput(dataset)])
+
+    def log_folder(self, folder: Path) -> None:
+        self.client.log_artifacts(self.id, str(folder))
+
+    @contextmanager
+    def child(self, name: str, seconds: float = 0) -> Iterator["Run"]:
+        """A child run for work that has already taken `seconds`."""
+        start = int((time.time() - seconds) * 1000)
+        created = self.client.create_run(self.experiment_id, start, {"mlflow.parentRunId": self.id}, name)
+        with Run(self.client, created.info.run_id, self.experiment_id).ending() as run:
+            yield run
+
+    @contextmanager
+    def ending(self) -> Iterator["Run"]:
+        status = "FAILED"
+        try:
+            yield self
+            status = "FINISHED"
+        except KeyboardInterrupt:
+            status = "KILLED"
+            raise
+        finally:
+            self.client.set_terminated(self.id, status)
+
+
+@contextmanager
+def parent_run(experiment: str, name: str) -> Iterator[Run]:
+    """A new run, or the one that `mlflow run` has made for this process."""
+    client = connect()
+    if given := os.environ.pop("MLFLOW_RUN_ID", None):
+        info = client.get_run(given).info
+    else:
+        info = client.create_run(_experiment_id(client, experiment), run_name=name).info
+    with Run(client, info.run_id, info.experiment_id).ending() as run:
+        yield run
+
+
+def _experiment_id(client: MlflowClient, name: str) -> str:
+    if given := os.environ.get("MLFLOW_EXPERIMENT_ID"):
+        return given
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME", name)
+    found = client.get_experiment_by_name(name)
+    if found is None:
+        artifacts = (local_folder() / "mlruns").as_uri() if tracking_uri().startswith(SQLITE) else None
+        try:
+            return client.create_experiment(name, artifacts)
+        except MlflowException:  # another process may have just made it
+            if (found := client.get_experiment_by_name(name)) is None:
+                raise
+    if found.lifecycle_stage != "active":
+        raise InputError(
+            f"The MLflow experiment '{name}' was deleted. Restore it with 'mlflow experiments restore -x "
+            f"{found.experiment_id}', or set MLFLOW_EXPERIMENT_NAME to another name."
+        )
+    return found.experiment_id

@@ -1,0 +1,34 @@
+import os
+
+# Test processes run side by side, and idle OpenMP threads spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["MLFLOW_ALLOW_PICKLE_DESERIALIZATION"] = "false"
+for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_EXPERIMENT_ID", "MLFLOW_RUN_ID"):
+    os.environ.pop(name, None)
+
+import pytest
+from hypothesis import settings
+
+from fluxml.data.simulated.tower import simulate
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test works, and so keeps its tracking store, in a folder of its own."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def tower():
+    """Sixty simulated spring days, with a file's columns."""
+    return simulate(days=170).iloc[110 * 48 :].reset_index(drop=True)
+
+
+@pytest.fixture
+def tower_file(tower, tmp_path):
+    tower.to_csv(tmp_path / "XX-Sim.csv", index=False)
+    return tmp_path / "XX-Sim.csv"

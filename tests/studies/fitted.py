@@ -1,0 +1,38 @@
+"""Fitting a study without tracking or a report."""
+
+import json
+
+from safetensors import safe_open
+
+from fluxml.data.read import frame_to_table
+from fluxml.execution.executor import Executor
+from fluxml.studies.fitting import fit_candidates, held_out
+from fluxml.studies.loading import load_study
+from fluxml.studies.results import Results
+from fluxml.studies.scoring import score_fit
+from fluxml.studies.setup import set_up
+
+
+def setup_of(study, raw, overrides):
+    settings = load_study(study, overrides)
+    return set_up(settings, frame_to_table(raw, settings.data, "test"))
+
+
+def results_of(study, raw, overrides):
+    setup = setup_of(study, raw, overrides)
+    cells = held_out(setup)
+    fits = fit_candidates(setup, setup.candidates, Executor(1))
+    return Results(setup, cells, {fit.candidate.label: score_fit(setup.task, cells, fit) for fit in fits})
+
+
+def fitted_state(results, folder):
+    """The choice of model, and all that would be saved of each candidate."""
+    state = {"best": results.best}
+    for number, label in enumerate(results.scored):
+        Results(results.setup, results.cells, results.scored, label).predictor().save(folder / str(number))
+        state[label] = json.loads((folder / str(number) / "predictor.json").read_text())
+        for path in (folder / str(number)).glob("*.safetensors"):
+            with safe_open(path, "numpy") as file:
+                arrays = {key: file.get_tensor(key).tobytes() for key in file.keys()}  # noqa: SIM118
+                state[label, path.name] = (file.metadata(), arrays)
+    return state
