@@ -1,0 +1,1 @@
+"""Speed measurements. Each module that has `measure(bench)` is one benchmark."""

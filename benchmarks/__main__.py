@@ -1,0 +1,53 @@
+"""Run the benchmarks and write one table: python -m benchmarks [NAME...] [--device cuda]."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+from dataclasses import astuple, fields
+from pathlib import Path
+
+import torch
+from threadpoolctl import threadpool_limits
+
+import benchmarks
+from benchmarks.harness import Bench, Row, Unavailable
+
+
+def line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    known = [
+        m.name for m in pkgutil.iter_modules(benchmarks.__path__) if m.name != "harness" and m.name[0] != "_"
+    ]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(known)}")
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--out", type=Path, default=Path("results/benchmarks.md"))
+    arguments = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = str(arguments.threads)
+    torch.set_num_threads(arguments.threads)
+
+    columns = [field.name for field in fields(Row)]
+    lines = [line(columns), line(["---"] * len(columns))]
+    print(*lines, sep="\n")
+    for name in arguments.names or known:
+        try:
+            module = importlib.import_module(f"benchmarks.{name}")
+            with threadpool_limits(arguments.threads):
+                rows = list(module.measure(Bench(arguments.device, arguments.threads)))
+        except (Unavailable, ModuleNotFoundError) as reason:
+            print(f"{name} was skipped: {reason}", flush=True)
+            continue
+        for row in rows:
+            lines.append(line([{True: "yes", False: "no"}.get(cell, cell) for cell in astuple(row)]))
+            print(lines[-1], flush=True)
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    arguments.out.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
