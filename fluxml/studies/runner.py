@@ -20,7 +20,8 @@ from fluxml.studies.logbook import log_candidate, log_study, metrics_of
 from fluxml.studies.outputs import output_folder, staged, write_summary
 from fluxml.studies.results import Results
 from fluxml.studies.scoring import score_fit
-from fluxml.studies.setup import Setup, load_table, set_up
+from fluxml.studies.setup import Setup, set_up
+from fluxml.studies.sources import load_table
 from fluxml.studies.writeup.comparison import score_caption, score_section, score_table, training_section
 from fluxml.studies.writeup.predictions import prediction_section
 from fluxml.studies.writeup.provenance import data_section

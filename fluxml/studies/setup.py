@@ -1,14 +1,11 @@
 """Everything that comes before training, where all bad input is refused."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from fluxml.data.read import Layout, read_table
-from fluxml.data.simulated import example_table
+from fluxml.data.read import Layout
 from fluxml.data.splits import Role, Split, choose_split
 from fluxml.data.table import Table
 from fluxml.errors import InputError
@@ -39,14 +36,6 @@ class Setup:
     cells: pd.DataFrame
     candidates: list[Candidate]
     findings: dict[str, pd.DataFrame]
-
-
-def load_table(study: Study, data: Sequence[str | Path]) -> Table:
-    if files := data or study.data.files:
-        return read_table(files, study.data)
-    if study.example is None:
-        raise InputError(f"The study '{study.name}' names no data. Give --data FILE, or set data.files.")
-    return example_table(study.example, study.data)
 
 
 def set_up(study: Study, source: Table) -> Setup:
