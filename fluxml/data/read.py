@@ -10,7 +10,7 @@ import pandas as pd
 from fluxml.data.grid import infer_step, regular_rows
 from fluxml.data.options import DataOptions
 from fluxml.data.table import Table, Variable
-from fluxml.data.variables import UNITS, best_column, is_auxiliary, with_vapour_pressure
+from fluxml.data.variables import UNITS, best_column, is_auxiliary, with_humidity
 from fluxml.errors import InputError, suggest
 from fluxml.settings import Settings
 
@@ -50,6 +50,9 @@ def read_table(paths: Sequence[str | Path], options: DataOptions | Layout | None
 
 def _read_file(path: Path) -> pd.DataFrame:
     try:
+        raw = pd.read_csv(path, comment="#", skipinitialspace=True, nrows=2)
+        if "\t" in raw.columns[0]:
+            return pd.read_csv(path, sep="\t", skiprows=[1])
         return pd.read_csv(path, comment="#", skipinitialspace=True)
     except (OSError, ValueError, EOFError) as failure:
         raise InputError(f"{path} cannot be read: {failure}. Check the path and that it is CSV.") from None
@@ -72,13 +75,15 @@ def frame_to_table(raw: pd.DataFrame, options: DataOptions | Layout | None = Non
     step = layout.step if layout else infer_step(time, series, name)
     grid = regular_rows(time, series, step, name)
     numbers = raw.drop(columns=keys).infer_objects().select_dtypes("number").astype(float)
-    numbers = numbers.drop(columns=["TIMESTAMP_START", "TIMESTAMP_END"], errors="ignore")
+    numbers = numbers.drop(
+        columns=["TIMESTAMP_START", "TIMESTAMP_END", "Year", "year", "DoY", "Hour"], errors="ignore"
+    )
     numbers = numbers.mask(numbers.isin(MISSING_CODES) | np.isinf(numbers))
     numbers = numbers.reset_index(drop=True).reindex(grid["row"]).reset_index(drop=True)
     values, variables, filled, notes = _variables(numbers, chosen, options)
     frame = pd.concat([grid[["time", "series"]], pd.DataFrame(values)], axis=1)
     table = Table(frame, variables, step, grid["row"].to_numpy(), name, format, filled, tuple(notes))
-    return with_vapour_pressure(table)
+    return with_humidity(table)
 
 
 def _times(raw: pd.DataFrame, name: str) -> tuple[pd.Series, str]:
@@ -86,6 +91,12 @@ def _times(raw: pd.DataFrame, name: str) -> tuple[pd.Series, str]:
     column = next(
         (columns[key] for key in ("timestamp_start", "time", "date", "timestamp") if key in columns), None
     )
+    if column is None and "year" in columns:
+        time = pd.to_datetime(raw[columns["year"]].astype(int).astype(str), format="%Y").dt.as_unit("s")
+        if "doy" not in columns:
+            return time, "table"
+        hours = (raw[columns["doy"]] - 1) * 24 + raw[columns["hour"]] - 0.5
+        return (time + pd.to_timedelta(hours, unit="h")).dt.as_unit("s"), "REddyProc"
     if column is None or raw.empty:
         raise InputError(f"{name} has no rows with a time. Name the column 'time' or 'TIMESTAMP_START'.")
     fluxnet = column.casefold() == "timestamp_start"

@@ -10,14 +10,29 @@ FLUX_UNIT = "µmol m⁻² s⁻¹"
 UNITS = {
     **dict.fromkeys(["NEE", "PPFD_IN", "PPFD_OUT", "PPFD_DIF"], FLUX_UNIT),
     **dict.fromkeys(["LE", "H", "G", "NETRAD", "SW_IN", "SW_OUT", "LW_IN", "LW_OUT"], "W m⁻²"),
-    **dict.fromkeys(["TA", "TS"], "°C"),
-    **dict.fromkeys(["RH", "SWC"], "%"),
+    **dict.fromkeys(["TA", "TS", "TMAX", "TMIN"], "°C"),
+    **dict.fromkeys(["RH", "RH_MAX", "RH_MIN", "SWC"], "%"),
     **dict.fromkeys(["USTAR", "WS"], "m s⁻¹"),
     **dict.fromkeys(["EA", "PA"], "kPa"),
     "VPD": "hPa",
     "CO2": "µmol mol⁻¹",
     "WD": "°",
     "P": "mm",
+    "SUNSHINE": "h",
+    "latitude": "°",
+    "longitude": "°",
+    "elevation": "m",
+}
+_ALIASES = {
+    "SW_IN": "Rg",
+    "TA": "Tair",
+    "TS": "Tsoil",
+    "WS": "wind",
+    "RH_MAX": "rhmax",
+    "RH_MIN": "rhmin",
+    "latitude": "lat",
+    "longitude": "lon",
+    "elevation": "altitude",
 }
 # FLUXNET qualifiers, best first: measured columns come before filled ones.
 _QUALIFIERS = ["", "_PI", "_VUT_REF", "_CUT_REF", r"_\d+_\d+_\d+", r"_\d+", "_F", "_PI_F", r"_F_MDS(_\d+)?"]
@@ -30,7 +45,7 @@ def best_column(stem: str, columns: Iterable[str]) -> str | None:
     names = sorted(columns)
     for qualifier in _QUALIFIERS:
         for name in names:
-            if re.fullmatch(stem + qualifier, name, re.IGNORECASE):
+            if re.fullmatch(f"({stem}|{_ALIASES.get(stem, stem)}){qualifier}", name, re.IGNORECASE):
                 return name
     return None
 
@@ -50,13 +65,23 @@ def relatives(table: Table, target: str) -> set[str]:
     }
 
 
-def with_vapour_pressure(table: Table) -> Table:
+def with_humidity(table: Table) -> Table:
+    table = _with_vapour_pressure(table)
+    if "VPD" in table.variables or not {"TA", "EA"} <= set(table.variables):
+        return table
+    deficit = 10 * (saturation_pressure(table.values("TA")) - table.values("EA")).clip(0)
+    sources = table.variables["EA"].derived_from or ("TA", "EA")
+    variable = Variable(column=f"from {' and '.join(sources)}", unit="hPa", derived_from=sources)
+    return table.with_variable("VPD", deficit, variable, table.filled.get("EA"))
+
+
+def _with_vapour_pressure(table: Table) -> Table:
     """Add EA, from temperature and either relative humidity or the deficit, if the file lacks it."""
     moisture = next((name for name in ("RH", "VPD") if name in table.variables), None)
     if "EA" in table.variables or "TA" not in table.variables or moisture is None:
         return table
     saturation, values = saturation_pressure(table.values("TA")), table.values(moisture)
-    pressure = saturation * values / 100 if moisture == "RH" else saturation - values / 10
+    pressure = saturation * values / 100 if moisture == "RH" else (saturation - values / 10).clip(0)
     marks = [table.filled[name] for name in ("TA", moisture) if name in table.filled]
     variable = Variable(column=f"from TA and {moisture}", unit="kPa", derived_from=("TA", moisture))
     return table.with_variable("EA", pressure, variable, marks[0] | marks[-1] if marks else None)
