@@ -1,14 +1,16 @@
 """The base of torch models: a subclass says what the network is, and the trainer does the rest."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar, Literal
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fluxml.models import trainer
 from fluxml.models.base import Count, Examples, Model, Monitor, NonNegative, Positive
-from fluxml.models.trainer import Batch, Schedule, masked_mse, resolve_device, train
+from fluxml.models.trainer import Batch, Learner, Schedule, masked_mse, resolve_device
 
 MIN_BATCHES = 24  # batches shrink on small data, so that an epoch still makes progress
 MIN_BATCH_SIZE = 16
@@ -27,6 +29,7 @@ class Neural(Model):
     weight_decay: NonNegative = 0.01
     schedule: Literal["one_cycle", "constant"] = "one_cycle"
     patience: Count = 10
+    averaging: bool = True  # keep each epoch's mean weights, not its last
     stop_epoch: Count | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
@@ -47,11 +50,17 @@ class Neural(Model):
 
     def batches(self, examples: Examples, rng: np.random.Generator) -> Iterator[Batch]:
         """One shuffled epoch."""
-        order = rng.permutation(len(examples.y))
-        x, y = self.tensor(examples.x[order]), self.tensor(examples.y[order])
+        return ((share, x[0], y[0]) for share, x, y in self._row_batches(examples, [rng]))
+
+    def _row_batches(self, examples: Examples, rngs: Sequence[np.random.Generator]) -> Iterator[Batch]:
+        """One epoch for each generator, side by side on the first axis."""
+        x, y = self.tensor(examples.x), self.tensor(examples.y)
+        orders = torch.tensor(np.stack([rng.permutation(len(y)) for rng in rngs]), device=y.device)
         size = self.rows_a_batch(len(y))
         for start in range(0, len(y), size):
-            yield start / len(y), x[start : start + size], y[start : start + size]
+            rows = orders[:, start : start + size]
+            inputs, target = (v.index_select(0, rows.flatten()).unflatten(0, rows.shape) for v in (x, y))
+            yield start / len(y), inputs, target
 
     def outputs(self, network: nn.Module, x: Any) -> Tensor:
         """The network's output for every sample, in pieces of bounded memory."""
@@ -67,28 +76,56 @@ class Neural(Model):
                 self.validation_outputs(network.eval(), examples), self.tensor(examples.y)
             ).item()
 
-    def learn(self, examples: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
+    def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
+        self._train([self], train, validation, monitor)
+
+    @classmethod
+    def fit_repeats(
+        cls, models: Sequence[Self], train: Examples, validation: Examples | None, monitor: Monitor | None
+    ) -> None:
+        if not cls.stacks:
+            super().fit_repeats(models, train, validation, monitor)
+            return
+        for model in models:
+            scaled = model.prepare(*train, validation)
+        models[0]._train(models, *scaled, monitor)
+
+    @classmethod
+    def refit_repeats(cls, models: Sequence[Self], examples: Examples) -> None:
+        if not cls.stacks:
+            super().refit_repeats(models, examples)
+            return
+        curves = [model.curves_ for model in models]
+        cls.fit_repeats([model.set_params(**model.choices()) for model in models], examples, None, None)
+        for model, kept in zip(models, curves, strict=True):
+            model.curves_ = kept
+
+    def _train(
+        self, models: Sequence[Self], train: Examples, validation: Examples | None, monitor: Monitor | None
+    ) -> None:
+        """Train `models`, which are this one and any repeats of it."""
         device = resolve_device(self.device)
-        rng = np.random.default_rng(self.random_state)
+        rngs = [np.random.default_rng(model.random_state) for model in models]
+        one_cycle = self.schedule == "one_cycle"
         schedule = Schedule(
-            self.epochs,
-            self.learning_rate,
-            self.weight_decay,
-            self.schedule == "one_cycle",
-            self.patience,
-            self.stop_epoch,
+            self.epochs, self.learning_rate, self.weight_decay, one_cycle, self.patience, self.averaging
         )
+
+        def epoch() -> Iterator[Batch]:
+            return self.batches(train, rngs[0]) if len(models) == 1 else self._row_batches(train, rngs)
+
         with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-            torch.manual_seed(self.random_state)
-            network = self.build().to(device)
-            self.initialise(network, examples, validation)
-            validate = (lambda: self.validation_loss(network, validation)) if validation else None
-            trained = train(
-                network, lambda: self.batches(examples, rng), self.loss, validate, schedule, monitor
-            )
-        self.weights_ = {name: value.cpu().numpy() for name, value in trained.weights.items()}
-        self.best_epoch_ = trained.epoch
-        self.curves_ |= {"train_loss": trained.train_loss, "validation_loss": trained.validation_loss}
+            learners = []
+            for model in models:
+                torch.manual_seed(model.random_state)
+                learners.append(Learner(model.build().to(device), model.stop_epoch or model.epochs))
+                model.initialise(learners[-1].network, train, validation)
+            validate = partial(self.validation_loss, examples=validation) if validation else None
+            trainer.train(learners, epoch, self.loss, validate, schedule, monitor)
+        for model, learner in zip(models, learners, strict=True):
+            model.weights_ = {name: value.cpu().numpy() for name, value in learner.weights.items()}
+            model.best_epoch_ = learner.epoch
+            model.curves_ |= {"train_loss": learner.train_loss, "validation_loss": learner.validation_loss}
 
     def choices(self) -> dict[str, Any]:
         return {"stop_epoch": self.best_epoch_}

@@ -1,8 +1,10 @@
 """The one training loop of all torch models."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
+from statistics import fmean
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +15,7 @@ from fluxml.models.base import Monitor
 # The share of the epoch that came before this batch, the network's input, and the target.
 Batch = tuple[float, Tensor, Tensor]
 Loss = Callable[[Tensor, Tensor], Tensor]
+Validate = Callable[[nn.Module], float]
 
 
 def resolve_device(name: str) -> torch.device:
@@ -40,7 +43,7 @@ class Schedule:
     weight_decay: float
     one_cycle: bool
     patience: int
-    stop_epoch: int | None
+    averaging: bool
 
     def rate(self, done: float) -> float:
         """The learning rate once the share `done` of all epochs has passed."""
@@ -50,47 +53,88 @@ class Schedule:
 
 
 @dataclass
-class Trained:
-    weights: dict[str, Tensor]
+class Learner:
+    """A network in training, and the weights of its best epoch so far: by validation loss, or the last."""
+
+    network: nn.Module
+    last_epoch: int
     epoch: int = 0
+    weights: dict[str, Tensor] = field(default_factory=dict)
     train_loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
 
+    def end_epoch(self, network: nn.Module, loss: float, validate: Validate | None, patience: int) -> None:
+        self.train_loss.append(loss)
+        epoch = len(self.train_loss)
+        if not math.isfinite(loss):
+            if not (validate and self.weights):
+                raise FloatingPointError("the training loss is not finite; lower the learning rate")
+            self.last_epoch = epoch
+            return
+        if validate:
+            self.validation_loss.append(validate(network))
+        if not validate or not self.epoch or self.validation_loss[-1] < self.validation_loss[self.epoch - 1]:
+            self.epoch, self.weights = epoch, {name: v.clone() for name, v in network.state_dict().items()}
+        elif epoch - self.epoch >= patience:
+            self.last_epoch = epoch
+
+
+def _joint_parameters(networks: Sequence[nn.Module]) -> dict[str, Tensor]:
+    """One network's parameters, or those of several, stacked. Each network's own become views of the stack."""
+    if len(networks) == 1:
+        return dict(networks[0].named_parameters())
+    stacked, _ = torch.func.stack_module_state(list(networks))
+    for index, network in enumerate(networks):
+        for name, parameter in network.named_parameters():
+            parameter.data = stacked[name].data[index]
+    return stacked
+
 
 def train(
-    network: nn.Module,
+    learners: Sequence[Learner],
     batches: Callable[[], Iterable[Batch]],
     loss: Loss,
-    validate: Callable[[], float] | None,
+    validate: Validate | None,
     schedule: Schedule,
     monitor: Monitor | None,
-) -> Trained:
-    """Run Adam, and return the weights of the epoch with the lowest validation loss, or the last."""
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
-    result, lowest = Trained({}), math.inf
-    for epoch in range(1, min(schedule.stop_epoch or schedule.epochs, schedule.epochs) + 1):
-        network.train()
-        losses = []
+) -> None:
+    """Run Adam. Several networks of one shape step together, on batches with one more axis in front,
+    and each ends as it would have alone.
+
+    With averaging, what is validated and kept is the mean of the weights over the epoch. That takes
+    out the noise of a high learning rate, which early stopping would otherwise choose by.
+    """
+    networks = [learner.network for learner in learners]
+    judged = deepcopy(networks) if schedule.averaging else networks
+    parameters = _joint_parameters(networks)
+    means = list(_joint_parameters(judged).values()) if schedule.averaging else []
+    optimiser = torch.optim.AdamW(parameters.values(), weight_decay=schedule.weight_decay, fused=True)
+
+    def losses(inputs: Tensor, target: Tensor) -> Tensor:
+        if len(networks) == 1:
+            return loss(networks[0](inputs), target)
+        return torch.vmap(lambda own, x, y: loss(torch.func.functional_call(networks[0], own, (x,)), y))(
+            parameters, inputs, target
+        )
+
+    for epoch in range(1, schedule.epochs + 1):
+        active = [index for index, learner in enumerate(learners) if epoch <= learner.last_epoch]
+        if not active:
+            break
+        networks[0].train()
+        record: list[Tensor] = []
         for share, inputs, target in batches():
             optimiser.param_groups[0]["lr"] = schedule.rate((epoch - 1 + share) / schedule.epochs)
             optimiser.zero_grad()
-            value = loss(network(inputs), target)
-            value.backward()
+            value = losses(inputs, target)
+            value.sum().backward()
             optimiser.step()
-            losses.append(value.detach())
-        result.train_loss.append(torch.stack(losses).mean().item())
-        if not math.isfinite(result.train_loss[-1]):
-            if validate and result.weights:
-                break
-            raise FloatingPointError("the training loss is not finite; lower the learning rate")
-        if validate:
-            result.validation_loss.append(validate())
-            if monitor:
-                monitor(epoch / schedule.epochs, result.validation_loss[-1])
-        if not validate or result.validation_loss[-1] < lowest:
-            lowest = result.validation_loss[-1] if validate else lowest
-            result.weights = {name: value.clone() for name, value in network.state_dict().items()}
-            result.epoch = epoch
-        elif epoch - result.epoch >= schedule.patience:
-            break
-    return result
+            with torch.no_grad():
+                for mean, parameter in zip(means, parameters.values(), strict=False):
+                    mean.lerp_(parameter, 2 / (len(record) + 2))
+            record.append(value.detach())
+        epoch_losses = torch.stack(record).mean(dim=0).reshape(-1).tolist()
+        for index in active:
+            learners[index].end_epoch(judged[index], epoch_losses[index], validate, schedule.patience)
+        if monitor and validate:
+            monitor(epoch / schedule.epochs, fmean(learner.validation_loss[-1] for learner in learners))

@@ -11,6 +11,8 @@ from fluxml.models.base import Model
 from fluxml.pipeline.trial import Trial
 from fluxml.studies.config import Study
 
+STACK = 10  # the most repeats that train together
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -25,7 +27,9 @@ class Candidate:
 
     def trials(self, study: Study) -> list[Trial]:
         seeds = range(study.seed, study.seed + (study.repeats if self.kind.stochastic else 1))
-        return [Trial(self.model, self.inputs, (seed,), self.params) for seed in seeds]
+        size = STACK if self.kind.stacks else 1
+        groups = [tuple(seeds[first : first + size]) for first in range(0, len(seeds), size)]
+        return [Trial(self.model, self.inputs, group, self.params) for group in groups]
 
 
 def model_kinds(study: Study) -> dict[str, type[Model]]:

@@ -16,7 +16,7 @@ presets:
     repeats: 10
     params:
       tcn:
-        <<: &published {scaling: range, schedule: constant, weight_decay: 0, patience: 120}
+        <<: &published {scaling: range, schedule: constant, weight_decay: 0, patience: 120, averaging: false}
         blocks: 6
         channels: 64
         kernel: 2

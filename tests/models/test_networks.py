@@ -4,10 +4,11 @@ import torch
 from torch import nn
 
 from fluxml.data.windows import Windows
+from fluxml.models.base import Examples
 from fluxml.models.common.blend import Blend
+from fluxml.models.convolution import CausalLayer, Masks
 from fluxml.models.estimate.ann import Ann
-from fluxml.models.estimate.tcn import CausalConvolution, Tcn, TcnNetwork
-from fluxml.models.layers import Dropout
+from fluxml.models.estimate.tcn import Tcn, TcnNetwork
 from fluxml.models.trainer import masked_mse
 
 
@@ -17,10 +18,16 @@ def test_the_published_tcn_has_its_size_and_reach():
     assert network(torch.zeros(1, 127, 5)).shape == (1, 1)
 
 
-def test_the_matrix_product_is_a_dilated_convolution():
-    layer, x = CausalConvolution(3, 4, kernel=3, dilation=2), torch.randn(2, 20, 3)
-    expected = nn.functional.conv1d(x.mT, layer.direction.view(4, 3, 3).mT, layer.bias, dilation=2).mT
-    torch.testing.assert_close(layer(x), expected)
+def test_the_layer_is_a_rectified_dilated_convolution_with_its_gradients():
+    layer, x = CausalLayer(3, 4, 3, 2, Masks(0)), torch.randn(20, 2, 3, requires_grad=True)
+    weight = layer.direction * layer.length / layer.direction.norm(dim=1, keepdim=True)
+    plain = nn.functional.conv1d(x.permute(1, 2, 0), weight.view(4, 3, 3).mT, layer.bias, dilation=2)
+    found, expected = layer(x), plain.relu().permute(2, 0, 1)
+    torch.testing.assert_close(found, expected)
+    gradients = [
+        torch.autograd.grad(out.square().sum(), [x, *layer.parameters()]) for out in (found, expected)
+    ]
+    torch.testing.assert_close(*gradients)
 
 
 def test_the_chunked_tcn_equals_the_windowed_one():
@@ -42,9 +49,27 @@ def test_unmeasured_targets_add_neither_loss_nor_gradient():
 
 def test_dropout_has_its_rate_and_keeps_the_mean():
     torch.manual_seed(0)
-    dropped = Dropout(0.3)(torch.ones(200_003))
-    assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.005)
-    assert dropped.mean() == pytest.approx(1, abs=0.01)
+    layer, x = CausalLayer(3, 64, 2, 1, Masks(0.3)), torch.randn(1000, 4, 3)
+    dropped, again, whole = layer(x), layer(x), layer.eval()(x)
+    assert (dropped[whole > 0] == 0).float().mean().item() == pytest.approx(0.3, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(whole.mean().item(), rel=0.02)
+    assert not torch.equal(dropped, again)
+
+
+def test_repeats_trained_together_equal_those_trained_alone():
+    x = np.random.default_rng(0).normal(size=(600, 3))
+    y = np.sin(x[:, 0]) + x[:, 2]
+    train, validation = Examples(x[:400], y[:400]), Examples(x[400:], y[400:] - 0.2 * x[400:, 2])
+    together = [Ann(hidden=4, epochs=12, patience=2, random_state=seed) for seed in range(4)]
+    Ann.fit_repeats(together, train, validation, None)
+    Ann.refit_repeats(together, Examples(x, y))
+    assert len({model.best_epoch_ for model in together}) > 1
+    for seed, model in enumerate(together):
+        alone = Ann(hidden=4, epochs=12, patience=2, random_state=seed).fit(*train, validation).refit(x, y)
+        np.testing.assert_allclose(model.predict(x), alone.predict(x), atol=1e-4)
+        np.testing.assert_allclose(
+            model.curves_["validation_loss"], alone.curves_["validation_loss"], rtol=1e-4
+        )
 
 
 def test_training_stops_early_and_keeps_the_best_epoch():

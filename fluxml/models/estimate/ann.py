@@ -8,6 +8,8 @@ from fluxml.models.neural import Neural
 
 
 class Ann(Neural):
+    stacks = True
+
     hidden: Count = 80
     learning_rate: Positive = 1e-2
 
