@@ -22,6 +22,8 @@ SMALL = {
     "trees": 60,
     "generations": 3,
     "population": 12,
+    "inner_epochs": 3,
+    "rounds": 1,
 }
 
 
@@ -106,4 +108,5 @@ def test_refuses_an_unknown_setting(name):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("name", [name for name in LEARNERS if not issubclass(MODELS[name], Sequential)])
 def test_tabular_models_are_scikit_learn_estimators(name):
-    check_estimator(small(name))
+    model = small(name)
+    check_estimator(model.set_params(hidden=8) if model.get_params().get("hidden") == "search" else model)

@@ -1,30 +1,53 @@
 """The extreme learning machine: a random hidden layer, and output weights by least squares."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, Literal, Self
 
 import numpy as np
-from scipy.special import expit
+import torch
 
+from fluxml.evolution.search import Space
 from fluxml.models.base import Count, Examples, Model, Monitor, Positive
+from fluxml.models.populations import ACTIVATIONS
 
-ACTIVATIONS = {"sigmoid": expit, "sin": np.sin}
+PIECE_ROWS = 4096
 
 
 class Elm(Model):
     hidden: Count = 100
-    activation: Literal["sigmoid", "sin"] = "sigmoid"
+    activation: Literal["sigmoid", "sin", "radbas", "hardlim"] = "sigmoid"
     alpha: Positive = 1e-6  # the ridge penalty for each row
 
-    def _hidden(self, x: np.ndarray) -> np.ndarray:
-        return ACTIVATIONS[self.activation](x @ self.weights_.T + self.bias_)
+    def space(self) -> Space:
+        """Weights lie in (−1, 1) and biases in (0, 1)."""
+        low = np.repeat([-1.0, 0.0], [self.hidden * self.n_features_in_, self.hidden])
+        return Space(low, np.ones(len(low)))
+
+    def hidden_layer(self, train: Examples) -> np.ndarray:
+        """The weights, node by node, and then the biases."""
+        return self.space().draw(np.random.default_rng(self.random_state), 1)[0]
 
     def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
-        rng = np.random.default_rng(self.random_state)
-        self.weights_ = rng.uniform(-1, 1, (self.hidden, train.x.shape[1]))
-        self.bias_ = rng.uniform(0, 1, self.hidden)
-        hidden = self._hidden(train.x)
-        gram = hidden.T @ hidden + self.alpha * len(hidden) * np.eye(self.hidden)
-        self.coef_ = np.linalg.solve(gram, hidden.T @ train.y)
+        genes = self.hidden_layer(train)
+        self.weights_, self.bias_ = genes[: -self.hidden].reshape(self.hidden, -1), genes[-self.hidden :]
+        self._solve(*train)
+
+    def refit(self, X: Any, y: np.ndarray) -> Self:
+        """Only the output weights are fitted again: the hidden layer, with its scaling, is a choice."""
+        self._solve(self.encode(self.accept(X)), (y - self.y_centre_) / self.y_scale_)
+        return self
 
     def infer(self, x: np.ndarray) -> np.ndarray:
-        return self._hidden(x) @ self.coef_
+        return np.concatenate([hidden @ self.coef_ for _, hidden in self._activations(x)])
+
+    def _solve(self, x: np.ndarray, y: np.ndarray) -> None:
+        gram, moment = self.alpha * len(x) * np.eye(self.hidden), np.zeros(self.hidden)
+        for rows, hidden in self._activations(x):
+            gram += hidden.T @ hidden
+            moment += hidden.T @ y[rows]
+        self.coef_ = np.linalg.solve(gram, moment)
+
+    def _activations(self, x: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        for start in range(0, len(x), PIECE_ROWS):
+            rows = slice(start, start + PIECE_ROWS)
+            yield rows, ACTIVATIONS[self.activation](torch.from_numpy(x[rows] @ self.weights_.T + self.bias_)).numpy()

@@ -1,0 +1,160 @@
+"""The fitness of whole populations of small networks, as batched tensor work in pieces of bounded memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+# Hidden-layer values to a piece. On a CPU, a piece that stays in the cache is the fastest.
+PIECE = {"cpu": 2**18, "cuda": 2**26}
+ADAM_DECAYS, ADAM_EPSILON = (0.9, 0.999), 1e-8
+
+# Each overwrites its argument.
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "sigmoid": Tensor.sigmoid_,
+    "sin": Tensor.sin_,
+    "radbas": lambda z: z.square_().clamp_(max=40).neg_().exp_(),  # the clamp avoids slow subnormal numbers
+    "hardlim": lambda z: z.ge_(0),
+}
+
+
+class Population:
+    """A fitness function over some rows. Rows lie on the last axis, so that one product serves all networks."""
+
+    hidden: int
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, device: torch.device) -> None:
+        with_ones = np.vstack([x.T, np.ones(len(x))])
+        self.x = torch.tensor(with_ones, dtype=torch.float32, device=device).contiguous()
+        self.y = torch.tensor(y, dtype=torch.float32, device=device)
+
+    def errors(self, genes: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def pieces(self, genes: np.ndarray) -> tuple[Tensor, ...]:
+        most = max(1, PIECE[self.y.device.type] // (self.hidden * self.y.numel()))
+        return torch.tensor(genes, dtype=torch.float32, device=self.y.device).tensor_split(-(-len(genes) // most))
+
+    def __call__(self, genes: np.ndarray) -> np.ndarray:
+        return torch.cat([self.errors(piece) for piece in self.pieces(genes)]).double().cpu().numpy()
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The genes of a hidden layer: its weights, node by node, and then its biases."""
+
+    hidden: int
+    inputs: int
+
+    @property
+    def size(self) -> int:
+        return self.hidden * (self.inputs + 1)
+
+    def matrices(self, genes: Tensor) -> Tensor:
+        """Networks × nodes × (inputs + 1), with the bias last."""
+        weights, bias = genes[:, : self.size].split([self.size - self.hidden, self.hidden], dim=1)
+        return torch.cat([weights.unflatten(1, (self.hidden, self.inputs)), bias[..., None]], dim=2)
+
+    def genes(self, matrices: Tensor) -> Tensor:
+        return torch.cat([matrices[..., :-1].flatten(1), matrices[..., -1]], dim=1)
+
+
+class Elms(Population):
+    """The root of the ridge loss, MSE + alpha (|β|² + 1), that each hidden layer leaves at its best β."""
+
+    def __init__(
+        self, x: np.ndarray, y: np.ndarray, device: torch.device, hidden: int, activation: str, alpha: float
+    ) -> None:
+        super().__init__(x, y, device)
+        self.hidden, self.layer = hidden, Layer(hidden, x.shape[1])
+        self.activation, self.alpha = ACTIVATIONS[activation], alpha
+        self.design = self.y.new_empty((0, hidden + 1, len(y)), dtype=torch.float64)
+
+    def errors(self, genes: Tensor) -> Tensor:
+        """With y as the design's last row, the Cholesky factor of its Gram matrix ends in the residual.
+
+        The Gram matrix squares the condition number, so from there on precision is double.
+        """
+        if len(self.design) < len(genes):
+            self.design = self.y.double().repeat(len(genes), self.hidden + 1, 1)
+        design = self.design[: len(genes)]
+        design[:, :-1] = self.activation(self.layer.matrices(genes) @ self.x)
+        gram = _gram(design)
+        gram.diagonal(dim1=1, dim2=2).add_(self.alpha * len(self.y))
+        factor, failed = torch.linalg.cholesky_ex(gram)
+        return factor[:, -1, -1].masked_fill(failed > 0, torch.nan) / len(self.y) ** 0.5
+
+
+def _gram(design: Tensor) -> Tensor:
+    if design.is_cuda:
+        return design @ design.mT
+    values = design.numpy()  # NumPy sees that the product is symmetric, and computes only half of it
+    return torch.from_numpy(values @ values.mT)
+
+
+class Perceptrons(Population):
+    """The mean absolute error of networks with one tanh layer, after some full-batch steps of Adam on the MSE.
+
+    The genes are the hidden layer's, the output weights and the output bias: torch's order of parameters.
+    """
+
+    def __init__(
+        self, x: np.ndarray, y: np.ndarray, device: torch.device, hidden: int, steps: int, rate: float
+    ) -> None:
+        super().__init__(x, y, device)
+        self.hidden, self.layer = hidden, Layer(hidden, x.shape[1])
+        self.steps, self.rate = steps, rate
+        self.x *= 2  # tanh z = 2 sigmoid(2z) − 1, and the sigmoid is three times as fast
+
+    def errors(self, genes: Tensor) -> Tensor:
+        return self._forward(*self._parts(self._descended(genes)))[1].abs_().mean(dim=(1, 2))
+
+    def trained(self, genes: np.ndarray) -> np.ndarray:
+        """The genes after the training."""
+        pieces = [self._parts(self._descended(piece)) for piece in self.pieces(genes)]
+        joined = [torch.cat([self.layer.genes(a), b[:, 0], c[:, 0]], dim=1) for a, b, c in pieces]
+        return torch.cat(joined).cpu().numpy()
+
+    def _parts(self, flat: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Views of the hidden matrices, the output weights and the output biases, which lie in that order."""
+        count = len(flat) // (self.layer.size + self.hidden + 1)
+        inner, outer, bias = flat.split([count * self.layer.size, count * self.hidden, count])
+        return inner.view(count, self.hidden, -1), outer.view(count, 1, -1), bias.view(count, 1, 1)
+
+    def _forward(self, inner: Tensor, outer: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        sigmoid = (inner @ self.x).sigmoid_()
+        offset = bias - outer.sum(dim=2, keepdim=True)
+        return sigmoid, (offset - self.y).baddbmm_(outer, sigmoid, alpha=2)
+
+    def _descended(self, genes: Tensor) -> Tensor:
+        """Gradients are written out: autograd would keep and revisit several copies of the hidden layer."""
+        blocks = [self.layer.matrices(genes), genes[:, self.layer.size : -1], genes[:, -1]]
+        flat = torch.cat([block.flatten() for block in blocks])
+        gradient, mean, square = (torch.zeros_like(flat) for _ in range(3))
+        inner, outer, bias = self._parts(flat)
+        of_inner, of_outer, of_bias = self._parts(gradient)
+        rows, (first, second) = self.x.T.contiguous(), ADAM_DECAYS
+        for step in range(1, self.steps + 1):
+            sigmoid, error = self._forward(inner, outer, bias)
+            error *= 2 / len(self.y)
+            torch.sum(error, dim=2, keepdim=True, out=of_bias)
+            torch.baddbmm(of_bias, error, sigmoid.mT, beta=-1, alpha=2, out=of_outer)
+            torch.ops.aten.sigmoid_backward.grad_input(error, sigmoid, grad_input=sigmoid)
+            torch.mul(sigmoid @ rows, 2 * outer.mT, out=of_inner)
+            mean.lerp_(gradient, 1 - first)
+            square.lerp_(gradient.square_(), 1 - second)
+            spread = (square / (1 - second**step)).sqrt_().add_(ADAM_EPSILON)
+            flat.addcdiv_(mean, spread, value=-self.rate / (1 - first**step))
+        return flat
+
+
+class Heads(Population):
+    """The mean squared error of linear layers over fixed features. `y` is rows × outputs, NaN where unmeasured."""
+
+    hidden = 1
+
+    def errors(self, genes: Tensor) -> Tensor:
+        outputs = Layer(self.y.shape[1], len(self.x) - 1).matrices(genes) @ self.x
+        return (outputs - self.y.T).square_().nanmean(dim=(1, 2))
