@@ -57,7 +57,9 @@ class Genetic(Optimiser):
             population = [*elite, *copies, *ledger.evaluate(children[changed])]
             ledger.end_generation(population)
 
-    def _selected(self, population: list[Individual], count: int, rng: np.random.Generator) -> list[Individual]:
+    def _selected(
+        self, population: list[Individual], count: int, rng: np.random.Generator
+    ) -> list[Individual]:
         with _seeded(rng):
             if self.selection == "tournament":
                 return tools.selTournament(population, count, TOURNAMENT)
@@ -70,7 +72,9 @@ class Genetic(Optimiser):
             ]
             return [slot.individual for slot in tools.selRoulette(slots, count)]
 
-    def _bred_reals(self, genes: np.ndarray, space: Space, done: float, rng: np.random.Generator) -> np.ndarray:
+    def _bred_reals(
+        self, genes: np.ndarray, space: Space, done: float, rng: np.random.Generator
+    ) -> np.ndarray:
         """Arithmetic crossover, then non-uniform mutation."""
         first, second = self._pairs(len(genes), rng)
         children, shift = genes.copy(), rng.random((len(first), 1)) * (genes[second] - genes[first])

@@ -58,11 +58,15 @@ class MindEvolution(Optimiser):
             if self.stop_early and len(temporary) == self.temporary:
                 break
 
-    def _similartaxis(self, groups: list[Subgroup], ledger: Ledger, rng: np.random.Generator) -> list[Individual]:
+    def _similartaxis(
+        self, groups: list[Subgroup], ledger: Ledger, rng: np.random.Generator
+    ) -> list[Individual]:
         """Rebuild each subgroup round its best member until its centre wins. Returns all that were tried."""
         tried, copies = [], self.subgroup - 1
         for _ in range(self.rounds):
-            genes = [g.centre.genes + g.spread * rng.uniform(-1, 1, (copies, len(g.centre.genes))) for g in groups]
+            genes = [
+                g.centre.genes + g.spread * rng.uniform(-1, 1, (copies, len(g.centre.genes))) for g in groups
+            ]
             individuals = ledger.evaluate(np.concatenate(genes))
             tried += individuals
             groups = [
@@ -83,7 +87,9 @@ class MindEvolution(Optimiser):
         return bool(better)
 
 
-def dissimilation(superior: list[Subgroup], temporary: list[Subgroup]) -> tuple[list[Subgroup], list[Subgroup]]:
+def dissimilation(
+    superior: list[Subgroup], temporary: list[Subgroup]
+) -> tuple[list[Subgroup], list[Subgroup]]:
     """Temporary subgroups replace the superior ones that they outscore, and leave their own slots free."""
     best = tools.selBest([*superior, *temporary], len(superior))
     return best, [group for group in temporary if not any(group is winner for winner in best)]

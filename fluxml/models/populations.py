@@ -35,7 +35,9 @@ class Population:
 
     def pieces(self, genes: np.ndarray) -> tuple[Tensor, ...]:
         most = max(1, PIECE[self.y.device.type] // (self.hidden * self.y.numel()))
-        return torch.tensor(genes, dtype=torch.float32, device=self.y.device).tensor_split(-(-len(genes) // most))
+        return torch.tensor(genes, dtype=torch.float32, device=self.y.device).tensor_split(
+            -(-len(genes) // most)
+        )
 
     def __call__(self, genes: np.ndarray) -> np.ndarray:
         return torch.cat([self.errors(piece) for piece in self.pieces(genes)]).double().cpu().numpy()

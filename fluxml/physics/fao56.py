@@ -89,7 +89,9 @@ def penman_monteith(
     slope = 4098 * saturation_pressure(mean) / (mean + 237.3) ** 2
     psychrometric = 0.665e-3 * 101.3 * ((293 - 0.0065 * elevation) / 293) ** 5.26
     drying = psychrometric * 900 / (mean + 273) * wind * (mean_saturation(tmax, tmin) - vapour)
-    return np.maximum(0, (EVAPORATED * slope * available + drying) / (slope + psychrometric * (1 + 0.34 * wind)))
+    return np.maximum(
+        0, (EVAPORATED * slope * available + drying) / (slope + psychrometric * (1 + 0.34 * wind))
+    )
 
 
 def hargreaves(tmax: np.ndarray, tmin: np.ndarray, extraterrestrial: np.ndarray) -> np.ndarray:
@@ -99,4 +101,6 @@ def hargreaves(tmax: np.ndarray, tmin: np.ndarray, extraterrestrial: np.ndarray)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray, in_the_dark: float) -> np.ndarray:
-    return np.where((bottom > 0) | np.isnan(top * bottom), top / np.where(bottom == 0, 1, bottom), in_the_dark)
+    return np.where(
+        (bottom > 0) | np.isnan(top * bottom), top / np.where(bottom == 0, 1, bottom), in_the_dark
+    )

@@ -22,7 +22,12 @@ def rastrigin(x):
 
 
 def ackley(x):
-    return 20 + np.e - 20 * np.exp(-0.2 * np.sqrt((x**2).mean(axis=1))) - np.exp(np.cos(2 * np.pi * x).mean(axis=1))
+    return (
+        20
+        + np.e
+        - 20 * np.exp(-0.2 * np.sqrt((x**2).mean(axis=1)))
+        - np.exp(np.cos(2 * np.pi * x).mean(axis=1))
+    )
 
 
 SPACE = Space.within(3, 10)

@@ -50,4 +50,9 @@ class Elm(Model):
     def _activations(self, x: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         for start in range(0, len(x), PIECE_ROWS):
             rows = slice(start, start + PIECE_ROWS)
-            yield rows, ACTIVATIONS[self.activation](torch.from_numpy(x[rows] @ self.weights_.T + self.bias_)).numpy()
+            yield (
+                rows,
+                ACTIVATIONS[self.activation](
+                    torch.from_numpy(x[rows] @ self.weights_.T + self.bias_)
+                ).numpy(),
+            )

@@ -22,7 +22,7 @@ class GaBp(Bp, Evolving):
     fitness_rows: Rows | None = 512
     inner_epochs: Annotated[int, Field(ge=0)] = 20
     inner_rate: Positive = 0.05
-    gene_limit: Positive = 3.0
+    gene_limit: Positive = 1.0  # wider genes start most nodes saturated, unless the inputs are few
     start: list[float] | None = None  # genes that were found before, and take the place of a search
 
     def initialise(self, network: nn.Module, train: Examples, validation: Examples | None) -> None:
@@ -35,7 +35,9 @@ class GaBp(Bp, Evolving):
             self.start_ = self.evolved(fitness, Space.within(self.gene_limit, len(plain)), plain).tolist()
         if self.start_ is not None:
             if len(self.start_) != len(plain):
-                raise InputError(f"'start' has {len(self.start_)} genes, and must have {len(plain)} or be left out.")
+                raise InputError(
+                    f"'start' has {len(self.start_)} genes, and must have {len(plain)} or be left out."
+                )
             set_weights(network, np.array(self.start_))
 
     def choices(self) -> dict[str, Any]:
