@@ -22,6 +22,35 @@ Out = Annotated[
     str, typer.Option(metavar="DIR", help="The folder for the results. Default: a new one in ./results.")
 ]
 
+# Where trials run: the arguments of `fluxml.execution.open_executor`, with its defaults.
+Workers = Annotated[
+    int | None,
+    typer.Option(
+        "--workers", min=0, metavar="N", help="Run N trials at a time, on a private Ray or on the cluster."
+    ),
+]
+Address = Annotated[
+    str | None,
+    typer.Option(
+        "--address", metavar="RAY", envvar="FLUXML_ADDRESS", help="Join this Ray cluster: HOST:PORT or auto."
+    ),
+]
+GpusPerTrial = Annotated[
+    float | None,
+    typer.Option(
+        "--gpus-per-trial",
+        metavar="F",
+        help="GPUs, or a share of one, for each trial. Default: 1 if there are any.",
+    ),
+]
+Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where networks train.")]
+Threads = Annotated[
+    int | None,
+    typer.Option(
+        "--threads", min=1, metavar="N", help="Threads for each trial. Default: all cores, or 1 on Ray."
+    ),
+]
+
 # `mlflow run -P key=value` passes a parameter that it does not know as `--key value`.
 EXTRA_KEYS = {"allow_extra_args": True, "ignore_unknown_options": True}
 

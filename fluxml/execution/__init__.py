@@ -1,1 +1,32 @@
-"""Where trials run."""
+"""Where trials run: in this process, on a private Ray, or on a Ray cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fluxml.execution.executor import Executor
+from fluxml.execution.placement import Request
+
+
+@contextmanager
+def open_executor(
+    workers: int | None = None,
+    address: str | None = None,
+    gpus_per_trial: float | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+) -> Iterator[Executor]:
+    """`address` joins a cluster, and `workers` or `gpus_per_trial` alone start a private Ray.
+
+    With none of them, jobs run in this process. `threads` is the number that each job gets: by
+    default all cores in this process, and one on Ray.
+    """
+    request = Request(workers, gpus_per_trial, device, threads or 1)
+    if not (address or workers or gpus_per_trial):
+        yield Executor(threads, "cpu" if gpus_per_trial == 0 else device)
+        return
+
+    from fluxml.execution.connection import joined_ray, private_ray
+    from fluxml.execution.pool import RayExecutor
+
+    with joined_ray(address) if address else private_ray(request):
+        yield RayExecutor(request)

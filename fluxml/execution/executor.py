@@ -1,28 +1,116 @@
 """Running pure functions over shared data."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+import os
+import platform
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+
+from fluxml.errors import InputError
+from fluxml.models.base import Monitor
+from fluxml.models.trainer import resolve_device
 
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+Work = Callable[[Any, Any, Monitor], Any]
+# Told a job's number and what its monitor was told. It answers whether the job should go on.
+Watch = Callable[[int, float, float], bool]
+
+
+class Stopped(Exception):
+    """Raised inside a job whose watcher has seen enough."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """`gpu` is the share of a GPU that Ray has set aside, in words, or ""."""
+
+    node: str
+    device: str
+    gpu: str = ""
+
+
+@dataclass(frozen=True)
+class Done:
+    """A job's end: its `result`, or else the `failure` that it raised."""
+
+    number: int
+    place: Place
+    seconds: float
+    result: Any = None
+    failure: Exception | None = None
+
 
 class Executor:
     """Runs jobs one after another in this process, with a set number of threads each."""
 
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self, threads: int | None = None, device: str = "auto") -> None:
         self.threads = threads or torch.get_num_threads()
+        if device == "cpu":
+            _hide_gpus()
+        if device == "cuda":
+            resolve_device(device)
 
     def map(
         self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
     ) -> Iterator[tuple[int, Result]]:
         """Yield each job's number and `function(shared, job)` as it finishes, in any order."""
+        for done in self.stream(partial(_unwatched, function), shared, jobs, len(jobs), lambda *_: True):
+            if done.failure:
+                raise done.failure
+            yield done.number, done.result
+
+    def stream(self, work: Work, shared: Any, jobs: Iterable[Any], most: int, watch: Watch) -> Iterator[Done]:
+        """Yield the end of each `work(shared, job, monitor)`, for at most `most` jobs.
+
+        A job is taken from `jobs` only when it can start, so it may depend on those that have ended.
+        """
+        place = Place(platform.node(), str(resolve_device("auto")))
         for number, job in enumerate(jobs):
-            torch.set_num_threads(self.threads)
-            with threadpool_limits(self.threads):
-                result = function(shared, job)
-            yield number, result
+            yield attempt(work, shared, job, number, place, self.threads, watch)
+
+
+def attempt(work: Work, shared: Any, job: Any, number: int, place: Place, threads: int, watch: Watch) -> Done:
+    """Run one job here, and catch what it raises."""
+
+    def monitor(share: float, loss: float) -> None:
+        if not watch(number, share, loss):
+            raise Stopped
+
+    started = time.perf_counter()
+    torch.set_num_threads(threads)
+    try:
+        with _thread_pools(len(sys.modules)).limit(limits=threads):
+            result = work(shared, job, monitor)
+    except Exception as failure:
+        traceback.clear_frames(failure.__traceback__)  # they may hold all the memory that there is
+        torch.cuda.empty_cache()
+        return Done(number, place, time.perf_counter() - started, failure=failure)
+    return Done(number, place, time.perf_counter() - started, result)
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding the pools takes longer than a small job, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def _unwatched(function: Callable[[Any, Any], Any], shared: Any, job: Any, monitor: Monitor) -> Any:
+    return function(shared, job)
+
+
+def _hide_gpus() -> None:
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    if torch.cuda.is_available():
+        raise InputError(
+            "This process already uses CUDA, so its GPUs cannot be hidden. Set params.MODEL.device to cpu."
+        )

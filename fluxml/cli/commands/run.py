@@ -3,7 +3,20 @@ from typing import Annotated
 import typer
 
 from fluxml.cli.display import print_finished, progress_bars
-from fluxml.cli.options import EXTRA_KEYS, Assignments, Data, Out, StudyName, given, study_from
+from fluxml.cli.options import (
+    EXTRA_KEYS,
+    Address,
+    Assignments,
+    Data,
+    Device,
+    GpusPerTrial,
+    Out,
+    StudyName,
+    Threads,
+    Workers,
+    given,
+    study_from,
+)
 
 app = typer.Typer()
 
@@ -16,12 +29,21 @@ def run(
     models: Annotated[str, typer.Option(metavar="A,B", help="Run only these models.")] = "",
     assignments: Assignments = None,
     out: Out = "",
+    workers: Workers = None,
+    address: Address = None,
+    gpus_per_trial: GpusPerTrial = None,
+    device: Device = "auto",
+    threads: Threads = None,
 ) -> None:
     """Compare a study's models, track them in MLflow and register the best."""
     settings = study_from(context, study, [*(assignments or []), f"models=[{models}]" if models else ""])
 
+    from fluxml.execution import open_executor
     from fluxml.studies.runner import run_study
 
-    with progress_bars() as progress:
-        finished = run_study(settings, given(data), out, progress=progress)
+    with (
+        open_executor(workers, address, gpus_per_trial, device, threads) as executor,
+        progress_bars() as progress,
+    ):
+        finished = run_study(settings, given(data), out, executor, progress)
     print_finished(finished)

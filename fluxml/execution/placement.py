@@ -1,0 +1,72 @@
+"""How many workers a cluster holds, and what each of them gets."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from fluxml.errors import InputError, suggest
+
+DEVICES = ["auto", "cpu", "cuda"]
+GRAIN = 10_000  # Ray counts resources in these parts of one
+
+
+class Node(NamedTuple):
+    cpus: float
+    gpus: float
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. None leaves the choice to `settled`."""
+
+    workers: int | None
+    gpus: float | None
+    device: str
+    threads: int
+
+    def __post_init__(self) -> None:
+        if self.device not in DEVICES:
+            raise InputError(f"There is no device called '{self.device}'. {suggest(self.device, DEVICES)}")
+        if self.threads < 1 or (self.workers or 0) < 0:
+            raise InputError("--workers and --threads cannot be negative.")
+        if self.gpus and not (0.01 <= self.gpus <= 1 or (self.gpus > 1 and self.gpus % 1 == 0)):
+            raise InputError(
+                f"--gpus-per-trial cannot be {self.gpus:g}. Give a whole number, or a share from 0.01 to 1."
+            )
+        if self.device == "cuda" and self.gpus == 0:
+            raise InputError("--device cuda needs a GPU, but --gpus-per-trial is 0. Leave one of them out.")
+
+    def room(self, nodes: Sequence[Node]) -> int:
+        """How many workers fit. A worker spans no two nodes, and a share no two GPUs."""
+        total = 0
+        for node in nodes:
+            fitting = int(node.cpus // self.threads)
+            if self.gpus and self.gpus < 1:
+                fitting = min(fitting, int(node.gpus) * (GRAIN // round(self.gpus * GRAIN)))
+            elif self.gpus:
+                fitting = min(fitting, int(node.gpus // self.gpus))
+            total += fitting
+        return total
+
+    def settled(self, nodes: Sequence[Node]) -> "Request":
+        """The request with its gaps filled, if these nodes can meet it."""
+        request = replace(self, gpus=self._default_gpus(nodes)) if self.gpus is None else self
+        room = request.room(nodes)
+        if room < (self.workers or 1):
+            raise InputError(
+                f"{self.workers or 1} worker(s) with {self.threads} CPU(s) and {request.gpus:g} GPU(s) each "
+                f"were asked for, but {room} fit: the {len(nodes)} node(s) have "
+                f"{', '.join(f'{node.cpus:g}' for node in nodes)} CPU(s) and "
+                f"{', '.join(f'{node.gpus:g}' for node in nodes)} GPU(s). "
+                "Lower --workers, --threads or --gpus-per-trial, or add nodes."
+            )
+        return replace(request, workers=self.workers or room)
+
+    def _default_gpus(self, nodes: Sequence[Node]) -> float:
+        """One GPU, or the largest share that makes room for all the workers."""
+        gpus = sum(node.gpus for node in nodes)
+        if self.device == "cpu" or not gpus:
+            return float(self.device == "cuda")
+        shares = (math.floor(GRAIN / sharing) / GRAIN for sharing in range(1, 101))
+        return next((s for s in shares if replace(self, gpus=s).room(nodes) >= (self.workers or 1)), 1.0)
