@@ -1,0 +1,33 @@
+"""Finding and reading the search space of a model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fluxml.errors import InputError
+from fluxml.models import registry
+from fluxml.resources import bundled
+from fluxml.studies.loading import read_yaml
+from fluxml.tuning.space import Space
+
+
+def bundled_space(task: str, model: str) -> Path:
+    """The spaces of the task `estimate` lie at the top, and those of another task in its folder."""
+    return bundled("search_spaces") / ("" if task == "estimate" else task) / f"{model}.yaml"
+
+
+def load_space(task: str, model: str, base: Mapping[str, Any], file: str | Path | None = None) -> Space:
+    """The space in `file`, or else the model's own, checked against the model with the settings `base`."""
+    kind = registry(task)[model]
+    if kind.combines:
+        raise InputError(f"{model} combines other models, and cannot be swept. Sweep one of its members.")
+    path = Path(file or bundled_space(task, model))
+    if not file and not path.exists():
+        raise InputError(f"fluxml has no search space for {model}. Write one, and give it with --space FILE.")
+    values = read_yaml(path)
+    try:
+        space = Space.parse(values)
+        space.check(kind, base)
+    except InputError as error:
+        raise InputError(f"{path} is no search space for {model}. {error}") from None
+    return space

@@ -1,0 +1,1 @@
+"""Search spaces, and the state of a sweep in Optuna."""
