@@ -1,0 +1,1 @@
+"""The station feed's database: its schema, and everything that reads it."""

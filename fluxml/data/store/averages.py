@@ -1,0 +1,32 @@
+"""Means over steps of time, by way of sums that can be added up further."""
+
+import numpy as np
+
+from fluxml.data.variables import best_column
+
+MIN_RESULTANT = 1e-9  # directions that cancel out have no mean
+
+
+def terms(values: np.ndarray) -> np.ndarray:
+    """What each value adds to the four `SUMS`."""
+    angles = np.radians(values)
+    return np.column_stack([np.ones(len(values)), values, np.sin(angles), np.cos(angles)])
+
+
+def add_up(groups: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each of the sorted `groups` once, with the total of its rows of `sums`."""
+    distinct, starts = np.unique(groups, return_index=True)
+    return distinct, np.add.reduceat(sums, starts) if len(starts) else sums
+
+
+def is_direction(variable: str) -> bool:
+    return best_column("WD", [variable]) is not None
+
+
+def means(variable: str, sums: np.ndarray) -> np.ndarray:
+    """Arithmetic means; for wind direction, the direction of the mean unit vector."""
+    count, total, sines, cosines = sums.T
+    if not is_direction(variable):
+        return total / count
+    degrees = np.degrees(np.arctan2(sines, cosines)).round(9) % 360
+    return np.where(np.hypot(sines, cosines) > MIN_RESULTANT * count, degrees.round(9), np.nan)

@@ -1,0 +1,105 @@
+"""A station store as the data of a study."""
+
+import os
+import re
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+from sqlalchemy import URL, Connection
+
+from fluxml.data.options import DataOptions
+from fluxml.data.read import frame_to_table
+from fluxml.data.store.database import database_url, open_store, shown
+from fluxml.data.store.query import MAX_STEP, Period, occupied_blocks, read_period
+from fluxml.data.store.schema import BLOCK_SECONDS
+from fluxml.data.store.stations import Station, all_stations, find_station
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+from fluxml.settings import Settings
+
+MAX_VALUES = 50_000_000  # of one station
+STEPS = [60 * minutes for minutes in (5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1440)]
+MIN_UNBROKEN = 0.8  # a sensor that reports round the edge of each step fills about two in three
+_SQLITE_HEADER = b"SQLite format 3\0"
+
+
+class Choice(Settings):
+    """What may follow the `?` of a store's address."""
+
+    station: str | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    step: int | None = Field(None, ge=1, le=MAX_STEP)
+
+
+def is_store(address: str | Path) -> bool:
+    if "://" in str(address):
+        return True
+    path = Path(str(address).partition("?")[0]).expanduser()
+    if not os.access(path, os.R_OK) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+
+
+def holds_password(address: str) -> bool:
+    return bool(re.search(r":/+[^/:]*:.*@|[?&](ssl)?password=", address))
+
+
+def read_store(address: str | Path, options: DataOptions) -> Table:
+    """The means of the chosen station, or of all as one series each, on a regular grid."""
+    url, choice = _parsed(str(address))
+    period = Period(choice.start, choice.end)
+    with open_store(url) as engine, engine.connect() as connection:
+        stations = all_stations(connection)
+        if choice.station is not None:
+            stations = [find_station(stations, choice.station)]
+        steps = {station: _own_step(connection, station, period) for station in stations}
+        stations = [station for station in stations if steps[station]]
+        if not stations:
+            raise InputError(
+                f"{shown(url)} has no readings of that station and range. Send some, or check what "
+                "follows the '?' in --data."
+            )
+        if len({station.simulated for station in stations}) > 1:
+            raise InputError(
+                f"{shown(url)} has both simulated and real stations. Choose one: add ?station=NAME to --data."
+            )
+        period = replace(period, step=choice.step or max(steps.values()))
+        frames = {station.name: read_period(connection, station, period, MAX_VALUES) for station in stations}
+    name = stations[0].name if len(stations) == 1 else Path(url.database or "stations").stem
+    table = frame_to_table(pd.concat(frames, names=["station"]).reset_index(), options, name)
+    note = f"The station store's readings were averaged over {period.step:,} seconds."
+    return replace(table, format="station store", simulated=stations[0].simulated).with_note(note)
+
+
+def _parsed(address: str) -> tuple[URL, Choice]:
+    if "://" not in address:
+        path, _, query = address.partition("?")
+        return database_url(path), Choice.parse(dict(parse_qsl(query, keep_blank_values=True)))
+    url = database_url(address)
+    # Other keys of a server's URL are its driver's, which refuses those that it does not know.
+    ours = {k: v for k, v in url.query.items() if k in Choice.model_fields or url.drivername == "sqlite"}
+    return url.difference_update_query(ours), Choice.parse(ours)
+
+
+def _own_step(connection: Connection, station: Station, period: Period) -> int:
+    """The step that suits most of a station's variables, or 0 if it has no readings."""
+    steps = sorted(
+        _finest_step(found) for found in occupied_blocks(connection, station, period) if len(found)
+    )
+    return steps[len(steps) // 2] if steps else 0
+
+
+def _finest_step(occupied: np.ndarray) -> int:
+    """The shortest step at which a mean is nearly always followed by another."""
+    for step in STEPS:
+        gaps = np.diff(np.unique(occupied // (step // BLOCK_SECONDS)))
+        if (gaps == 1).sum() >= MIN_UNBROKEN * len(gaps):
+            break
+    return step
