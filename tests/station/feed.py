@@ -1,0 +1,78 @@
+"""What the station tests share."""
+
+import io
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import httpx
+import pandas as pd
+import pytest
+import uvicorn
+
+from tests.support import free_port, server, wait_until
+
+PASSWORD = "only-for-these-tests"
+
+on_both = pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
+
+
+def at(seconds, **values):
+    """A reading that is `seconds` into June 2025."""
+    return {"time": (pd.Timestamp("2025-06-01") + pd.Timedelta(seconds=seconds)).isoformat(), **values}
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+@dataclass
+class Gateway:
+    client: httpx.Client
+    name: str
+    token: str
+
+    def post(self, readings, status=200, **parameters):
+        answer = self.client.post(
+            "/api/readings", json=readings, params=parameters, headers=bearer(self.token)
+        )
+        assert answer.status_code == status, answer.text
+        return answer.json()
+
+    def get(self, path, status=200, **parameters):
+        answer = self.client.get(f"/api/{path}", params={"station": self.name, **parameters})
+        assert answer.status_code == status, answer.text
+        return answer
+
+    def download(self, **parameters):
+        text = self.get("readings.csv", **parameters).text
+        return pd.read_csv(io.StringIO(text))
+
+
+def connect(port):
+    return httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=120)
+
+
+@contextmanager
+def serving(app, port=None):
+    """A client of `app`, which a thread serves on loopback."""
+    port = port or free_port()
+    running = uvicorn.Server(uvicorn.Config(app, port=port, log_level="warning", ws="none"))
+    thread = threading.Thread(target=running.run)
+    thread.start()
+    try:
+        wait_until(lambda: running.started)
+        with connect(port) as client:
+            yield client
+    finally:
+        running.should_exit = True
+        thread.join()
+
+
+@contextmanager
+def serve_command(*arguments):
+    """The process of `fluxml station serve`, and a client of it."""
+    port = free_port()
+    command = ["-m", "fluxml", "station", "serve", "--port", port, *arguments]
+    with server(command, f"http://127.0.0.1:{port}/docs") as process, connect(port) as client:
+        yield process, client
