@@ -25,6 +25,9 @@ LABELS = {
     "error_at_min": "error at minimum",
     "coverage": "coverage",
     "width": "width",
+    "crps": "CRPS",
+    "pit": "mean PIT",
+    "skill": "skill",
 }
 
 

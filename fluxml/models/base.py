@@ -62,6 +62,7 @@ class Model(_Estimator):
     learns_gaps: ClassVar[bool] = False  # takes NaN as it is, and trains on rows with missing inputs
     multi_output: ClassVar[bool] = False  # otherwise one model is fitted for each column of y
     stacks: ClassVar[bool] = False  # its repeats train together, in one trial
+    probabilistic: ClassVar[bool] = False  # it has `spread(X)`: the size that it expects of each error
     combines: ClassVar[bool] = False  # its inputs are the other models' predictions
     fixed_inputs: ClassVar[tuple[str, ...]] = ()  # a formula's inputs, whatever the study's are
 

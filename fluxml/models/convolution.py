@@ -67,7 +67,9 @@ class CausalLayer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         steps, batch, _ = x.shape
-        length, bias, mask = self.length, self.bias, None
+        length: Tensor = self.length
+        bias: Tensor = self.bias
+        mask = None
         if self.training and self.masks.rate:
             mask = self.masks.draw(steps * batch * len(bias), x)
             length, bias = length / (1 - self.masks.rate), bias / (1 - self.masks.rate)

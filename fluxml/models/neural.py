@@ -10,11 +10,11 @@ from torch import Tensor, nn
 
 from fluxml.models import trainer
 from fluxml.models.base import Count, Examples, Model, Monitor, NonNegative, Positive
+from fluxml.models.evolving import Search, evolve_head
 from fluxml.models.trainer import Batch, Learner, Schedule, masked_mse, resolve_device
 
 MIN_BATCHES = 24  # batches shrink on small data, so that an epoch still makes progress
 MIN_BATCH_SIZE = 16
-INFERENCE_ROWS = 16384
 
 
 class Neural(Model):
@@ -22,6 +22,7 @@ class Neural(Model):
 
     # In single precision, a row's prediction would depend slightly on the rows predicted with it.
     inference_dtype: ClassVar[torch.dtype] = torch.float64
+    inference_rows: ClassVar[int] = 16384
 
     epochs: Count = 30
     learning_rate: Positive = 3e-3
@@ -31,6 +32,7 @@ class Neural(Model):
     patience: Count = 10
     averaging: bool = True  # keep each epoch's mean weights, not its last
     stop_epoch: Count | None = None
+    evolve: Search = "none"  # how the head's starting weights are searched for
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
     def build(self) -> nn.Module:
@@ -38,6 +40,9 @@ class Neural(Model):
 
     def initialise(self, network: nn.Module, train: Examples, validation: Examples | None) -> None:
         """Set starting weights other than torch's own."""
+        if self.evolve != "none":
+            batches = self.batches(train, np.random.default_rng(self.random_state))
+            self.curves_ |= evolve_head(network, batches, self.evolve, self.random_state)
 
     def loss(self, output: Tensor, target: Tensor) -> Tensor:
         return masked_mse(output, target)
@@ -65,7 +70,7 @@ class Neural(Model):
     def outputs(self, network: nn.Module, x: Any) -> Tensor:
         """The network's output for every sample, in pieces of bounded memory."""
         dtype = next(network.parameters()).dtype
-        return torch.cat([network(piece.to(dtype)) for piece in self.tensor(x).split(INFERENCE_ROWS)])
+        return torch.cat([network(piece.to(dtype)) for piece in self.tensor(x).split(self.inference_rows)])
 
     def validation_outputs(self, network: nn.Module, examples: Examples) -> Tensor:
         return self.outputs(network, examples.x)

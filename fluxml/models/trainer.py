@@ -110,6 +110,8 @@ def train(
     means = list(_joint_parameters(judged).values()) if schedule.averaging else []
     optimiser = torch.optim.AdamW(parameters.values(), weight_decay=schedule.weight_decay, fused=True)
 
+    penalty = getattr(networks[0], "penalty", lambda: 0)  # a term that the network adds to the loss
+
     def losses(inputs: Tensor, target: Tensor) -> Tensor:
         if len(networks) == 1:
             return loss(networks[0](inputs), target)
@@ -127,7 +129,7 @@ def train(
             optimiser.param_groups[0]["lr"] = schedule.rate((epoch - 1 + share) / schedule.epochs)
             optimiser.zero_grad()
             value = losses(inputs, target)
-            value.sum().backward()
+            (value.sum() + penalty()).backward()
             optimiser.step()
             with torch.no_grad():
                 for mean, parameter in zip(means, parameters.values(), strict=False):

@@ -1,13 +1,18 @@
 """The base of tree ensembles, which LightGBM grows and stores as text."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import lightgbm
 import numpy as np
+from pydantic import Field
 
 from fluxml.models.base import Count, Examples, Model, Monitor
 
 PATIENCE = 50
+
+
+def tree_predictions(text: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return np.asarray(lightgbm.Booster(model_str=text.tobytes().decode()).predict(x))
 
 
 class Trees(Model):
@@ -19,6 +24,7 @@ class Trees(Model):
     trees: Count = 100
     leaves: Count = 31
     min_leaf_rows: Count = 20
+    bins: Annotated[int, Field(ge=2)] = 255
 
     def growth(self, rows: int) -> dict[str, Any]:
         """LightGBM's parameters for this kind of ensemble."""
@@ -29,6 +35,7 @@ class Trees(Model):
             "num_leaves": max(2, self.leaves),
             "min_data_in_leaf": min(self.min_leaf_rows, max(1, len(train.y) // 20)),
             "min_data_in_bin": 1,
+            "max_bin": self.bins,
             "seed": self.random_state,
             "deterministic": True,
             "force_col_wise": True,
@@ -59,4 +66,4 @@ class Trees(Model):
         return {"trees": self.trees_}
 
     def infer(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray(lightgbm.Booster(model_str=self.text_.tobytes().decode()).predict(x))
+        return tree_predictions(self.text_, x)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from fluxml.analysis.intervals import Conformal
+from fluxml.analysis.intervals import BOUNDS, Conformal
 from fluxml.data.options import Site
 from fluxml.data.read import Layout, frame_to_table, read_table
 from fluxml.data.table import Table
@@ -19,9 +19,11 @@ from fluxml.models.storage import load_model, save_model
 from fluxml.pipeline.ensemble import Ensemble
 from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps import STEPS
-from fluxml.pipeline.task import KEYS, Task
+from fluxml.pipeline.task import Task
 from fluxml.pipeline.tasks import TASKS
+from fluxml.pipeline.uncertainty import quantiles, with_prediction
 
+COLUMNS = ["time", "series", "variable", "model", "lead", "predicted", "lower", "upper", "flag"]
 FORMAT_VERSION = 1
 MANIFEST = "predictor.json"
 
@@ -37,6 +39,7 @@ class Predictor:
     task: Task
     members: list[tuple[float, Ensemble]]
     intervals: Conformal
+    own_spread: bool  # the intervals scale with what the one member expects of its errors
 
     def predict_files(self, paths: Sequence[str | Path]) -> pd.DataFrame:
         return self.predict_table(read_table(paths, self.layout))
@@ -61,20 +64,11 @@ class Predictor:
             ],
             axis=0,
         )
-        half = self.intervals.half_width(predicted, cells["stratum"], cells["scale"].to_numpy())
-        result = cells[KEYS].assign(
-            model=self.label,
-            predicted=predicted,
-            lower=predicted - half,
-            upper=predicted + half,
-            flag=cells["flag"],
-        )
-        source_order = np.argsort(table.rows[wanted].repeat(numbers.shape[1]), kind="stable")
-        return (
-            result.iloc[source_order]
-            .astype(dict.fromkeys(["series", "variable", "flag"], str))
-            .reset_index(drop=True)
-        )
+        spread = self.members[0][1].spread(x) if self.own_spread else None
+        rows = with_prediction(cells, predicted, spread).dropna(subset="predicted")
+        lower, upper = quantiles(self.intervals, rows)[:, BOUNDS].T
+        result = rows.assign(model=self.label, lower=lower, upper=upper)[COLUMNS]
+        return result.astype(dict.fromkeys(["series", "variable", "flag"], str)).reset_index(drop=True)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -97,6 +91,7 @@ class Predictor:
             "kind": self.task.kind,
             "task": self.task.model_dump(mode="json"),
             "members": members,
+            "own_spread": self.own_spread,
             "intervals": self.intervals.model_dump(mode="json"),
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
@@ -123,4 +118,5 @@ class Predictor:
             TASKS[manifest["kind"]](**manifest["task"]),
             [(entry["weight"], member(entry)) for entry in manifest["members"]],
             Conformal(**manifest["intervals"]),
+            manifest["own_spread"],
         )

@@ -12,6 +12,7 @@ class Step(Settings):
     """A change to the table that is saved with the model. Its fields are its keys and its state."""
 
     needs_split: ClassVar[bool] = False  # such steps run after the others, once the split is known
+    looks_ahead: ClassVar[bool] = False  # it reads later rows, so no forecast may use it
     in_prediction: ClassVar[bool] = True  # False for a step that only makes or screens the target
 
     def fit(self, table: Table, split: Split, site: Site) -> Self:

@@ -1,17 +1,21 @@
 """What the runner needs from a task: samples for the models, and what each output means."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from fluxml.data.options import Site
+from fluxml.data.splits import Split
 from fluxml.data.table import Table
 from fluxml.settings import Settings
 
 KEYS = ["time", "series", "variable", "lead"]
 COMPLETE, MISSING_INPUTS, SHORT_HISTORY = "complete", "missing_inputs", "short_history"
+FLAGS = [COMPLETE, MISSING_INPUTS, SHORT_HISTORY]
+
+Cycle = Literal["day", "year"]
 
 
 @dataclass(frozen=True)
@@ -23,8 +27,10 @@ class Samples:
     observed  the measured value in the user's unit
     flag      whether the inputs are complete
     stratum   the group within which intervals are calibrated
-    scale     the expected size of the error, relative to its stratum
     unit      what an error is divided by before errors of different variables are pooled
+    scale     the expected size of the error in that unit, up to a factor for each stratum
+    floor     the lowest possible value
+    group     a kind of series that is also scored by itself, such as a crop, or missing
     part      a part of the data that is also scored by itself, such as the night, or ""
     """
 
@@ -38,11 +44,12 @@ class Task(Settings):
 
     kind: ClassVar[str]
     interval_bins: ClassVar[int] = 1
+    skewed_errors: ClassVar[bool] = False
 
     targets: list[str]
     inputs: list[str]
     history: int
-    units: dict[str, float]
+    cycles: list[Cycle]  # those whose phase the models are told
 
     @property
     def needs(self) -> list[str]:
@@ -56,6 +63,10 @@ class Task(Settings):
     def samples(self, table: Table, site: Site) -> Samples:
         raise NotImplementedError
 
+    def roles(self, cells: pd.DataFrame, split: Split) -> np.ndarray:
+        """The period that each cell belongs to."""
+        return split.roles(cells["time"])
+
     def decode(self, cells: pd.DataFrame, output: np.ndarray) -> np.ndarray:
         """The models' output for `cells`, in the user's units."""
         return output
@@ -63,3 +74,10 @@ class Task(Settings):
     def wanted(self, table: Table, samples: Samples) -> np.ndarray:
         """The samples that a prediction from this table consists of, in the order of its rows."""
         raise NotImplementedError
+
+
+def calendar_waves(time: pd.DatetimeIndex, cycles: list[Cycle]) -> np.ndarray:
+    """A sine and a cosine for each cycle."""
+    phases = {"year": time.day_of_year / 365.25, "day": (time.hour + time.minute / 60) / 24}
+    waves = [wave(2 * np.pi * phases[cycle]) for cycle in cycles for wave in (np.sin, np.cos)]
+    return np.reshape(waves, (len(waves), len(time))).T

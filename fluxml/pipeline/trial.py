@@ -47,6 +47,7 @@ class Outcome:
 
     ensemble: Ensemble
     output: np.ndarray
+    spread: np.ndarray | None
     seconds: float
     node: str
     device: str
@@ -60,7 +61,8 @@ def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) ->
     parts: list[Any] = [np.s_[:]] if kind.multi_output else [np.s_[:, i] for i in range(problem.y.shape[1])]
     repeats = [[kind(**trial.params, random_state=seed) for _ in parts] for seed in trial.seeds]
     ensemble = Ensemble(trial.model, trial.inputs, repeats)
-    output = np.full((len(repeats), *roles.shape), np.nan)
+    held_out_roles = roles[roles >= Role.VALIDATION]
+    output, spread = np.full((2, len(repeats), len(held_out_roles)), np.nan)
 
     def examples(cells: np.ndarray, part: Any) -> Examples:
         samples = _samples_with(cells[part])
@@ -69,8 +71,10 @@ def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) ->
     def predict(role: Role) -> None:
         samples = _samples_with(roles == role)
         if samples.any():
-            predicted = ensemble.predict(x[samples]).reshape(len(repeats), -1, *roles.shape[1:])
-            output[:, roles == role] = predicted[:, (roles == role)[samples]]
+            cells = (roles == role)[samples].ravel()
+            output[:, held_out_roles == role] = ensemble.predict(x[samples])[:, cells]
+            if (sizes := ensemble.spread(x[samples])) is not None:
+                spread[:, held_out_roles == role] = sizes[:, cells]
 
     usable = problem.complete | kind.learns_gaps
     train, validation = roles == Role.TRAIN, roles == Role.VALIDATION
@@ -87,9 +91,8 @@ def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) ->
             )
         predict(Role.TEST)
     seconds = time.perf_counter() - started
-    return Outcome(
-        ensemble, output[:, roles >= Role.VALIDATION], seconds, platform.node(), _device(repeats[0][0])
-    )
+    place = platform.node(), _device(repeats[0][0])
+    return Outcome(ensemble, output, spread if kind.probabilistic else None, seconds, *place)
 
 
 def _samples_with(cells: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
 """A report's content, and writing it as one self-contained page with its figures and tables beside it."""
 
 import base64
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,7 @@ class Section:
     sheets: Sequence[Sheet] = ()
     pictures: Sequence[Picture] = ()
     points: Sequence[str] = ()
+    curves: Mapping[str, Sequence[float]] = field(default_factory=dict)  # for tracking, not for the page
 
 
 def show(value: Any) -> str:

@@ -1,5 +1,6 @@
 """The base of analyses, which a study lists under `analyses`."""
 
+from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
 from fluxml.report.page import Section
 from fluxml.settings import Settings
@@ -16,3 +17,10 @@ class Analysis(Settings):
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         raise NotImplementedError
+
+    def require_task(self, setup: Setup, task: str) -> None:
+        if setup.study.task != task:
+            name = type(self).__module__.rpartition(".")[2]
+            raise InputError(
+                f"The analysis '{name}' needs the task '{task}'. Add --set analyses.{name}=false."
+            )

@@ -33,6 +33,7 @@ class Fit:
     candidate: Candidate
     members: list[tuple[float, Ensemble]]
     predictions: np.ndarray
+    spread: np.ndarray | None
     seconds: float
     places: list[tuple[str, str]]  # the node and the device of each trial
     weights: dict[str, float]  # a blend's, by the label of its member
@@ -99,10 +100,12 @@ def fit_candidates(
 
 def _joined(setup: Setup, cells: pd.DataFrame, candidate: Candidate, outcomes: list[Outcome]) -> Fit:
     repeats = [parts for outcome in outcomes for parts in outcome.ensemble.repeats]
+    spreads = [outcome.spread for outcome in outcomes if outcome.spread is not None]
     return Fit(
         candidate,
         [(1.0, replace(outcomes[0].ensemble, repeats=repeats))],
         setup.task.decode(cells, np.concatenate([outcome.output for outcome in outcomes])),
+        np.concatenate(spreads) if spreads else None,
         sum(outcome.seconds for outcome in outcomes),
         [(outcome.node, outcome.device) for outcome in outcomes],
         {},
@@ -131,5 +134,11 @@ def _blended(cells: pd.DataFrame, candidate: Candidate, fits: list[Fit]) -> Fit:
     used = [(float(weight), fit) for weight, fit in zip(final, fits, strict=True) if weight > 0]
     members = [(weight, fit.members[0][1]) for weight, fit in used]
     return Fit(
-        candidate, members, predicted[None], 0.0, [], {fit.candidate.label: weight for weight, fit in used}
+        candidate,
+        members,
+        predicted[None],
+        None,
+        0.0,
+        [],
+        {fit.candidate.label: weight for weight, fit in used},
     )

@@ -16,6 +16,17 @@ COPY_CORRELATION = 0.995
 TRAINING_ROWS, VALIDATION_ROWS = 20_000, 3000
 
 
+def named_targets(table: Table, names: list[str]) -> list[str]:
+    """`all` stands for every variable that varies within a series."""
+    if names != ["all"] or "all" in table.variables:
+        return list(dict.fromkeys(map(table.find, names)))
+    plain = [name for name, variable in table.variables.items() if not variable.auxiliary]
+    varying = table.frame.groupby("series", observed=True)[plain].nunique().max() > 1
+    if not varying.any():
+        raise InputError(f"{table.name} has no variable that varies. Check it with 'fluxml inspect'.")
+    return list(varying.index[varying])
+
+
 def named_inputs(table: Table, names: list[str], targets: list[str]) -> list[str]:
     """The variables that the user means, unless one would give a target away."""
     found = list(dict.fromkeys(map(table.find, names)))

@@ -53,7 +53,9 @@ def load_study(study: str | Path, overrides: Mapping[str, Any] | None = None) ->
         )
     values = {"name": path.stem} | read_yaml(path)
     base = Study.parse({"target": "?"} | values)
-    files = [str(path.parent / Path(file).expanduser()) for file in base.data.files]
+    files = [
+        file if "://" in file else str(path.parent / Path(file).expanduser()) for file in base.data.files
+    ]
     values = _merged(values, {"data": {"files": files}})
 
     overrides = dict(overrides or {})

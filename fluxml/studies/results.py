@@ -81,5 +81,12 @@ class Results:
         used = {name for _, member in best.fit.members for name in member.inputs}
         task = setup.task.narrowed(used)
         return Predictor(
-            self.best, setup.layout, setup.study.site, steps, task, best.fit.members, best.intervals
+            self.best,
+            setup.layout,
+            setup.study.site,
+            steps,
+            task,
+            best.fit.members,
+            best.intervals,
+            best.fit.spread is not None,
         )

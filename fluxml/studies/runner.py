@@ -1,7 +1,7 @@
 """The one runner: it fits, scores, tracks, registers and reports any study."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -81,17 +81,28 @@ def compare(
 
 
 def publish(
-    run: Run, results: Results, sections: Sequence[Section], folder: Path, started: float
+    run: Run,
+    results: Results,
+    sections: Sequence[Section],
+    folder: Path,
+    started: float,
+    remarks: Sequence[str] = (),
+    details: Mapping[str, Any] | None = None,
 ) -> Finished:
-    """Register the best model and write the results, with `sections` added to the report."""
+    """Register the best model and write the results.
+
+    `sections` are added to the report, `remarks` to the verdict and `details` to summary.json.
+    """
     setup, study = results.setup, results.setup.study
-    sentences = verdict(results)
+    headline, *others = verdict(results)
+    sentences = [headline, *remarks, *others]
     common = [score_section(results), prediction_section(results), training_section(results)]
     model = register(
         run, results.predictor(), study.registry.name or _model_name(setup), study.registry.champion
     )
     run.log(
         metrics=metrics_of(setup, results.cells, results.scored[results.best]),
+        curves={name: curve for section in sections for name, curve in section.curves.items()},
         tags={"fluxml.best_model": results.best, "mlflow.note.content": " ".join(sentences)},
     )
     with staged(folder, run) as stage:
@@ -117,7 +128,7 @@ def publish(
             "split": setup.split.model_dump(),
             "timings": {"total": round(time.perf_counter() - started, 2), "models": seconds},
         }
-        summary = write_summary(stage, run, setup.digest, content)
+        summary = write_summary(stage, run, setup.digest, {**content, **(details or {})})
     return Finished(results, folder, summary, score_caption(results), score_table(results))
 
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fluxml.analysis.intervals import Conformal
+from fluxml.analysis.intervals import BOUNDS, Conformal, crps, pit
 from fluxml.analysis.scores import grouped_scores
 from fluxml.data.splits import Role
 from fluxml.pipeline.task import COMPLETE, KEYS, Task
+from fluxml.pipeline.uncertainty import calibrate, quantiles, with_prediction
 from fluxml.studies.fitting import Fit, cross_folds, judged
 
 ENSEMBLE, ALL = "ensemble", "all"
+GROUP = "all/"  # before a kind of series, such as all/corn
 SCORE_KEYS = ["model", "repeat", "split", "series", "variable", "lead"]
 
 
@@ -23,6 +25,7 @@ class Scored:
     fit: Fit
     intervals: Conformal
     bounds: np.ndarray
+    pit: np.ndarray
     scores: pd.DataFrame
 
     def rows(self, cells: pd.DataFrame) -> pd.DataFrame:
@@ -57,30 +60,35 @@ def pooled_loss(cells: pd.DataFrame, predicted: np.ndarray, objective: str, role
 
 def score_fit(task: Task, cells: pd.DataFrame, fit: Fit) -> Scored:
     predicted, observed = fit.mean, cells["observed"].to_numpy()
-    stratum, scale = cells["stratum"].array, cells["scale"].to_numpy()
-
-    def calibrate(rows: np.ndarray) -> Conformal:
-        return Conformal.fit(observed[rows], predicted[rows], stratum[rows], scale[rows], task.interval_bins)
-
-    intervals = calibrate((cells["role"] == Role.VALIDATION).to_numpy())
-    half = intervals.half_width(predicted, stratum, scale)
+    predictions = with_prediction(cells, predicted, fit.spread)
+    intervals = calibrate(task, predictions[cells["role"] == Role.VALIDATION])
+    draws = quantiles(intervals, predictions)
     for others, block in cross_folds(cells):
-        half[block] = calibrate(others).half_width(predicted[block], stratum[block], scale[block])
-    bounds = np.stack([predicted - half, predicted + half])
-    means = {"coverage": (bounds[0] <= observed) & (observed <= bounds[1]), "width": bounds[1] - bounds[0]}
+        draws[block] = quantiles(calibrate(task, predictions[others]), predictions[block])
+    bounds = draws[:, BOUNDS].T.copy()
+    means = {
+        "coverage": (bounds[0] <= observed) & (observed <= bounds[1]),
+        "width": bounds[1] - bounds[0],
+        "crps": crps(draws, observed),
+        "pit": pit(draws, observed, np.random.default_rng(0)),
+    }
 
     tables = []
     for keys, rows, group in _groups(cells):
         extra = {name: values[rows] for name, values in means.items()}
-        tables.append(
-            keys.join(grouped_scores(group, observed[rows], predicted[rows], extra)).assign(repeat=ENSEMBLE)
-        )
-        tables += [
-            keys.join(grouped_scores(group, observed[rows], single[rows])).assign(repeat=str(repeat))
-            for repeat, single in enumerate(fit.predictions)
-        ]
+        scored = {ENSEMBLE: grouped_scores(group, observed[rows], predicted[rows], extra)}
+        scored |= {
+            str(r): grouped_scores(group, observed[rows], p[rows]) for r, p in enumerate(fit.predictions)
+        }
+        table = pd.concat([keys.join(each).assign(repeat=repeat) for repeat, each in scored.items()])
+        if "last" in cells:
+            naive = grouped_scores(group, observed[rows], cells["last"].to_numpy()[rows])["mae"]
+            table["skill"] = 1 - table["mae"].to_numpy() / naive.where(naive > 0)[table.index].to_numpy()
+        tables.append(table)
     scores = pd.concat(tables, ignore_index=True).assign(model=fit.candidate.label)
-    return Scored(fit, intervals, bounds, scores[[*SCORE_KEYS, *scores.columns.drop(SCORE_KEYS)]])
+    return Scored(
+        fit, intervals, bounds, means["pit"], scores[[*SCORE_KEYS, *scores.columns.drop(SCORE_KEYS)]]
+    )
 
 
 def _groups(cells: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray, np.ndarray]]:
@@ -90,12 +98,15 @@ def _groups(cells: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray, np.
         splits[f"test_{part}"] = splits["test"] & (cells["part"] == part).to_numpy()
     for flag in cells["flag"].cat.categories.drop(COMPLETE):
         splits[f"test_{flag}"] = ((cells["role"] == Role.TEST) & (cells["flag"] == flag)).to_numpy()
-    levels = [["series", "variable", "lead"]]
+    names = [cells["series"]]
     if len(cells["series"].cat.categories) > 1:
-        levels.append(["variable", "lead"])
-    for split, rows in splits.items():
-        for by in levels if rows.any() else []:
-            grouped = cells.loc[rows, by].groupby(by, observed=True)
-            keys = grouped.size().index.to_frame(index=False).assign(split=split)
-            keys = keys.assign(series=keys.get("series", ALL)).astype({"series": str, "variable": str})
-            yield keys, rows, grouped.ngroup().to_numpy()
+        names.append(pd.Series(ALL, cells.index, "category"))
+    if 0 < len(cells["group"].cat.categories) < len(cells["series"].cat.categories):
+        names.append(cells["group"].cat.rename_categories(lambda kind: f"{GROUP}{kind}"))
+    for split, in_split in splits.items():
+        for series in names:
+            if (rows := in_split & series.notna().to_numpy()).any():
+                keys = cells.loc[rows, ["variable", "lead"]].assign(series=series[rows])
+                grouped = keys.groupby(["series", "variable", "lead"], observed=True)
+                keys = grouped.size().index.to_frame(index=False).astype({"series": str, "variable": str})
+                yield keys.assign(split=split), rows, grouped.ngroup().to_numpy()

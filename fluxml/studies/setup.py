@@ -15,9 +15,11 @@ from fluxml.pipeline.task import COMPLETE, Task
 from fluxml.pipeline.trial import Problem
 from fluxml.studies.candidates import Candidate, model_kinds, spell_out
 from fluxml.studies.config import Study
-from fluxml.studies.framing import frame_estimate
+from fluxml.studies.framing.estimate import frame_estimate
+from fluxml.studies.framing.forecast import frame_forecast
+from fluxml.studies.inputs import named_targets
 
-FRAMERS = {"estimate": frame_estimate}
+FRAMERS = {"estimate": frame_estimate, "forecast": frame_forecast}
 MIN_TRAINING_CELLS = 5
 
 
@@ -42,11 +44,15 @@ def set_up(study: Study, source: Table) -> Setup:
     model_kinds(study)
     steps = {name: STEPS[name].parse(options, f"prepare.{name}") for name, options in study.prepare.items()}
     steps = dict(sorted(steps.items(), key=lambda item: item[1].needs_split))
+    for name in (name for name, step in steps.items() if step.looks_ahead and study.task == "forecast"):
+        raise InputError(
+            f"The step '{name}' reads later rows, which a forecast cannot know. Use forecast.fill."
+        )
     table = source
     for step in steps.values():
         if not step.needs_split:
             table = step.apply(table, study.site)
-    targets = list(dict.fromkeys(map(table.find, study.target)))
+    targets = named_targets(table, study.target)
     split = choose_split(_measured_times(table, targets), study.split, table.step_seconds)
     for name, step in steps.items():
         if step.needs_split:
@@ -56,9 +62,9 @@ def set_up(study: Study, source: Table) -> Setup:
     framing = FRAMERS[study.task](study, table, targets, split)
     table = replace(table, notes=(*table.notes, *framing.notes))
     samples = framing.task.samples(table, study.site)
-    roles = np.where(np.isfinite(samples.y.ravel()), split.roles(samples.cells["time"]), Role.UNUSED).astype(
-        np.int8
-    )
+    roles = np.where(
+        np.isfinite(samples.y.ravel()), framing.task.roles(samples.cells, split), Role.UNUSED
+    ).astype(np.int8)
     cells = samples.cells.assign(role=roles)
     _check_periods(cells, targets)
     complete = (cells["flag"] == COMPLETE).to_numpy()

@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn import metrics
 
 from fluxml.analysis.correlation import correlations
-from fluxml.analysis.intervals import Conformal
+from fluxml.analysis.intervals import BOUNDS, LEVELS, Conformal, crps, pit
 from fluxml.analysis.scores import scores
 from fluxml.analysis.significance import compare_losses
 from fluxml.data.simulated._noise import red_noise
@@ -39,10 +39,27 @@ def test_intervals_cover_new_rows_at_low_and_high_values():
     rng = np.random.default_rng(0)
     predicted = rng.uniform(1, 10, 20_000)
     observed, stratum, scale = predicted * rng.normal(1, 0.2, 20_000), np.zeros(20_000), np.ones(20_000)
-    fitted = Conformal.fit(observed[::2], predicted[::2], stratum[::2], scale[::2], bins=6)
-    covered = (np.abs(observed - predicted) <= fitted.half_width(predicted, stratum, scale))[1::2]
+    fitted = Conformal.fit(observed[::2], predicted[::2], stratum[::2], scale[::2], bins=6, skewed=False)
+    lower, upper = fitted.quantiles(predicted, stratum, scale)[:, BOUNDS].T
+    covered = ((lower <= observed) & (observed <= upper))[1::2]
     for part in (predicted[1::2] < 4, predicted[1::2] > 7):
         assert covered[part].mean() == pytest.approx(0.9, abs=0.02)
+
+
+def test_skewed_errors_miss_equally_on_both_sides():
+    observed = np.random.default_rng(0).exponential(size=20_000)
+    predicted, stratum, scale = np.ones(20_000), np.zeros(20_000), np.ones(20_000)
+    draws = Conformal.fit(observed, predicted, stratum, scale, bins=1, skewed=True).quantiles(
+        predicted, stratum, scale
+    )
+    assert draws[0, BOUNDS] == pytest.approx(stats.expon.ppf([0.05, 0.95]), rel=0.06)
+    assert stats.kstest(pit(draws, observed, np.random.default_rng(0)), "uniform").statistic < 0.02
+
+
+def test_crps_agrees_with_the_gaussian_formula():
+    y = np.array([0.0, 1.5])
+    exact = y * (2 * stats.norm.cdf(y) - 1) + 2 * stats.norm.pdf(y) - 1 / np.sqrt(np.pi)
+    np.testing.assert_allclose(crps(np.tile(stats.norm.ppf(LEVELS), (2, 1)), y), exact, atol=0.002)
 
 
 def test_the_bootstrap_finds_a_real_gap_and_not_autocorrelated_noise():

@@ -37,7 +37,11 @@ def series(rows: pd.DataFrame, step: str, label: str) -> Figure:
     is_long = len(rows) > 2 * DETAIL_STEPS
     figure, axes = panels(1 + is_long, height=2.2)
     if is_long:
-        steps = -(-len(rows) // 366)
+        day = max(pd.Timedelta(days=1) // (rows.index[1] - rows.index[0]), 1)
+        steps = -(-len(rows) // 370)
+        steps = (
+            -(-steps // day) * day if len(rows) > 60 * day else steps
+        )  # whole days hide the diurnal course
         means = rows.groupby(np.arange(len(rows)) // steps).mean().set_axis(rows.index[::steps])
         axes[0].plot(means.index, means["predicted"], color=BLUE)
         axes[0].plot(means.index, means["observed"], ".", color=INK, markersize=2.5)

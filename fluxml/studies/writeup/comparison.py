@@ -6,12 +6,12 @@ from fluxml.analysis.scores import LABELS
 from fluxml.report.figures import training
 from fluxml.report.page import Picture, Section, Sheet, show
 from fluxml.studies.results import Results, pooled
-from fluxml.studies.scoring import ALL, ENSEMBLE, ensembles
+from fluxml.studies.scoring import ALL, ENSEMBLE, GROUP, ensembles
 from fluxml.studies.writeup.verdict import objective_label
 
 DRAWN_MODELS = 20
 DRAWN_CURVES = 8
-_UNITLESS = {"r2", "nse", "pearson_r", "pearson_r2", "kge", "mape", "mre", "n", "coverage"}
+_UNITLESS = {"r2", "nse", "pearson_r", "pearson_r2", "kge", "mape", "mre", "n", "coverage", "skill", "pit"}
 
 
 def _by_model(results: Results, scores: pd.DataFrame) -> pd.DataFrame:
@@ -64,13 +64,22 @@ def score_section(results: Results) -> Section:
         sheets.append(
             Sheet("scores_by_part", caption, _by_model(results, parts).assign(split=parts["split"]))
         )
+    tested = scores[(scores["split"] == "test") & (scores["lead"] == scores["lead"].min())]
+    grouped = tested[tested["series"].str.removeprefix(GROUP).isin(results.cells["group"].cat.categories)]
+    if len(grouped):
+        each = _by_model(results, grouped.assign(series=grouped["series"].str.removeprefix(GROUP)))
+        sheets.append(
+            Sheet(
+                "scores_by_kind", "Each kind of series by itself.", each.sort_values("series", kind="stable")
+            )
+        )
     first = scores[
         (scores["model"] == results.best)
         & (scores["split"] == "test")
         & (scores["lead"] == scores["lead"].min())
     ]
     if len(first) > 1:
-        each = _by_model(results, first[first["series"] != ALL])
+        each = _by_model(results, first[(first["series"] != ALL) & ~first["series"].str.startswith(GROUP)])
         sheets.append(Sheet("scores_by_series", "The chosen model for each series and variable.", each))
     text = ["Every model is scored on the same measured rows. Its prediction is the mean over its repeats."]
     for label, scored in results.scored.items():

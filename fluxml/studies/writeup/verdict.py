@@ -1,7 +1,12 @@
 """What the study found, in sentences."""
 
+import pandas as pd
+
+from fluxml.analysis.intervals import MIN_STRATUM
 from fluxml.analysis.scores import LABELS
+from fluxml.data.splits import Role
 from fluxml.report.page import show
+from fluxml.studies.fitting import judged
 from fluxml.studies.results import Results, pooled
 from fluxml.studies.scoring import ensembles
 
@@ -15,6 +20,7 @@ def objective_label(results: Results) -> str:
 
 def verdict(results: Results) -> list[str]:
     sentences = [_headline(results), _against_baseline(results), *_featured(results), *_overtaken(results)]
+    sentences += [*_against_last_value(results), *_thin_calibration(results)]
     if results.setup.table.simulated:
         sentences.append("The data is simulated. Give --data FILE to run the study on your own.")
     return sentences
@@ -44,15 +50,22 @@ def _best_baseline(results: Results) -> str | None:
     )
 
 
+def _test(results: Results, label: str, rival: str) -> pd.Series:
+    """The test between two models: the score table's own, if one of them is the chosen one."""
+    if results.best in (label, rival):
+        return results.comparison.loc[rival if label == results.best else label]
+    return results.compared_with(rival, [label]).loc[label]
+
+
 def difference(results: Results, label: str, rival: str) -> str:
     """How `label` does against `rival` on the test rows, as the end of a sentence about `label`."""
-    row = results.compared_with(rival, [label]).loc[label]
-    figures = (
-        f"{objective_label(results)} {show(row['loss'])} against {show(row['loss'] - row['difference'])}"
-    )
+    losses = results.comparison["loss"]
+    figures = f"{objective_label(results)} {show(losses[label])} against {show(losses[rival])}"
+    row = _test(results, label, rival)
     if row["outcome"] == "too few rows to tell":
         return f"cannot be told from {rival}: the test period is too short ({figures})"
-    relation = {"better": "beats", "worse": "loses to", "within noise": "cannot be told from"}[row["outcome"]]
+    relation = "beats" if losses[label] < losses[rival] else "loses to"
+    relation = "cannot be told from" if row["outcome"] == "within noise" else relation
     return f"{relation} {rival} on the test rows ({figures}, p = {row['p']:.2g})"
 
 
@@ -80,6 +93,26 @@ def _featured(results: Results) -> list[str]:
     return [
         f"The published method, {label}, {'; it '.join(difference(results, label, rival) for rival in rivals)}."
     ]
+
+
+def _against_last_value(results: Results) -> list[str]:
+    naive = results.leader("persistence")
+    kinds = {label: results.scored[label].fit.candidate.kind for label in results.ranking}
+    network = next((label for label, kind in kinds.items() if not (kind.baseline or kind.combines)), None)
+    if naive is None or network is None:
+        return []
+    told_apart = _test(results, network, naive)["outcome"] in ("better", "worse")
+    plainly = "" if told_apart else "This data cannot tell a network from the last value. "
+    return [f"{plainly}The best network, {network}, {difference(results, network, naive)}."]
+
+
+def _thin_calibration(results: Results) -> list[str]:
+    count = judged(results.cells, Role.VALIDATION).sum()
+    return (
+        [f"The intervals rest on only {count} validation values: do not rely on them."]
+        if count < MIN_STRATUM
+        else []
+    )
 
 
 def _overtaken(results: Results) -> list[str]:

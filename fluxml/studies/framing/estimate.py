@@ -1,31 +1,17 @@
-"""Posing a study's task on its table: the inputs, the history and the scales, from training rows."""
-
-from dataclasses import dataclass, field
-from typing import Literal
+"""Posing an estimate."""
 
 import numpy as np
-import pandas as pd
 
 from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.pipeline.task import Task
-from fluxml.pipeline.tasks.estimate import DAY_SECONDS, Estimate
+from fluxml.pipeline.tasks.estimate import Estimate
 from fluxml.studies.candidates import model_kinds
 from fluxml.studies.config import Selection, Study
+from fluxml.studies.framing import Framing, seen_cycles
 from fluxml.studies.inputs import eligible_inputs, named_inputs, rank_inputs, uninformative
 
 MAX_HISTORY = 336
-
-
-@dataclass(frozen=True)
-class Framing:
-    """`findings` holds what was computed on the way and is worth reporting, by name."""
-
-    task: Task
-    input_sets: dict[str, list[str]]
-    notes: list[str]
-    findings: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
 def frame_estimate(study: Study, table: Table, targets: list[str], split: Split) -> Framing:
@@ -67,7 +53,7 @@ def frame_estimate(study: Study, table: Table, targets: list[str], split: Split)
         np.clip((roles == Role.TRAIN).sum() // len(table.series) // 8, 1, MAX_HISTORY)
     )
     spreads = {name: float(np.nanstd(table.measured(name)[roles == Role.TRAIN])) or 1.0 for name in targets}
-    cycles = _cycles(table, train) if study.calendar else []
+    cycles = seen_cycles(table, train) if study.calendar else []
     if cycles:
         notes.append(
             f"Beside the inputs, the models know the time of {' and '.join(cycles)} (the key 'calendar')."
@@ -80,14 +66,3 @@ def frame_estimate(study: Study, table: Table, targets: list[str], split: Split)
         cycles=cycles,
     )
     return Framing(task, sets, list(dict.fromkeys(notes)), findings)
-
-
-def _cycles(table: Table, train: np.ndarray) -> list[Literal["day", "year"]]:
-    """A cycle that training has not seen whole could only be extrapolated, so it is left out."""
-    times = table.time[train]
-    cycles: list[Literal["day", "year"]] = []
-    if table.step_seconds < DAY_SECONDS and np.ptp(times) >= pd.Timedelta(days=1):
-        cycles.append("day")
-    if times.month.nunique() == 12:
-        cycles.append("year")
-    return cycles

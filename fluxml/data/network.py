@@ -1,0 +1,53 @@
+"""Placing the stations of a river network on a grid."""
+
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import count
+
+from fluxml.errors import InputError, suggest
+
+NEIGHBOURS = 6
+
+
+def place_stations(stations: Sequence[str], flows_into: Mapping[str, str]) -> dict[str, tuple[int, int]]:
+    """Each station's row and column, upstream first.
+
+    A station lies one row above the one that it flows into. The longest branch keeps the column,
+    and tributaries take the nearest free ones. Unconnected rivers lie side by side.
+    """
+    for name in (name for pair in flows_into.items() for name in pair if name not in stations):
+        raise InputError(
+            f"'layout' names '{name}', which is no station of the data. {suggest(name, stations)}"
+        )
+    sources = {name: [up for up in stations if flows_into.get(up) == name] for name in stations}
+    try:
+        downwards = list(TopologicalSorter(sources).static_order())
+    except CycleError as cycle:
+        raise InputError(f"'layout' makes water flow in a circle: {' → '.join(cycle.args[1])}.") from None
+    length: dict[str, int] = {}
+    for name in downwards:
+        length[name] = 1 + max((length[up] for up in sources[name]), default=0)
+
+    places: dict[str, tuple[int, int]] = {}
+
+    def place(names: list[str], row: int, beside: int) -> None:
+        for name in sorted(names, key=lambda name: -length[name]):
+            nearest = (beside + side * distance for distance in count() for side in (1, -1))
+            places[name] = (row, next(column for column in nearest if (row, column) not in places.values()))
+
+    place([name for name in stations if name not in flows_into], max(length.values()) - 1, 0)
+    for name in reversed(downwards):
+        place(sources[name], places[name][0] - 1, places[name][1])
+    left = min(column for _, column in places.values())
+    return {
+        name: (row, column - left) for name, (row, column) in sorted(places.items(), key=lambda item: item[1])
+    }
+
+
+def neighbourhoods(places: Sequence[tuple[int, int]]) -> list[list[int]]:
+    """For each station, itself and the nearest others. Water comes from above, so below counts double."""
+
+    def distance(a: tuple[int, int], b: tuple[int, int]) -> int:
+        return max(a[0] - b[0], 2 * (b[0] - a[0])) + abs(a[1] - b[1])
+
+    return [sorted(range(len(places)), key=lambda i: distance(own, places[i]))[:NEIGHBOURS] for own in places]

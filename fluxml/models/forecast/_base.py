@@ -1,0 +1,33 @@
+"""The base of forecasting models."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from fluxml.data.pasts import Pasts
+from fluxml.models.base import Model
+
+
+class Forecaster(Model):
+    """X is `Pasts`; y is samples × leads × stations × targets, NaN where unmeasured, and 0 means no change.
+
+    The task has scaled both already.
+    """
+
+    uses_history = True
+    learns_gaps = True
+    multi_output = True
+
+    scaling: Literal["none"] = "none"
+
+    def view(self, samples: Any) -> Pasts:
+        return samples
+
+    def accept_training(self, X: Pasts, y: Any) -> tuple[Pasts, np.ndarray]:
+        return X, np.asarray(y, dtype=np.float64)
+
+    def accept(self, X: Pasts) -> Pasts:
+        return X
+
+    def encode(self, x: Pasts) -> Any:
+        return x

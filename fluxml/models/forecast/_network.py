@@ -1,0 +1,108 @@
+"""The base of forecasting networks: a backbone, a head for each station, and a linear path beside them."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fluxml.data.pasts import Pasts
+from fluxml.models.base import Count, NonNegative
+from fluxml.models.forecast._base import Forecaster
+from fluxml.models.forecast._linear import fit_linear, predict_linear
+from fluxml.models.neural import Neural
+from fluxml.models.trainer import masked_mean, masked_mse
+
+ROBUST_ROUNDS = 2
+
+
+class StationHead(nn.Module):
+    """A linear layer for each station, from batch × stations × features. It starts at zero."""
+
+    def __init__(self, stations: int, features: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(stations, features, outputs))
+        self.bias = nn.Parameter(torch.zeros(stations, outputs))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.einsum("bsf,sfo->bso", features, self.weight) + self.bias
+
+
+class PointNetwork(nn.Module):
+    """The backbone maps batch × history × stations × channels to batch × stations × `width`.
+
+    The head corrects the linear path, in proportion to the recent volatility.
+    """
+
+    def __init__(self, backbone: nn.Module, width: int, shapes: list[list[int]]) -> None:
+        super().__init__()
+        _, (stations, extras), (leads, _, targets), _ = self.shapes = shapes
+        self.backbone = backbone
+        self.ahead = nn.Sequential(nn.Linear(width + extras, width), nn.Tanh()) if extras else None
+        self.head = StationHead(stations, width * (1 + bool(extras)), leads * targets)
+
+    def parts(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The head's features, the linear path's forecast and the volatility."""
+        pieces = rows.split([math.prod(shape) for shape in self.shapes], dim=1)
+        past, future, linear, volatility = (
+            piece.reshape(len(rows), *shape) for piece, shape in zip(pieces, self.shapes, strict=True)
+        )
+        features = self.backbone(past)
+        if self.ahead:
+            features = torch.cat([features, self.ahead(torch.cat([features, future], dim=2))], dim=2)
+        return features, linear, volatility
+
+    def by_lead(self, output: Tensor) -> Tensor:
+        return output.unflatten(2, (self.shapes[2][0], -1)).transpose(1, 2)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        features, linear, volatility = self.parts(rows)
+        return linear + volatility * self.by_lead(self.head(features))
+
+
+class ForecastNetwork(Forecaster, Neural):
+    """The linear path is a robust ridge, fitted first and then fixed. It carries a flood beyond any in
+    training, where the backbone, which sees compressed values, could not."""
+
+    inference_dtype = torch.float32
+    inference_rows = 1024
+
+    linear_path: bool = True
+    alpha: NonNegative = 0.01  # the linear path's penalty for each row
+    squared_error: bool = False
+    batch_size: Count = 64
+
+    def backbone(self, history: int, stations: int, channels: int) -> tuple[nn.Module, int]:
+        """The module, and how many features it gives for each station."""
+        raise NotImplementedError
+
+    def build(self) -> nn.Module:
+        return PointNetwork(*self.backbone(*self.shapes_[0]), self.shapes_)
+
+    def accept_training(self, X: Pasts, y: Any) -> tuple[Pasts, np.ndarray]:
+        rounds = 0 if self.squared_error else ROBUST_ROUNDS
+        self.coef_ = fit_linear(X, y, self.alpha, rounds) if self.linear_path else None
+        self.places_, self.cells_ = [list(place) for place in X.places], int(np.isfinite(y).sum())
+        self.shapes_ = [list(part.shape[1:]) for part in self._parts(X[:1])]
+        return super().accept_training(X, y)
+
+    def _parts(self, x: Pasts) -> list[np.ndarray]:
+        steps = np.concatenate([np.zeros_like(x.relative[:, :1]), x.changes()], axis=1)
+        context = np.broadcast_to(x.context[:, None, None], (*x.relative.shape[:3], x.context.shape[1]))
+        past = np.concatenate(
+            [np.arcsinh(steps), np.arcsinh(x.relative / 2), np.arcsinh(x.levels), ~x.present, context], 3
+        )
+        future = np.arcsinh(x.future).transpose(0, 2, 1, 3).reshape(len(x), len(x.places), -1)
+        linear = np.zeros((len(x), *x.output_shape)) if self.coef_ is None else predict_linear(x, self.coef_)
+        return [past, future, linear, x.volatility[:, None, :, : x.targets]]
+
+    def encode(self, x: Pasts) -> np.ndarray:
+        return np.nan_to_num(
+            np.hstack([part.reshape(len(x), -1) for part in self._parts(x)], dtype=np.float32)
+        )
+
+    def loss(self, output: Tensor, target: Tensor) -> Tensor:
+        if self.squared_error:
+            return masked_mse(output, target)
+        return masked_mean((output - target.nan_to_num()).abs(), target)

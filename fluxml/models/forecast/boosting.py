@@ -1,0 +1,64 @@
+"""Gradient-boosted trees on past changes across the stations, one ensemble for each output."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from fluxml.data.network import neighbourhoods
+from fluxml.data.pasts import Pasts
+from fluxml.models.base import Count, Examples, Fraction, Monitor, Positive
+from fluxml.models.estimate import boosting
+from fluxml.models.forecast._base import Forecaster
+from fluxml.models.trees import tree_predictions
+
+RECENT_CHANGES = 6
+SPANS = (2, 4, 8, 12, 16, 24, 48)
+
+
+def _features(x: Pasts) -> Iterator[np.ndarray]:
+    earlier = [-1 - span for span in SPANS if span < x.relative.shape[1]]
+    for near in neighbourhoods(x.places):
+        yield x.flat(near, x.changes(near)[:, -RECENT_CHANGES:], x.relative[:, :, near][:, earlier])
+
+
+class Boosting(Forecaster):
+    baseline = True
+    stochastic = False  # its seed matters too little to be worth hundreds of further ensembles
+
+    trees: Count = 150
+    leaves: Count = 15
+    learning_rate: Positive = 0.08
+    input_share: Fraction = 0.4
+
+    def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
+        self.trees_ = np.full(train.y.shape[1:], self.trees)
+        self._grow(train, validation)
+
+    def refit(self, X: Pasts, y: np.ndarray) -> Self:
+        self._grow(Examples(X, y), None)
+        return self
+
+    def _grow(self, train: Examples, validation: Examples | None) -> None:
+        settings = self.get_params() | {"bins": 63}
+        self.texts_ = {}
+        held_out = _features(validation.x) if validation else None
+        for station, x in enumerate(_features(train.x)):
+            x_held = next(held_out) if held_out else x
+            for lead, target in np.ndindex(self.trees_[:, station].shape):
+                output = (lead, station, target)
+                y = train.y[:, *output]
+                y_held = validation.y[:, *output] if validation else np.full(len(y), np.nan)
+                rows, held = np.isfinite(y), np.isfinite(y_held)
+                if rows.sum() > 1:
+                    model = boosting.Boosting(**settings | {"trees": int(self.trees_[output])})
+                    model.fit(x[rows], y[rows], (x_held[held], y_held[held]) if held.any() else None)
+                    self.trees_[output], self.texts_[str(output)] = model.trees_, model.text_
+
+    def infer(self, x: Pasts) -> np.ndarray:
+        output = np.zeros((len(x), *x.output_shape))
+        for station, features in enumerate(_features(x)):
+            for lead, target in np.ndindex(self.trees_[:, station].shape):
+                if (text := self.texts_.get(str((lead, station, target)))) is not None:
+                    output[:, lead, station, target] = tree_predictions(text, features)
+        return output

@@ -1,0 +1,21 @@
+"""The least-squares line through each window, carried on."""
+
+import numpy as np
+
+from fluxml.data.pasts import Pasts
+from fluxml.models.forecast.persistence import Persistence
+
+
+class Trend(Persistence):
+    def infer(self, x: Pasts) -> np.ndarray:
+        values = x.relative[..., : x.targets].astype(np.float64)
+        known = np.isfinite(values)
+        count = known.sum(axis=1, keepdims=True).clip(1)
+        steps = np.arange(1 - values.shape[1], 1)[:, None, None] * known
+        middle, mean = (np.nansum(v, axis=1, keepdims=True) / count for v in (steps, values))
+        offsets = (steps - middle) * known
+        slope = np.nansum(offsets * values, axis=1, keepdims=True) / (offsets**2).sum(
+            axis=1, keepdims=True
+        ).clip(1e-9)
+        lead = np.arange(1, x.output_shape[0] + 1)[:, None, None]
+        return (mean + slope * (lead - middle)) / np.sqrt(lead)

@@ -1,0 +1,49 @@
+"""Laying a table's series side by side on one time axis."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+
+MAX_VALUES = 150_000_000
+MAX_KINDS = 12
+
+
+def time_axis(table: Table, extra: int = 0) -> pd.DatetimeIndex:
+    """Every step from the table's first to its last, and `extra` more."""
+    steps = len(pd.date_range(table.time.min(), table.time.max(), freq=table.step))
+    return pd.date_range(table.time.min(), periods=steps + extra, freq=table.step, unit=table.time.unit)
+
+
+def side_by_side(
+    table: Table,
+    read: Callable[[str], np.ndarray],
+    names: Sequence[str],
+    time: pd.DatetimeIndex,
+    series: list[str],
+) -> np.ndarray:
+    """Time × series × variables; `read` gives a variable's column of the table."""
+    if len(time) * len(series) * len(names) > MAX_VALUES:
+        raise InputError(
+            f"{table.name}: {len(series)} series of {len(time):,} steps are too many to forecast together."
+        )
+    row, column = time.get_indexer(table.time), pd.Index(series).get_indexer(table.frame["series"])
+    if (row < 0).any():
+        raise InputError(
+            f"{table.name}: the times of {table.frame['series'].iloc[row.argmin()]} are shifted against those of "
+            "the other series. Average them to one grid with --set prepare.average.step=STEP."
+        )
+    cube = np.full((len(time), len(series), len(names)), np.nan)
+    for index, name in enumerate(names):
+        cube[row[column >= 0], column[column >= 0], index] = read(name)[column >= 0]
+    return cube
+
+
+def kinds_of(series: list[str]) -> tuple[int, list[str]]:
+    """What sorts the series into a few kinds, such as crops: a part of their names, and its values."""
+    parts = pd.DataFrame([name.split("/") for name in series])
+    counts = parts.nunique()[lambda count: count.between(2, MAX_KINDS) & parts.notna().all()]
+    return (int(counts.idxmin()), sorted(set(parts[counts.idxmin()]))) if len(counts) else (0, [])

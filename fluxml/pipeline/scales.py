@@ -1,0 +1,58 @@
+"""How a forecast scales each variable of each series, learned from training rows."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from fluxml.settings import Settings
+
+MOSTLY = 0.95
+
+
+class Scale(Settings):
+    """One variable. `series` holds each series' mean, standard deviation and mean absolute change.
+
+    With `log`, all of these are of logarithms, and one typical change serves all series. `quartiles`
+    are those of the scaled changes. `negative` names the series that can be below zero; None means all.
+    """
+
+    log: bool
+    series: dict[str, tuple[float, float, float]]
+    otherwise: tuple[float, float, float]
+    quartiles: tuple[float, float]
+    negative: list[str] | None
+
+    @classmethod
+    def fit(cls, values: pd.DataFrame, ratios: bool, signed: bool) -> Self:
+        """`values` has a row for each training step and a column for each series."""
+        negative = [name for name in values if values[name].min() < 0]
+        log = (
+            ratios
+            and not negative
+            and not signed
+            and (values > 0).sum().sum() >= MOSTLY * values.count().sum()
+        )
+        values = np.log(values.where(values > 0)) if log else values
+        steps = values.diff()
+        typical = pd.Series(steps.abs().stack().mean(), values.columns) if log else steps.abs().mean()
+        table = pd.DataFrame({"mean": values.mean(), "sd": values.std(), "step": typical})
+        table[["sd", "step"]] = table[["sd", "step"]].where(table[["sd", "step"]] > 0)
+        otherwise = table.median().fillna({"mean": 0, "sd": 1, "step": 1})
+        table = table.fillna(otherwise)
+        low, high = (steps / table["step"]).stack().quantile([0.25, 0.75]).fillna(0)
+        return cls(
+            log=log,
+            series={name: (mean, sd, step) for name, mean, sd, step in table.itertuples()},
+            otherwise=tuple(otherwise),
+            quartiles=(low, high),
+            negative=None if signed else negative,
+        )
+
+    def transform(self, values: np.ndarray) -> np.ndarray:
+        return np.log(np.where(values > 0, values, np.nan)) if self.log else values
+
+    def of(self, series: list[str]) -> np.ndarray:
+        """Mean, standard deviation, typical change and lowest possible value, as 4 × series."""
+        floors = [-np.inf if self.negative is None or name in self.negative else 0 for name in series]
+        return np.vstack([np.transpose([self.series.get(name, self.otherwise) for name in series]), floors])

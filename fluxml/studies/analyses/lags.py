@@ -1,0 +1,71 @@
+"""The lags between each station and the one that it flows into."""
+
+import pandas as pd
+
+from fluxml.analysis.lags import changes, lag_curves, travel_time
+from fluxml.execution.executor import Executor
+from fluxml.report.figures import forecasts
+from fluxml.report.page import Picture, Section, Sheet
+from fluxml.studies.analysis import Analysis
+from fluxml.studies.fitting import Progress
+from fluxml.studies.framing.forecast import lag_cap, suggested, training_frame
+from fluxml.studies.results import Results
+from fluxml.studies.setup import Setup
+from fluxml.studies.writeup.spans import span_unit
+
+DRAWN_PAIRS = 9
+
+
+class Lags(Analysis):
+    def check(self, setup: Setup) -> None:
+        self.require_task(setup, "forecast")
+
+    def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
+        setup, name = results.setup, results.setup.task.targets[0]
+        arrivals = setup.findings.get("arrivals")
+        if arrivals is None or arrivals["into"].isna().all():
+            return []
+        frame = training_frame(setup.table, setup.split, name)
+        cap, (length, unit) = lag_cap(setup.table, len(frame)), span_unit(setup.table)
+        pairs, rows = {}, []
+        for source, mouth in arrivals["into"].dropna().items():
+            upstream, downstream = frame[source].to_numpy(), frame[mouth].to_numpy()
+            curves = lag_curves(upstream, downstream, cap)
+            pairs[f"{source} → {mouth}"] = curves = curves.set_axis(curves.index * length)
+            travel = travel_time(changes(upstream), changes(downstream), cap)[0] * length
+            rows.append(
+                {
+                    "from": source,
+                    "to": mouth,
+                    **curves.dropna(axis=1, how="all").idxmax(),
+                    "travel time": travel,
+                }
+            )
+        horizon, history = suggested(arrivals["steps"], len(frame))
+        text = (
+            f"On training rows, changes in {name} arrive in the order {' → '.join(arrivals.index)}, and cross the "
+            f"network in {arrivals['steps'].max() * length:.3g} {unit}. That suggests a horizon of {horizon} and a "
+            f"history of {history} steps. Trust the differenced series: raw ones agree at almost any lag."
+        )
+        caption = (
+            f"The lag of best agreement ({unit}). The travel time interpolates the differenced Pearson peak."
+        )
+        drawn = dict(list(pairs.items())[:DRAWN_PAIRS])
+        pictures = [
+            Picture.of(
+                "lag_radar",
+                f"Agreement of {name} at each lag, clockwise from 0.",
+                forecasts.lag_radar,
+                drawn,
+                unit,
+            ),
+            Picture.of("lag_curves", "The same as curves.", forecasts.lag_lines, drawn, unit),
+        ]
+        return [
+            Section(
+                "Lags between stations",
+                [text],
+                [Sheet("lags", caption, pd.DataFrame(rows).round(1))],
+                pictures,
+            )
+        ]

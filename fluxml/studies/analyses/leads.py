@@ -1,0 +1,73 @@
+"""How forecasts fare as they reach further, and whether their uncertainty is right."""
+
+from fluxml.analysis.scores import LABELS
+from fluxml.data.splits import Role
+from fluxml.execution.executor import Executor
+from fluxml.report.figures import forecasts
+from fluxml.report.page import Picture, Section, Sheet
+from fluxml.studies.analysis import Analysis
+from fluxml.studies.fitting import Progress, judged
+from fluxml.studies.results import Results, pooled
+from fluxml.studies.scoring import ensembles
+from fluxml.studies.setup import Setup
+from fluxml.studies.writeup.spans import span_unit
+
+DRAWN_MODELS, DRAWN_SERIES, DRAWN_TARGETS = 8, 3, 4
+
+
+class Leads(Analysis):
+    def check(self, setup: Setup) -> None:
+        self.require_task(setup, "forecast")
+
+    def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
+        table, labels = results.setup.table, results.ranking[:DRAWN_MODELS]
+        scores = (
+            ensembles(pooled(results.scores))
+            .query("split == 'test'")
+            .set_index("model")
+            .loc[labels]
+            .reset_index()
+        )
+        best, pictures = results.judged_rows(results.best), []
+        length, unit = span_unit(table)
+        for number, name in enumerate(
+            results.setup.task.targets[:DRAWN_TARGETS] if best["lead"].max() > 1 else [], 1
+        ):
+            rows, label = best[best["variable"] == name], table.label(name)
+            series = dict(list(rows.groupby("series", observed=True))[-DRAWN_SERIES:])
+            caption = (
+                f"Consecutive forecasts of {name} by {results.best}, round the test period's highest value."
+            )
+            pictures.append(Picture.of(f"fans_{number}", caption, forecasts.fans, series, table.step, label))
+            axes = {
+                "mae": f"MAE of {label}",
+                "skill": "Skill over the last value",
+                "crps": f"CRPS of {label}",
+                "coverage": "Coverage of the 90 % interval",
+            }
+            drawn = scores[scores["variable"] == name]
+            caption = f"Test scores of {name} over all series. Skill is 1 − MAE / the MAE of the last value."
+            pictures.append(
+                Picture.of(f"leads_{number}", caption, forecasts.by_lead, drawn, axes, f"{length:g} {unit}")
+            )
+
+        tested = judged(results.cells, Role.TEST)
+        caption = "Where observations fall in the forecast distributions. Flat is calibrated; high ends mean too narrow."
+        levels = {label: results.scored[label].pit[tested] for label in labels}
+        pictures.append(Picture.of("pit", caption, forecasts.pit_histograms, levels))
+        means = scores.groupby(["variable", "model"], sort=False).agg(
+            mae=("mae", "mean"),
+            skill=("skill", "mean"),
+            crps=("crps", "mean"),
+            width=("width", "mean"),
+            **{"lowest coverage": ("coverage", "min"), "highest coverage": ("coverage", "max")},
+        )
+        means = means.reset_index().sort_values("variable", kind="stable").rename(columns=LABELS)
+        return [
+            Section(
+                "Leads and uncertainty",
+                [],
+                [Sheet("leads", "Test scores over all series and leads.", means)],
+                pictures,
+            )
+        ]
