@@ -1,14 +1,28 @@
 """What a study may say about its files and its site."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from fluxml.settings import Settings
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _mark(value: Any) -> Any:
+    """A bare comma is not valid YAML, so the marks have names too."""
+    return {"comma": ",", "point": "."}.get(value, value) if isinstance(value, str) else value
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("write a zone's name, such as Europe/Berlin") from None
+    return name
 
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
@@ -20,6 +34,14 @@ class DataOptions(Settings):
     units: dict[str, str] = {}
     series: Names | None = None
     max_flag: int | None = Field(None, ge=0)
+    time: Names | None = Field(None, min_length=1, max_length=6)
+    day_first: bool | None = None
+    stamp: Literal["start", "end"] | None = None
+    timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
+    overlaps: Literal["refuse", "first", "last"] = "refuse"
+    missing: Annotated[list[float], BeforeValidator(_listed)] = []
+    decimal: Annotated[Literal[".", ","], BeforeValidator(_mark)] | None = None
+    encoding: str | None = None
 
 
 class Site(Settings):

@@ -1,147 +1,182 @@
-"""Reading station files into a table."""
+"""Reading station files into a table. docs/data.md describes what is understood."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from fluxml.data.grid import infer_step, regular_rows
+from fluxml.data.choice import Sources, choose_columns
+from fluxml.data.clock import set_clock
+from fluxml.data.extract import Extractor, Piece
+from fluxml.data.grid import choose_step, lay_out
+from fluxml.data.humidity import with_humidity
+from fluxml.data.layout import Layout
+from fluxml.data.merge import merge
+from fluxml.data.names import key
+from fluxml.data.numbers import MISSING_CODES, sort_columns
 from fluxml.data.options import DataOptions
-from fluxml.data.table import Table, Variable
-from fluxml.data.variables import UNITS, best_column, is_auxiliary, with_humidity
+from fluxml.data.part import Part
+from fluxml.data.plausibility import UnitError
+from fluxml.data.series import assign_series, key_columns, table_name
+from fluxml.data.sheet import NoTableError, Sheet
+from fluxml.data.sheets import frame_sheet, read_sheets
+from fluxml.data.stamps import read_stamps
+from fluxml.data.table import Conventions, Table, Variable, seconds_of
+from fluxml.data.units import is_same
+from fluxml.data.variables import is_auxiliary
+from fluxml.data.vocabulary import QUANTITIES
 from fluxml.errors import InputError, suggest
-from fluxml.settings import Settings
 
-MISSING_CODES = [-9999, -99999, -6999]
-
-
-class Layout(Settings):
-    """How a model's training data was read, so that new data is read alike.
-
-    `variables` are the ones that the model needs. Their columns and units are taken again where a
-    column of the same name is there and states no unit; otherwise they are recognised afresh.
-    """
-
-    options: DataOptions
-    variables: dict[str, Variable]
-    step: str
-    name: str
-
-    @classmethod
-    def of(cls, table: Table, options: DataOptions, names: Sequence[str]) -> "Layout":
-        sources = [source for name in names for source in table.variables[name].derived_from]
-        return cls(
-            options=options.model_copy(update={"files": [], "columns": {}}),
-            variables={name: table.variables[name] for name in [*names, *sources]},
-            step=table.step,
-            name=table.name,
-        )
+__all__ = ["MISSING_CODES", "Layout", "frame_to_table", "read_table"]
 
 
-def read_table(paths: Sequence[str | Path], options: DataOptions | Layout | None = None) -> Table:
-    """Read one or more files with the same columns."""
-    raw = pd.concat([_read_file(Path(path)) for path in paths], ignore_index=True)
-    name = Path(paths[0]).name.split(".")[0]
-    site = re.search(r"(?<![A-Za-z])[A-Z]{2}-[A-Za-z0-9]{3}(?![A-Za-z0-9])", name)
-    return frame_to_table(raw, options, site.group() if site else name)
+def read_table(
+    paths: Sequence[str | Path], options: DataOptions | Layout | None = None, utc_offset: float | None = None
+) -> Table:
+    """Read files, folders or globs as one table. Times that state their zone are moved to `utc_offset`."""
+    options, layout = _settings(options)
+    return _assemble(read_sheets(paths, options), options, layout, utc_offset)
 
 
-def _read_file(path: Path) -> pd.DataFrame:
-    try:
-        raw = pd.read_csv(path, comment="#", skipinitialspace=True, nrows=2)
-        if "\t" in raw.columns[0]:
-            return pd.read_csv(path, sep="\t", skiprows=[1])
-        return pd.read_csv(path, comment="#", skipinitialspace=True)
-    except (OSError, ValueError, EOFError) as failure:
-        raise InputError(f"{path} cannot be read: {failure}. Check the path and that it is CSV.") from None
-
-
-def frame_to_table(raw: pd.DataFrame, options: DataOptions | Layout | None = None, name: str = "") -> Table:
+def frame_to_table(
+    raw: pd.DataFrame,
+    options: DataOptions | Layout | None = None,
+    name: str = "",
+    utc_offset: float | None = None,
+) -> Table:
     """Understand a data frame that has a file's columns."""
-    layout = options if isinstance(options, Layout) else None
-    options = options.options if isinstance(options, Layout) else options or DataOptions()
+    options, layout = _settings(options)
     name = name or (layout.name if layout else "data")
-    time, format = _times(raw, name)
-    keys = options.series or [column for column in raw if column.casefold() == "station"]
-    chosen = (
-        {k: v.column for k, v in layout.variables.items() if v.column in raw} if layout else options.columns
-    )
-    for column in [*keys, *chosen.values()]:
-        if column not in raw:
-            raise InputError(f"{name} has no column '{column}'. {suggest(column, raw.columns)}")
-    series = raw[keys].astype(str).agg("/".join, axis=1) if keys else pd.Series(name, index=raw.index)
-    step = layout.step if layout else infer_step(time, series, name)
-    grid = regular_rows(time, series, step, name)
-    numbers = raw.drop(columns=keys).infer_objects().select_dtypes("number").astype(float)
-    numbers = numbers.drop(
-        columns=["TIMESTAMP_START", "TIMESTAMP_END", "Year", "year", "DoY", "Hour"], errors="ignore"
-    )
-    numbers = numbers.mask(numbers.isin(MISSING_CODES) | np.isinf(numbers))
-    numbers = numbers.reset_index(drop=True).reindex(grid["row"]).reset_index(drop=True)
-    values, variables, filled, notes = _variables(numbers, chosen, options)
-    frame = pd.concat([grid[["time", "series"]], pd.DataFrame(values)], axis=1)
-    table = Table(frame, variables, step, grid["row"].to_numpy(), name, format, filled, tuple(notes))
-    return with_humidity(table)
+    return _assemble([frame_sheet(raw, name, options)], options, layout, utc_offset, name)
 
 
-def _times(raw: pd.DataFrame, name: str) -> tuple[pd.Series, str]:
-    columns = {column.casefold(): column for column in raw}
-    column = next(
-        (columns[key] for key in ("timestamp_start", "time", "date", "timestamp") if key in columns), None
+def _settings(options: DataOptions | Layout | None) -> tuple[DataOptions, Layout | None]:
+    return (options.options, options) if isinstance(options, Layout) else (options or DataOptions(), None)
+
+
+def _assemble(
+    sheets: list[Sheet], options: DataOptions, layout: Layout | None, utc_offset: float | None, name: str = ""
+) -> Table:
+    earlier = layout.conventions if layout else None
+    parts = _parts(sheets, options, earlier)
+    series, keys = assign_series(parts, options, lenient=layout is not None)
+    name = name or table_name([part.sheet for part in parts], series)
+    utc_offset = set_clock(parts, earlier.utc_offset if earlier else utc_offset)
+    step = choose_step(parts, layout.step if layout else None)
+    grid = lay_out(parts, step)
+    conventions = Conventions(
+        formats=tuple(dict.fromkeys(part.sheet.format.name for part in parts)),
+        series=keys,
+        time_columns=parts[0].stamps.columns,
+        at_end=parts[0].stamps.at_end,
+        day_first=next(
+            (p.stamps.day_first for p in parts if p.stamps.day_first is not None), options.day_first
+        ),
+        utc_offset=utc_offset,
     )
-    if column is None and "year" in columns:
-        time = pd.to_datetime(raw[columns["year"]].astype(int).astype(str), format="%Y").dt.as_unit("s")
-        if "doy" not in columns:
-            return time, "table"
-        hours = (raw[columns["doy"]] - 1) * 24 + raw[columns["hour"]] - 0.5
-        return (time + pd.to_timedelta(hours, unit="h")).dt.as_unit("s"), "REddyProc"
-    if column is None or raw.empty:
-        raise InputError(f"{name} has no rows with a time. Name the column 'time' or 'TIMESTAMP_START'.")
-    fluxnet = column.casefold() == "timestamp_start"
-    text = raw[column].astype(str).str.removesuffix(".0")
-    time = pd.to_datetime(text, format="%Y%m%d%H%M" if fluxnet else "ISO8601", errors="coerce")
-    if time.isna().any():
-        row = int(np.argmax(time.isna()))
-        raise InputError(
-            f"{name}, data row {row + 1}: '{text.iloc[row]}' is not a time like 2020-06-30 12:00."
+    known = layout.variables if layout else {}
+    remembered = {label: variable.column for label, variable in known.items() if not variable.derived_from}
+    sources = choose_columns(parts, options, remembered, seconds_of(step))
+    _check_units_key(options, sources)
+    pieces, refused = _extract(sources, Extractor(options, layout, seconds_of(step)))
+
+    notes = _overview(parts, int((grid.rows >= 0).sum()))
+    block = np.empty((len(pieces), len(grid.time)))
+    filled: dict[str, np.ndarray] = {}
+    variables = {label: _variable(label, own, label in options.columns) for label, own in pieces.items()}
+    for (label, own), out in zip(pieces.items(), block, strict=True):
+        overlaps = (
+            "first" if variables[label].auxiliary and options.overlaps == "refuse" else options.overlaps
         )
-    return time.dt.as_unit("s"), "FLUXNET" if fluxnet else "table"
+        marks, beaten = merge(label, own, out, overlaps)
+        filled |= {} if marks is None else {label: marks}
+        notes += _losses(label, own, beaten, overlaps)
+    frame = pd.DataFrame(block.T, columns=list(pieces), copy=False)
+    frame.insert(0, "series", pd.array([label or name for label in series], dtype="str").take(grid.codes))
+    frame.insert(0, "time", grid.time)
+    notes += [note for part in parts for note in part.sheet.notes]
+    texts = {column for part in parts for column in part.columns.texts}
+    notes += [f"{label} cannot be used. {why}" for label, why in refused.items() if label not in texts]
+    table = Table(frame, variables, step, grid.rows, name, " + ".join(conventions.formats), filled)
+    table = replace(table, notes=tuple(dict.fromkeys(notes)), refused=refused, conventions=conventions)
+    return with_humidity(table, known)
 
 
-def _variables(
-    numbers: pd.DataFrame, chosen: Mapping[str, str], options: DataOptions
-) -> tuple[dict[str, np.ndarray], dict[str, Variable], dict[str, np.ndarray], list[str]]:
-    present = [column for column in numbers if numbers[column].notna().any()]
-    found = {name: best_column(name, present) for name in UNITS}
-    if found["NEE"] is None or (is_auxiliary(found["NEE"]) and best_column("FC", present)):
-        found["NEE"] = best_column("FC", present)
-    sources = {name: column for name, column in found.items() if column} | dict(chosen)
-    sources |= {
-        column: column for column in numbers if column not in sources.values() and column not in sources
-    }
-    values, variables, filled, notes = {}, {}, {}, []
-    for name, column in sources.items():
-        data = numbers[column].to_numpy(copy=True)
-        if name == "NEE" and column.upper().startswith("FC") and (storage := best_column("SC", present)):
-            data += numbers[storage].fillna(0).to_numpy()
-            notes.append(f"NEE is {column} plus the storage {storage}, where that was measured.")
-        if f"{column}_QC" in numbers:
-            filled[name] = numbers[f"{column}_QC"].to_numpy() > (options.max_flag or 0)
-        elif re.search(r"_F($|_)", column):
-            filled[name] = np.isfinite(data)
-        if f"{column}_SSITC_TEST" in numbers:
-            flag = numbers[f"{column}_SSITC_TEST"].to_numpy()
-            poor = np.isfinite(data) & (flag > (1 if options.max_flag is None else options.max_flag))
-            if options.max_flag is not None:
-                data[poor] = np.nan
-            if poor.any():
-                fate = "kept, as published" if options.max_flag is None else "dropped by data.max_flag"
-                notes.append(f"{poor.sum():,} values of {name} fail the turbulence tests and were {fate}.")
-        values[name] = data
-        unit = options.units.get(name, UNITS.get(name, ""))
-        variables[name] = Variable(
-            column=column, unit=unit, auxiliary=name not in UNITS and is_auxiliary(name)
+def _parts(sheets: list[Sheet], options: DataOptions, earlier: Conventions | None) -> list[Part]:
+    parts, passed = [], []
+    for sheet in sheets:
+        try:
+            stamps = read_stamps(sheet, options, earlier)
+        except NoTableError as error:
+            passed.append(error)
+            continue
+        spent = {*stamps.spent, *key_columns(sheet.frame, options)}
+        columns = sort_columns(
+            sheet, [column for column in sheet.frame if column not in spent], options.missing
         )
-    return values, variables, filled, notes
+        sheet.frame = sheet.frame.assign(**dict.fromkeys(columns.numbers, False))  # frees the raw numbers
+        parts.append(Part(sheet, stamps, columns))
+    if not parts:
+        raise passed[0]
+    parts[0].sheet.notes += [
+        f"{error.source} holds no table with a time and was passed over." for error in passed
+    ]
+    return parts
+
+
+def _check_units_key(options: DataOptions, sources: Sources) -> None:
+    names = [*sources, *(column for found in sources.values() for column in found.values())]
+    for name in options.units:
+        if key(name) not in map(key, names):
+            raise InputError(
+                f"data.units names '{name}', which the data does not have. {suggest(name, names)}"
+            )
+
+
+def _extract(sources: Sources, extractor: Extractor) -> tuple[dict[str, list[Piece]], dict[str, str]]:
+    """Each variable's pieces, and why the others cannot be used."""
+    pieces, refused = {}, {}
+    for name, found in sources.items():
+        try:
+            pieces[name] = own = [extractor.piece(name, part, column) for part, column in found.items()]
+            stated = [piece for piece in own if piece.unit]
+            for piece in (piece for piece in stated if not is_same(piece.unit, stated[0].unit)):
+                raise UnitError(
+                    f"It is in {stated[0].unit} in {stated[0].part.sheet.source}, but in {piece.unit} in "
+                    f"{piece.part.sheet.source}. Convert one of them."
+                )
+            if name == "VPD":
+                for piece in own:
+                    beside = {n: p for n in ("TA", "RH") for p in pieces.get(n, []) if p.part is piece.part}
+                    extractor.check_deficit(piece, beside)
+        except UnitError as error:
+            pieces.pop(name, None)
+            refused[name] = str(error)
+    return pieces, refused
+
+
+def _variable(name: str, pieces: list[Piece], chosen: bool) -> Variable:
+    first = next((piece for piece in pieces if piece.unit), pieces[0])
+    auxiliary = name not in QUANTITIES and not chosen and is_auxiliary(name)
+    return Variable(column=first.column, unit=first.unit, source_unit=first.source_unit, auxiliary=auxiliary)
+
+
+def _overview(parts: list[Part], distinct: int) -> list[str]:
+    notes = [f"{len(parts)} tables were read as one."] if len(parts) > 1 else []
+    if repeated := sum(len(part.at) for part in parts) - distinct:
+        notes.append(f"{repeated:,} rows share their time with an earlier row and were merged with it.")
+    return notes
+
+
+def _losses(name: str, pieces: list[Piece], beaten: int, overlaps: str) -> list[str]:
+    notes = [
+        f"{beaten:,} values of {name} disagree with another at their time; the {overlaps} is kept."
+    ] * bool(beaten)
+    for dropped, fate in [(False, "kept, as published"), (True, "dropped")]:
+        if failed := sum(piece.failed for piece in pieces if piece.dropped == dropped):
+            notes.append(
+                f"{failed:,} values of {name} fail the turbulence tests and were {fate} (data.max_flag)."
+            )
+    return notes

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from fluxml.data.names import key
 from fluxml.errors import InputError, suggest
 from fluxml.settings import Settings
 
@@ -23,13 +24,31 @@ class Variable(Settings):
     auxiliary: bool = False  # flags, counters and diagnostics: never selected as an input
 
 
+class Conventions(Settings):
+    """What was settled about the files' series and times. `utc_offset` is that of the table's clock."""
+
+    formats: tuple[str, ...] = ()
+    series: list[str] | None = None
+    time_columns: tuple[str, ...] = ()
+    at_end: bool = False
+    day_first: bool | None = None
+    utc_offset: float | None = None
+
+
+def seconds_of(step: str) -> float:
+    """A step's length; for months and years, the length of the first one in 2001."""
+    first, second = pd.date_range("2001-01-01", periods=2, freq=step)
+    return (second - first).total_seconds()
+
+
 @dataclass(frozen=True)
 class Table:
     """Series on a regular time grid, sorted by series and then time; a hole is a row of NaN.
 
     `frame` has the columns `time`, `series` and one for each variable. `filled` marks the values
     that were not measured. `rows` is each row's position in the source, or -1 in a hole. `step`
-    is a pandas frequency. `notes` tells the user what was dropped or assumed, and why.
+    is a pandas frequency. `notes` tells the user what was dropped or assumed, and why. `refused`
+    holds the columns that cannot be used, with the message for whoever asks for one.
     """
 
     frame: pd.DataFrame
@@ -41,6 +60,8 @@ class Table:
     filled: dict[str, np.ndarray] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     simulated: bool = False
+    refused: dict[str, str] = field(default_factory=dict)
+    conventions: Conventions = field(default_factory=Conventions)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -60,9 +81,7 @@ class Table:
 
     @property
     def step_seconds(self) -> float:
-        """The step's length; for months and years, the length of the first one in 2001."""
-        first, second = pd.date_range("2001-01-01", periods=2, freq=self.step)
-        return (second - first).total_seconds()
+        return seconds_of(self.step)
 
     def find(self, name: str) -> str:
         """The variable that a user means by `name`: its own name or its column's, in any case."""
@@ -71,6 +90,9 @@ class Table:
         for known, variable in self.variables.items():
             if name.casefold() in (known.casefold(), variable.column.casefold()):
                 return known
+        for known, reason in self.refused.items():
+            if key(name) == key(known):
+                raise InputError(f"{known} cannot be used. {reason}")
         raise InputError(
             f"{self.name} has no variable '{name}'. {suggest(name, self.variables)} "
             f"If it is there under another name, add --set data.columns.{name}=COLUMN."
@@ -95,7 +117,7 @@ class Table:
     def with_variable(
         self, name: str, values: np.ndarray, variable: Variable, filled: np.ndarray | None = None
     ) -> Self:
-        marks = {key: mask for key, mask in self.filled.items() if key != name}
+        marks = {known: mask for known, mask in self.filled.items() if known != name}
         if filled is not None:
             marks[name] = filled
         frame = self.frame.assign(**{name: values})

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fluxml.data.variables import best_column
+from fluxml.data.variables import canonical
 
 MIN_RESULTANT = 1e-9  # directions that cancel out have no mean
 
@@ -20,7 +20,7 @@ def add_up(groups: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def is_direction(variable: str) -> bool:
-    return best_column("WD", [variable]) is not None
+    return canonical(variable) == "WD"
 
 
 def means(variable: str, sums: np.ndarray) -> np.ndarray:

@@ -1,0 +1,34 @@
+"""What a saved model remembers of the files that it was trained on."""
+
+from collections.abc import Sequence
+
+from fluxml.data.options import DataOptions
+from fluxml.data.table import Conventions, Table, Variable
+from fluxml.settings import Settings
+
+
+class Layout(Settings):
+    """How a model's training data was read, so that new data is read alike.
+
+    `variables` are the ones that the model needs. Their columns and units are taken again where a
+    column of the same name is there and states no unit; otherwise they are recognised afresh. In the
+    same way, `conventions` hold for times in the same columns.
+    """
+
+    options: DataOptions
+    variables: dict[str, Variable]
+    step: str
+    name: str
+    conventions: Conventions = Conventions()
+
+    @classmethod
+    def of(cls, table: Table, options: DataOptions, names: Sequence[str]) -> "Layout":
+        sources = [source for name in names for source in table.variables[name].derived_from]
+        of_those_files: dict[str, object] = {"files": [], "columns": {}, "units": {}, "encoding": None}
+        return cls(
+            options=options.model_copy(update=of_those_files | {"series": table.conventions.series}),
+            variables={name: table.variables[name] for name in [*names, *sources]},
+            step=table.step,
+            name=table.name,
+            conventions=table.conventions,
+        )

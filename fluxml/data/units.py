@@ -1,0 +1,129 @@
+"""Units as people spell them, and their conversion."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+FLUX, ENERGY, SPEED, FLOW = "µmol m⁻² s⁻¹", "W m⁻²", "m s⁻¹", "m³ s⁻¹"
+MG_CO2 = "mg CO2 m-2 s-1"
+_MG, _GRAM_C, _DAY, _FOOT = 1 / 0.04401, 1e6 / 12.011, 86400, 0.3048
+
+
+class Scale(NamedTuple):
+    """value × factor × (the step in seconds) ** step_power + offset"""
+
+    factor: float
+    offset: float = 0
+    step_power: int = 0
+
+
+def _pressures(pascals: float) -> dict[str, Scale]:
+    sizes = {"Pa": 1, "hPa|mbar|mb|millibar|百帕": 100, "kPa|千帕": 1000, "mmHg": 133.322, "inHg": 3386.39}
+    return {names: Scale(size / pascals) for names, size in sizes.items()}
+
+
+# For each unit in use, what can be converted to it.
+_SCALES = {
+    FLUX: {
+        "umol m-2 s-1|micromol m-2 s-1|uE m-2 s-1|umol photon m-2 s-1|umol photons m-2 s-1": Scale(1),
+        "mmol m-2 s-1": Scale(1000),
+        "mol m-2 d-1": Scale(1e6 / _DAY),
+        "mg m-2 s-1": Scale(_MG),
+        "mg m-2 h-1": Scale(_MG / 3600),
+        "mgC m-2 s-1": Scale(_GRAM_C / 1000),
+        "gC m-2 d-1": Scale(_GRAM_C / _DAY),
+        "gC m-2 y-1|gC m-2 yr-1|gC m-2 a-1": Scale(_GRAM_C / _DAY / 365.25),
+        "gC m-2": Scale(_GRAM_C, step_power=-1),
+    },
+    ENERGY: {
+        "W m-2|J m-2 s-1|Watts meter-2": Scale(1),
+        "kW m-2": Scale(1000),
+        "MJ m-2 d-1": Scale(1e6 / _DAY),
+        "MJ m-2 h-1": Scale(1e6 / 3600),
+        "MJ m-2": Scale(1e6, step_power=-1),
+        "J cm-2": Scale(1e4, step_power=-1),
+    },
+    "°C": {
+        "degC|C|oC|Celsius|deg Celsius|摄氏度": Scale(1),
+        "K|degK|kelvin": Scale(1, -273.15),
+        "degF|F|Fahrenheit|deg Fahrenheit": Scale(5 / 9, -160 / 9),
+    },
+    "%": {
+        "%|percent|per cent|pct|% vol|vol %|%RH": Scale(1),
+        "fraction|0-1|m3 m-3|cm3 cm-3|v v-1": Scale(100),
+    },
+    SPEED: {
+        "m s-1|meters s-1|metres s-1": Scale(1),
+        "cm s-1": Scale(0.01),
+        "km h-1|kph|kmh": Scale(1 / 3.6),
+        "km d-1": Scale(1000 / _DAY),
+        "mph": Scale(0.44704),
+        "kn|kt|knots": Scale(1852 / 3600),
+    },
+    "hPa": _pressures(100),
+    "kPa": _pressures(1000),
+    "µmol mol⁻¹": {"umol mol-1|ppm|ppmv": Scale(1), "mmol mol-1": Scale(1000), "ppb": Scale(0.001)},
+    "°": {"deg|deg from north|decimal deg|degN|degE|deg north|deg east|度": Scale(1)},
+    "mm": {
+        "mm|kg m-2|毫米": Scale(1),
+        "cm": Scale(10),
+        "m": Scale(1000),
+        "in|inch|inches": Scale(25.4),
+        "mm h-1": Scale(1 / 3600, step_power=1),
+        "mm d-1": Scale(1 / _DAY, step_power=1),
+    },
+    "h": {"h|h d-1|小时": Scale(1), "min|minutes": Scale(1 / 60), "s": Scale(1 / 3600)},
+    "m": {"m|masl|meters|metres": Scale(1), "ft|feet": Scale(_FOOT)},
+    FLOW: {"m3 s-1|cms|cumecs": Scale(1), "ft3 s-1|cfs": Scale(_FOOT**3), "l s-1": Scale(0.001)},
+}
+_WORDS = {"degrees?|°": "deg", "hours?|hrs?": "h", "days?": "d", "seconds?|sec": "s", "μ": "u", "[−–]": "-"}
+_PLACEHOLDER = re.compile(r"[-–—#/?1]*|n/?a|nan|none|unitless|adimensional|-9+", re.IGNORECASE)
+_UNIT_LIKE = re.compile(r".*(%|°|[a-z]\d?/[a-z]|[a-z][-−][123](?!\d)).*|t|kg|g|ha|km2?|m[23]|v|mv|acres|bu")
+
+
+@lru_cache(4096)
+def _spelling(unit: str) -> str:
+    """One spelling for W/m², W m-2 and [W+1m-2]."""
+    text = unicodedata.normalize("NFKC", unit).casefold()
+    for pattern, word in _WORDS.items():
+        text = re.sub(pattern, word, text)
+    text = re.sub(r"co2|\+1|\+|_[ad](?![a-z])", "", text)
+    text, _, below = re.sub(r"[\^{}]|\*\*", "", text).partition("/")
+    text += "".join(f"{name}-{power or 1}" for name, power in re.findall(r"([^\W\d_]+)(\d*)", below))
+    return re.sub(r"[\s()\[\]*·•⋅._]", "", text).replace("s-1m-2", "m-2s-1")
+
+
+_KNOWN = {
+    unit: {_spelling(name): scale for names, scale in scales.items() for name in names.split("|")}
+    for unit, scales in _SCALES.items()
+}
+
+
+def stated(text: str) -> str:
+    """The unit in a cell of a units row, or nothing if that holds a placeholder."""
+    text = text.strip()
+    text = text[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*\)", text) else text
+    return "" if _PLACEHOLDER.fullmatch(text) else text
+
+
+def is_unit(text: str) -> bool:
+    known = any(_spelling(text) in scales for scales in _KNOWN.values())
+    return known or bool(_UNIT_LIKE.fullmatch(unicodedata.normalize("NFKC", text).casefold()))
+
+
+def is_convertible(source: str, unit: str) -> bool:
+    return _spelling(source) in _KNOWN[unit]
+
+
+def is_same(source: str, unit: str) -> bool:
+    return _spelling(source) == _spelling(unit) or _KNOWN.get(unit, {}).get(_spelling(source)) == Scale(1)
+
+
+def convert(values: np.ndarray, source: str, unit: str, step_seconds: float) -> np.ndarray:
+    scale = _KNOWN[unit][_spelling(source)]
+    if scale == Scale(1):
+        return values
+    return values * (scale.factor * step_seconds**scale.step_power) + scale.offset
