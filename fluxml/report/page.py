@@ -35,6 +35,7 @@ class Sheet:
     name: str
     caption: str
     frame: pd.DataFrame
+    shown: bool = True  # otherwise it is only written to tables/
 
 
 @dataclass(frozen=True)
