@@ -19,7 +19,7 @@ _FILL_FLAGS = [
     (r"(le|h)_corr(_\d+)?", "{0}_f_mds_qc"),
     (r"(?:gpp|reco)_[nd]t_(.*)", "nee_{0}_qc"),
 ]
-_TEST_FLAGS = [(_POSITION, "{0}_ssitc_test{1}"), (r"(.*)", "qc_{0}"), (r"(.*)", "qf_{0}")]
+_TEST_FLAGS = [(_POSITION, "{0}_ssitc_test{1}"), (r"(.*)", "qc_{0}"), (r"(.*)", "qf_{0}"), ("et", "qc_le")]
 
 
 def _flag(part: Part, column: str, rules: list[tuple[str, str]]) -> np.ndarray | None:

@@ -18,9 +18,10 @@ def inspect(
 ) -> None:
     """Show what fluxml understands of data files."""
     from fluxml.data.describe import describe
-    from fluxml.studies.starter import read_with
+    from fluxml.studies.loading import parse_assignments
+    from fluxml.studies.preview import read_with
 
-    found = describe(read_with(files, assignments or []))
+    found = describe(read_with(files, parse_assignments(assignments or [])))
     if as_json:
         print(json.dumps(found, indent=2))
         return
