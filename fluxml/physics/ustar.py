@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 NIGHT_RADIATION = 10  # W m-2
+MAX_THRESHOLD = 2.0  # m s-1; anything higher is a slip
 CLASSES, BINS = 7, 20
 MIN_SEASON, MIN_YEAR = 700, 3000
 MAX_CORRELATION = 0.5

@@ -1,0 +1,61 @@
+from typing import Annotated, Any
+
+import typer
+
+from fluxml.cli.display import print_frame, progress_bars
+from fluxml.cli.options import Address, Device, GpusPerTrial, Out, Threads, Workers, given
+
+app = typer.Typer()
+
+
+def _text(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@app.command()
+def gapfill(
+    files: Annotated[
+        list[str] | None, typer.Argument(metavar="FILE...", help="One tower's files. Default: a simulated year.")
+    ] = None,
+    method: Annotated[str, _text("auto|mds|ml", "Default: auto, the best on artificial gaps.")] = "",
+    ustar: Annotated[str, _text("auto|none|NUMBER", "The u* threshold in m/s. Default: auto.")] = "",
+    target: Annotated[str, _text("NEE|LE|H", "The flux to fill. Default: NEE.")] = "",
+    start: Annotated[str, _text("DATE", "The first day or year to fill.")] = "",
+    end: Annotated[str, _text("DATE", "The last day or year to fill.")] = "",
+    unit: Annotated[str, _text("gC|gCO2", "The unit of the sums of NEE, per m². Default: gC.")] = "",
+    latitude: Annotated[float | None, _text("D", "Degrees north.")] = None,
+    longitude: Annotated[float | None, _text("D", "Degrees east.")] = None,
+    utc_offset: Annotated[float | None, _text("H", "The hours by which the file's clock is ahead of UTC.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a key, such as data.columns.NEE=FC.")
+    ] = None,
+    out: Out = "",
+    workers: Workers = None,
+    address: Address = None,
+    gpus_per_trial: GpusPerTrial = None,
+    device: Device = "auto",
+    threads: Threads = None,
+) -> None:
+    """Fill a flux tower's gaps and sum its carbon budget, with uncertainty."""
+    from fluxml.studies.gapfill.config import Gapfill
+    from fluxml.studies.loading import parse_assignments
+
+    keys = {"method": method, "ustar": ustar, "target": target, "start": start, "end": end, "unit": unit}
+    site = {"site.latitude": latitude, "site.longitude": longitude, "site.utc_offset": utc_offset}
+    options = {key: value for key, value in {**keys, **site}.items() if value not in ("", None)}
+    settings = Gapfill.of(parse_assignments(given(assignments)) | options)
+
+    from fluxml.execution import open_executor
+    from fluxml.studies.gapfill.workflow import run_gapfill
+
+    with (
+        open_executor(workers, address, gpus_per_trial, device, threads) as executor,
+        progress_bars() as progress,
+    ):
+        filled = run_gapfill(settings, given(files), out, executor, progress)
+    summary = filled.summary
+    print_frame(f"Annual sums, in {summary['unit']}.", filled.table)
+    print(*summary["verdict"], *summary["notes"], sep="\n")
+    print(f"\nFilled  {filled.folder / 'filled.csv'}")
+    print(f"Report  {filled.folder / 'report.html'}")
+    print(f"Run     {summary['run_url']}  (for a local store, start 'fluxml ui')")

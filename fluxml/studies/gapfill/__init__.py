@@ -1,0 +1,1 @@
+"""From a tower's raw record to filled fluxes and budgets."""

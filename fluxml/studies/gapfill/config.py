@@ -1,0 +1,52 @@
+"""The keys of a gap-filling run."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field
+
+from fluxml.data.options import DataOptions, Names, Site
+from fluxml.data.splits import Date
+from fluxml.physics.ustar import MAX_THRESHOLD
+from fluxml.settings import Settings
+
+Learner = Literal["boosting", "tcn", "weather_boosting", "weather_ann"]
+
+
+def _threshold(value: Any) -> Any:
+    if value in ("auto", "none"):
+        return value
+    try:
+        if 0 < float(value) <= MAX_THRESHOLD:
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"write auto, none, or a threshold above 0 and up to {MAX_THRESHOLD:g} m/s")
+
+
+class Gapfill(Settings):
+    target: Literal["NEE", "LE", "H"] = "NEE"
+    method: Literal["auto", "mds", "ml"] = "auto"
+    ustar: Annotated[Literal["auto", "none"] | float, BeforeValidator(_threshold)] = "auto"
+    unit: Literal["gC", "gCO2"] = "gC"
+    start: Date | None = None
+    end: Date | None = None  # inclusive
+    extra_drivers: Names = []
+    learners: list[Learner] = Field(["boosting", "tcn", "weather_boosting", "weather_ann"], min_length=1)
+    params: dict[Learner, dict[str, Any]] = {}
+    seed: int = Field(0, ge=0, lt=2**30)
+    data: DataOptions = DataOptions()
+    site: Site = Site()
+
+    @classmethod
+    def of(cls, keys: Mapping[str, Any]) -> Self:
+        """The settings from dotted keys, such as `site.latitude`."""
+        values: dict[str, Any] = {}
+        for key, value in keys.items():
+            *parents, last = key.split(".")
+            block = values
+            for parent in parents:
+                block[parent] = dict(block[parent]) if isinstance(block.get(parent), dict) else {}
+                block = block[parent]
+            block[last] = value
+        return cls.parse(values)

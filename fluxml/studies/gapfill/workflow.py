@@ -1,0 +1,112 @@
+"""The whole of `fluxml gapfill`: read, screen, fill, sum, track and report."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fluxml.data.export import write_csv
+from fluxml.data.read import read_table
+from fluxml.data.simulated import example_table
+from fluxml.execution.executor import Executor
+from fluxml.report.page import write_report
+from fluxml.studies.fitting import Progress, silent
+from fluxml.studies.gapfill.config import Gapfill
+from fluxml.studies.gapfill.methods import learner_params
+from fluxml.studies.gapfill.products import Products, make_products
+from fluxml.studies.gapfill.record import prepare_record
+from fluxml.studies.gapfill.writeup import readable, sections, verdict
+from fluxml.studies.outputs import output_folder, staged, write_summary
+from fluxml.tracking.runs import Run, parent_run
+
+EXAMPLE_YEAR = "2021"
+PERIODS = {"daily": "D", "monthly": "M", "annual": "Y"}
+
+
+@dataclass(frozen=True)
+class Filled:
+    """`summary` is the content of summary.json, and `table` the annual sums."""
+
+    products: Products
+    folder: Path
+    summary: dict[str, Any]
+    table: pd.DataFrame
+
+
+def run_gapfill(
+    settings: Gapfill,
+    data: Sequence[str | Path] = (),
+    out: str | Path | None = None,
+    executor: Executor | None = None,
+    progress: Progress = silent,
+) -> Filled:
+    """Fill the files `data`, or else a year of the simulated tower."""
+    started = time.perf_counter()
+    learner_params(settings)
+    progress("data", 0, 1)
+    if files := data or settings.data.files:
+        source = read_table(files, settings.data)
+    else:
+        source = example_table("tower", settings.data)
+        if not (settings.start or settings.end):
+            settings = settings.model_copy(update={"end": EXAMPLE_YEAR})
+    record, digest = prepare_record(source, settings), source.digest()
+    progress("data", 1, 1)
+    folder = output_folder(out, "gapfill")
+    with parent_run("gapfill", f"gapfill {settings.target} {source.name}") as run:
+        keys = settings.model_dump(mode="json", exclude_none=True)
+        run.log({"gapfill": keys, "resolved": {"drivers": record.drivers}}, tags={"fluxml.simulated": str(source.simulated)})
+        run.log_data(source.name, digest)
+        products = make_products(record, settings, executor or Executor(), progress)
+        sums = {name: products.ledger.sums(frequency) for name, frequency in PERIODS.items()}
+        sentences = verdict(products, sums["annual"])
+        _log_results(run, products, sums["annual"], sentences)
+        with staged(folder, run) as stage:
+            write_csv(products.filled, stage / "filled.csv")
+            write_csv(products.filling.scores, stage / "scores.csv")
+            for name, frame in sums.items():
+                write_csv(frame.round(4), stage / f"{name}.csv")
+            write_report(stage, f"Gap-filled {settings.target}: {source.name}", sentences, sections(products, sums))
+            thresholds = record.filter.thresholds
+            content = {
+                "method": products.filling.method,
+                "ustar_threshold": None if thresholds.isna().all(axis=None) else thresholds["threshold"].median(),
+                "ustar": _by_year(thresholds),
+                "unit": products.ledger.unit.name,
+                "annual": _by_year(sums["annual"].set_index("period")),
+                "verdict": sentences,
+                "notes": [*record.table.notes, *filter(None, [products.partitioning])],
+                "simulated": source.simulated,
+                "settings": keys,
+                "timings": {"total": round(time.perf_counter() - started, 2)},
+            }
+            summary = write_summary(stage, run, digest, content)
+    return Filled(products, folder, summary, readable(sums["annual"]))
+
+
+def _by_year(frame: pd.DataFrame) -> dict[str, Any]:
+    """As JSON holds it, with null for NaN."""
+    return json.loads(frame.to_json(orient="index"))
+
+
+def _log_results(run: Run, products: Products, annual: pd.DataFrame, sentences: list[str]) -> None:
+    """The run has the sums and the chosen method's scores, and a child run has each method's."""
+    filling, scores = products.filling, {}
+    for method, own in filling.scores.groupby("method", sort=False):
+        scores[method] = _flat(own.set_index("gap")) | {"rmse": filling.expected[method]}
+        with run.child(method) as child:
+            child.log({"method": method}, scores[method])
+    thresholds = products.record.filter.thresholds[["threshold"]].add_prefix("ustar_")
+    run.log(
+        metrics=scores[filling.method] | _flat(annual.set_index("period")) | _flat(thresholds),
+        tags={"fluxml.method": filling.method, "mlflow.note.content": " ".join(sentences)},
+    )
+
+
+def _flat(frame: pd.DataFrame) -> dict[str, float]:
+    numbers = frame.select_dtypes("number")
+    return {f"{name}.{row}": value for name in numbers for row, value in numbers[name].items()}
