@@ -39,7 +39,9 @@ def sunlight(table: Table, site: Site) -> tuple[np.ndarray, str]:
     if np.isfinite(values("NETRAD")).any():
         return values("NETRAD").clip(0) / NET_SHARE, "Net radiation stands in for SW_IN, which is absent."
     if (height := sun_height(table, site)) is not None:
-        return CLEAR_SKY * height.clip(0), "No radiation was measured, so a cloudless sky stands in for SW_IN."
+        return CLEAR_SKY * height.clip(
+            0
+        ), "No radiation was measured, so a cloudless sky stands in for SW_IN."
     raise InputError(
         f"{table.name} has no usable radiation (SW_IN, PPFD_IN or NETRAD), so day cannot be told from night. "
         "Name its column with --set data.columns.SW_IN=COLUMN, or give the site's latitude, longitude and UTC offset."

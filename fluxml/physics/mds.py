@@ -82,4 +82,6 @@ def _at_the_hour(flux: np.ndarray, rows: np.ndarray, days: int, steps_a_day: int
     hour = steps_a_day // 24
     offsets = (steps_a_day * np.arange(-days, days + 1)[:, None] + np.arange(-hour, hour + 1)).ravel()
     donors = np.pad(flux, offsets[-1], constant_values=np.nan)[rows[:, None] + offsets + offsets[-1]]
-    return np.stack([np.isfinite(donors).sum(axis=1), np.nansum(donors, axis=1), np.nansum(donors**2, axis=1)])
+    return np.stack(
+        [np.isfinite(donors).sum(axis=1), np.nansum(donors, axis=1), np.nansum(donors**2, axis=1)]
+    )

@@ -15,7 +15,8 @@ def _text(metavar: str, help: str) -> Any:
 @app.command()
 def gapfill(
     files: Annotated[
-        list[str] | None, typer.Argument(metavar="FILE...", help="One tower's files. Default: a simulated year.")
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="One tower's files. Default: a simulated year."),
     ] = None,
     method: Annotated[str, _text("auto|mds|ml", "Default: auto, the best on artificial gaps.")] = "",
     ustar: Annotated[str, _text("auto|none|NUMBER", "The u* threshold in m/s. Default: auto.")] = "",
@@ -25,9 +26,12 @@ def gapfill(
     unit: Annotated[str, _text("gC|gCO2", "The unit of the sums of NEE, per m². Default: gC.")] = "",
     latitude: Annotated[float | None, _text("D", "Degrees north.")] = None,
     longitude: Annotated[float | None, _text("D", "Degrees east.")] = None,
-    utc_offset: Annotated[float | None, _text("H", "The hours by which the file's clock is ahead of UTC.")] = None,
+    utc_offset: Annotated[
+        float | None, _text("H", "The hours by which the file's clock is ahead of UTC.")
+    ] = None,
     assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a key, such as data.columns.NEE=FC.")
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Set a key, such as data.columns.NEE=FC."),
     ] = None,
     out: Out = "",
     workers: Workers = None,

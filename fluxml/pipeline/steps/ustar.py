@@ -36,7 +36,9 @@ class Ustar(Step):
         train = split.roles(table.time) == Role.TRAIN
         nee = table.measured("NEE")[train]
         drivers = [table.values("USTAR"), table.values("TA"), sunlight(table, site)[0]]
-        nights = Nights.of(table.time[train], np.where(is_stuck(nee), np.nan, nee), *(x[train] for x in drivers))
+        nights = Nights.of(
+            table.time[train], np.where(is_stuck(nee), np.nan, nee), *(x[train] for x in drivers)
+        )
         found = nights.by_year().dropna()
         if found.empty:
             raise InputError(
@@ -52,4 +54,6 @@ class Ustar(Step):
         removed = int((calm & np.isfinite(table.measured("NEE"))).sum())
         values = np.where(calm, np.nan, table.values("NEE"))
         table = table.with_variable("NEE", values, table.variables["NEE"], table.filled.get("NEE"))
-        return table.with_note(f"{removed:,} night values of NEE were removed, with u* below {self.threshold:.3f} m/s.")
+        return table.with_note(
+            f"{removed:,} night values of NEE were removed, with u* below {self.threshold:.3f} m/s."
+        )

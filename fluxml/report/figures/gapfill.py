@@ -23,7 +23,13 @@ def fingerprints(versions: Mapping[str, pd.Series], label: str) -> Figure:
         grid = series.set_axis([time - time.normalize(), time.normalize()]).unstack()
         first, last = dates.date2num(grid.columns[[0, -1]])
         image = panel.imshow(
-            grid, colours, norm, aspect="auto", origin="lower", extent=(first, last + 1, 0, 24), interpolation="nearest"
+            grid,
+            colours,
+            norm,
+            aspect="auto",
+            origin="lower",
+            extent=(first, last + 1, 0, 24),
+            interpolation="nearest",
         )
         panel.xaxis_date()
         panel.set(title=title, ylabel="Hour", yticks=range(0, 25, 6))
@@ -34,7 +40,14 @@ def fingerprints(versions: Mapping[str, pd.Series], label: str) -> Figure:
 def ustar_response(seasons: Mapping[str, np.ndarray], thresholds: pd.Series, label: str) -> Figure:
     """`seasons` holds mean u* and mean flux by bin; `thresholds` has the one used and its quantiles."""
     figure, (panel,) = panels(height=2.7)
-    panel.axvspan(thresholds["5 %"], thresholds["95 %"], color=GREY, alpha=0.2, linewidth=0, label="bootstrap, 5 to 95 %")
+    panel.axvspan(
+        thresholds["5 %"],
+        thresholds["95 %"],
+        color=GREY,
+        alpha=0.2,
+        linewidth=0,
+        label="bootstrap, 5 to 95 %",
+    )
     panel.axvline(thresholds["threshold"], color=INK, label=f"threshold {thresholds['threshold']:.3f}")
     for name, bins in seasons.items():
         panel.plot(*bins.T, "o-", markersize=2.5, label=f"season from {name}")
@@ -80,7 +93,11 @@ def errors_by_gap(scores: pd.DataFrame, best: str, label: str) -> Figure:
     coverage.axhline(90, color=GREY, linewidth=0.8)
     coverage.plot(own["gap"], 100 * own["coverage"], "o", color=INK, markersize=4)
     error.set(title="Error", ylabel=f"RMSE of {label}", ylim=(0, None))
-    coverage.set(title=f"Inside the 90 % interval of {best}", ylabel="%", ylim=(min(70, 95 * own["coverage"].min()), 101))
+    coverage.set(
+        title=f"Inside the 90 % interval of {best}",
+        ylabel="%",
+        ylim=(min(70, 95 * own["coverage"].min()), 101),
+    )
     coverage.tick_params(axis="x", labelsize="small")
     figure.legend(loc="outside lower center", ncols=6)
     return figure

@@ -45,7 +45,9 @@ class Errors:
             daily = np.zeros((2, trials["fold"].max() + 1, date[-1] + 1 + LAG_EDGES[-1]))
             np.add.at(daily[0], (own["fold"], own["date"]), own["z"])
             np.add.at(daily[1], (own["fold"], own["date"]), 1)
-            pairs = np.array([(daily * np.roll(daily, lag, 2)).sum(axis=(1, 2)) for lag in range(LAG_EDGES[-1])])
+            pairs = np.array(
+                [(daily * np.roll(daily, lag, 2)).sum(axis=(1, 2)) for lag in range(LAG_EDGES[-1])]
+            )
             pairs[0] -= (own["z"] ** 2).sum(), len(own)
             products, counts = np.add.reduceat(pairs, LAG_EDGES[:-1]).T
             variance[kind] = (own["z"] ** 2).mean()
@@ -100,14 +102,18 @@ class Ledger:
         measured = accumulated(self.rows["flag"] == 0)
         variance = self.errors.running_variance(self.rows, date, period) + self.noise * measured
         spread = sum(weight * accumulated(pd.Series(shift)) ** 2 for weight, shift in self.shifts)
-        return sums.where(counts.eq(counts.iloc[:, 0], axis=0)).assign(
-            period=periods,
-            sd_filling=amount * variance**0.5,
-            sd_ustar=amount * spread**0.5 if self.shifts else np.nan,
-            half=Z * amount * (variance + spread) ** 0.5,
-            measured=measured,
-            covered=counts.iloc[:, 0],
-        ).set_index(days)
+        return (
+            sums.where(counts.eq(counts.iloc[:, 0], axis=0))
+            .assign(
+                period=periods,
+                sd_filling=amount * variance**0.5,
+                sd_ustar=amount * spread**0.5 if self.shifts else np.nan,
+                half=Z * amount * (variance + spread) ** 0.5,
+                measured=measured,
+                covered=counts.iloc[:, 0],
+            )
+            .set_index(days)
+        )
 
     def sums(self, frequency: str) -> pd.DataFrame:
         """A row a period. One that lacks any step has no sum, only the `partial` sum of the rest."""

@@ -67,7 +67,9 @@ class Calibration:
                 quantiles[stratum] = conformal_quantile(own.to_numpy())
         # A stratum too small to calibrate takes the widest of its peers.
         for peers in (0, (0, 1, 2)):
-            quantiles = np.where(np.isnan(quantiles), np.fmax.reduce(quantiles, peers, keepdims=True), quantiles)
+            quantiles = np.where(
+                np.isnan(quantiles), np.fmax.reduce(quantiles, peers, keepdims=True), quantiles
+            )
         return cls(method, growth, np.nan_to_num(quantiles, nan=conformal_quantile(sizes.to_numpy())))
 
     def half_width(self, rows: pd.DataFrame) -> np.ndarray:
@@ -99,9 +101,17 @@ def score_methods(trials: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
         error, half = seen[method] - seen["observed"], pd.Series(np.nan, seen.index)
         for fold, own in seen.groupby("fold"):
             half[own.index] = Calibration.fit(trials[trials["fold"] != fold], method).half_width(own)
-        each = {"rmse": error**2, "mae": error.abs(), "bias": error, "coverage": error.abs() <= half, "width": 2 * half}
+        each = {
+            "rmse": error**2,
+            "mae": error.abs(),
+            "bias": error,
+            "coverage": error.abs() <= half,
+            "width": 2 * half,
+        }
         means = pd.DataFrame(each).groupby(seen["kind"]).mean()
-        parts.append(means.assign(rmse=means["rmse"] ** 0.5, method=method, values=seen.groupby("kind").size()))
+        parts.append(
+            means.assign(rmse=means["rmse"] ** 0.5, method=method, values=seen.groupby("kind").size())
+        )
     scores = pd.concat(parts).reset_index()
     scores["gap"] = [KINDS[kind].name for kind in scores["kind"]]
     return scores[["method", "gap", "values", "rmse", "mae", "bias", "coverage", "width"]]

@@ -40,7 +40,9 @@ class Filling:
     expected: pd.Series
 
 
-def fill(material: Material, method: str, seed: int, executor: Executor, progress: Progress = silent) -> Filling:
+def fill(
+    material: Material, method: str, seed: int, executor: Executor, progress: Progress = silent
+) -> Filling:
     """`method` is auto, mds or ml. A gap of a kind that could not be tried stays empty."""
     flux, learners = material.flux, list(material.learners)
     masks = artificial_gaps(flux, material.steps_a_day, FOLDS, np.random.default_rng(seed))
@@ -94,5 +96,7 @@ def _trials(material: Material, masks: np.ndarray, folds: list[list[Attempt]]) -
     ]
     trials = pd.concat(parts, ignore_index=True)
     if trials["fold"].nunique() < 2:
-        raise InputError("Too few measured values lie close together to try the filling on. Choose another period.")
+        raise InputError(
+            "Too few measured values lie close together to try the filling on. Choose another period."
+        )
     return trials

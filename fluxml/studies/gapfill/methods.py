@@ -30,12 +30,18 @@ class Design(NamedTuple):
     params: dict[str, Any]
 
 
-_TCN = {"blocks": 2, "channels": 32, "epochs": 3, "batch_size": 1024, "chunk": 32, "gap_flags": False}
+_TCN = {"blocks": 2, "channels": 32, "epochs": 2, "batch_size": 1024, "chunk": 32, "gap_flags": False}
 DESIGNS = {
-    "boosting": Design("boosting", True, {"trees": 250, "learning_rate": 0.06, "input_share": 0.3, "min_leaf_rows": 40}),
-    "tcn": Design("tcn", True, _TCN | {"learning_rate": 0.005, "weight_decay": 0.1, "dropout": 0.1}),
+    "boosting": Design(
+        "boosting", True, {"trees": 250, "learning_rate": 0.06, "input_share": 0.3, "min_leaf_rows": 40}
+    ),
+    "tcn": Design("tcn", True, _TCN | {"learning_rate": 0.005, "weight_decay": 0.1}),
     "weather_boosting": Design("boosting", False, {"trees": 300, "learning_rate": 0.06, "input_share": 0.3}),
-    "weather_ann": Design("ann", False, {"hidden": 96, "epochs": 50, "learning_rate": 0.01, "weight_decay": 0.3}),
+    "weather_ann": Design(
+        "ann",
+        False,
+        {"hidden": 96, "epochs": 40, "batch_size": 512, "learning_rate": 0.01, "weight_decay": 0.3},
+    ),
 }
 
 
@@ -91,7 +97,10 @@ def run_job(material: Material, job: Job) -> list[Attempt]:
     models = _fit(material, flux, weathers[0], job.seed) if material.learners else {}
     return [
         Attempt(
-            pd.DataFrame({MDS: material.sampled(flux, record).values} | _predict(models, flux, weather, material.steps_a_day)),
+            pd.DataFrame(
+                {MDS: material.sampled(flux, record).values}
+                | _predict(models, flux, weather, material.steps_a_day)
+            ),
             weather.guessed,
             weather.drivers["SW_IN"].to_numpy() >= NIGHT_RADIATION,
         )
@@ -121,7 +130,9 @@ def _fit(material: Material, flux: np.ndarray, weather: Weather, seed: int) -> d
     return models
 
 
-def _predict(models: dict[str, Model], flux: np.ndarray, weather: Weather, steps_a_day: int) -> dict[str, np.ndarray]:
+def _predict(
+    models: dict[str, Model], flux: np.ndarray, weather: Weather, steps_a_day: int
+) -> dict[str, np.ndarray]:
     filled, rows = {name: flux.copy() for name in models}, np.flatnonzero(np.isnan(flux))
     if models and len(rows):
         guess, columns = surroundings(weather.terms, flux, steps_a_day)

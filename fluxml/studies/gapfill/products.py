@@ -35,16 +35,26 @@ class Products:
     partitioning: str
 
 
-def make_products(record: Record, settings: Gapfill, executor: Executor, progress: Progress = silent) -> Products:
+def make_products(
+    record: Record, settings: Gapfill, executor: Executor, progress: Progress = silent
+) -> Products:
     material, target, time = Material.of(record, settings), settings.target, record.table.time
     filling = fill(material, settings.method, settings.seed, executor, progress)
     rows, sampled = filling.rows, material.sampled(record.flux)
     fluxes, partitioning = pd.DataFrame({target: rows["value"]}), ""
     if target == "NEE":
         values, partitioning = _respiration(record, settings.site)
-        fluxes = fluxes.assign(GPP=values - rows["value"], RECO=np.where(rows["value"].isna(), np.nan, values))
+        fluxes = fluxes.assign(
+            GPP=values - rows["value"], RECO=np.where(rows["value"].isna(), np.nan, values)
+        )
+    if filling.method != MDS:
+        fluxes[f"{target}_F_MDS"] = np.where(rows["value"].isna(), np.nan, sampled.values)
 
-    computed = {"lower": rows["value"] - rows["half"], "upper": rows["value"] + rows["half"], **fluxes.iloc[:, 1:]}
+    computed = {
+        "lower": rows["value"] - rows["half"],
+        "upper": rows["value"] + rows["half"],
+        **fluxes.iloc[:, 1:],
+    }
     columns = {
         "time": time,
         target: record.flux,
@@ -78,7 +88,9 @@ def make_products(record: Record, settings: Gapfill, executor: Executor, progres
 def _respiration(record: Record, site: Site) -> tuple[np.ndarray, str]:
     weather, height = record.weather, sun_height(record.table, site)
     if weather["TA"].isna().all():
-        return np.full(len(weather), np.nan), "GPP and RECO are empty, because there is no air temperature (TA)."
+        return np.full(
+            len(weather), np.nan
+        ), "GPP and RECO are empty, because there is no air temperature (TA)."
     complete = Weather.of(weather[["SW_IN", "TA"]], record.steps_a_day).drivers
     if height is None:
         span = 2 * TWILIGHT_HOURS * record.steps_a_day // 24 + 1

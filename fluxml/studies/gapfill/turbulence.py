@@ -33,7 +33,9 @@ class Filter:
     def applied(self, thresholds: pd.Series) -> np.ndarray:
         """The flux that passes with these thresholds by year."""
         limit = thresholds[self.years].to_numpy()
-        return np.where(np.isfinite(limit) & too_calm(self.ustar, self.radiation, limit), np.nan, self.unfiltered)
+        return np.where(
+            np.isfinite(limit) & too_calm(self.ustar, self.radiation, limit), np.nan, self.unfiltered
+        )
 
 
 def choose_filter(table: Table, flux: np.ndarray, weather: pd.DataFrame, settings: Gapfill) -> Filter:
@@ -78,6 +80,8 @@ def choose_filter(table: Table, flux: np.ndarray, weather: pd.DataFrame, setting
     span = " to ".join(dict.fromkeys(f"{value:.3f}" for value in (found.min(), found.max())))
     account = f"The u* threshold is {span} m/s."
     if lacking := thresholds.index.difference(found.index).tolist():
-        account += f" None was found in {', '.join(map(str, lacking))}, where the other years' median is used."
+        account += (
+            f" None was found in {', '.join(map(str, lacking))}, where the other years' median is used."
+        )
     thresholds = own.reindex(thresholds.index).fillna(own.median())
     return replace(screen, thresholds=thresholds, account=account, nights=nights)

@@ -88,7 +88,9 @@ def _columns(drivers: pd.DataFrame, steps_a_day: int) -> np.ndarray:
     turns = np.column_stack([_day_share(drivers), time.day_of_year / 365.25, drivers.filter(["WD"]) / 360])
     plain = drivers.drop(columns="WD", errors="ignore")
     waves = [np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)]
-    return np.column_stack([plain, _saturating(drivers, 200), *back, *ahead, *changes, *waves, np.arange(len(time))])
+    return np.column_stack(
+        [plain, _saturating(drivers, 200), *back, *ahead, *changes, *waves, np.arange(len(time))]
+    )
 
 
 def _terms(drivers: pd.DataFrame, ratios: pd.DataFrame) -> np.ndarray:

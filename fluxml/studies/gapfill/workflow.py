@@ -59,7 +59,10 @@ def run_gapfill(
     folder = output_folder(out, "gapfill")
     with parent_run("gapfill", f"gapfill {settings.target} {source.name}") as run:
         keys = settings.model_dump(mode="json", exclude_none=True)
-        run.log({"gapfill": keys, "resolved": {"drivers": record.drivers}}, tags={"fluxml.simulated": str(source.simulated)})
+        run.log(
+            {"gapfill": keys, "resolved": {"drivers": record.drivers}},
+            tags={"fluxml.simulated": str(source.simulated)},
+        )
         run.log_data(source.name, digest)
         products = make_products(record, settings, executor or Executor(), progress)
         sums = {name: products.ledger.sums(frequency) for name, frequency in PERIODS.items()}
@@ -70,11 +73,15 @@ def run_gapfill(
             write_csv(products.filling.scores, stage / "scores.csv")
             for name, frame in sums.items():
                 write_csv(frame.round(4), stage / f"{name}.csv")
-            write_report(stage, f"Gap-filled {settings.target}: {source.name}", sentences, sections(products, sums))
+            write_report(
+                stage, f"Gap-filled {settings.target}: {source.name}", sentences, sections(products, sums)
+            )
             thresholds = record.filter.thresholds
             content = {
                 "method": products.filling.method,
-                "ustar_threshold": None if thresholds.isna().all(axis=None) else thresholds["threshold"].median(),
+                "ustar_threshold": None
+                if thresholds.isna().all(axis=None)
+                else thresholds["threshold"].median(),
                 "ustar": _by_year(thresholds),
                 "unit": products.ledger.unit.name,
                 "annual": _by_year(sums["annual"].set_index("period")),

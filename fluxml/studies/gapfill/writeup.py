@@ -17,7 +17,12 @@ Sums = Mapping[str, pd.DataFrame]  # "daily", "monthly" and "annual"
 
 
 def verdict(products: Products, annual: pd.DataFrame) -> list[str]:
-    record, filling, target, unit = products.record, products.filling, products.settings.target, products.ledger.unit
+    record, filling, target, unit = (
+        products.record,
+        products.filling,
+        products.settings.target,
+        products.ledger.unit,
+    )
     sentences = []
     for year in annual.to_dict("records"):
         if year["complete"]:
@@ -28,21 +33,23 @@ def verdict(products: Products, annual: pd.DataFrame) -> list[str]:
             )
         else:
             share = np.floor(1000 * year["covered_share"]) / 10
-            sentences.append(f"{year['period']} is incomplete and has no budget: {share:g} % of it has values.")
+            sentences.append(
+                f"{year['period']} is incomplete and has no budget: {share:g} % of it has values."
+            )
     sentences = [" ".join(sentences)]
     if record.table.simulated:
         sentences.append("The data is simulated. Name a file to fill your own.")
     flag, error = filling.rows["flag"], filling.expected[filling.method]
     how = f"{(flag > 0).mean():.0%} of the steps were filled with {filling.method}".replace("%", " %")
-    if filling.method == MDS:
-        rivals = ", and no learner did better" if len(filling.expected) > 1 else ""
-        sentences.append(f"{how}. Its RMSE on artificial gaps like this site's is {error:.3g}{rivals}.")
+    if filling.method != MDS:
+        rivals = f", against {filling.expected[MDS]:.3g} for MDS"
     else:
-        sentences.append(
-            f"{how}. Its RMSE on artificial gaps like this site's is {error:.3g}, against {filling.expected[MDS]:.3g} for MDS."
-        )
+        rivals = ", and no learner did better" if len(filling.expected) > 1 else ""
+    sentences.append(f"{how}. Its RMSE on artificial gaps like this site's is {error:.3g}{rivals}.")
     if flag.isna().any():
-        sentences.append(f"{flag.isna().sum():,} steps lie in gaps too long to fill credibly, and stay empty.")
+        sentences.append(
+            f"{flag.isna().sum():,} steps lie in gaps too long to fill credibly, and stay empty."
+        )
     return [*sentences, record.filter.account]
 
 
@@ -54,7 +61,13 @@ def readable(sums: pd.DataFrame) -> pd.DataFrame:
 
 
 def sections(products: Products, sums: Sums) -> list[Section]:
-    return [_budget(products, sums), _fluxes(products), _methods(products), _turbulence(products), _data(products)]
+    return [
+        _budget(products, sums),
+        _fluxes(products),
+        _methods(products),
+        _turbulence(products),
+        _data(products),
+    ]
 
 
 def _budget(products: Products, sums: Sums) -> Section:
@@ -65,6 +78,7 @@ def _budget(products: Products, sums: Sums) -> Section:
         "gaps, the random error of the measured values, and the u* scenarios if the threshold was estimated. They "
         "hold no systematic error of the measurement itself. A period that lacks any step has no sum; 'partial' "
         "is the sum of the steps that it has, and is never scaled up.",
+        f"{target}_F_MDS is the sum that MDS gives." if products.filling.method != MDS else "",
         products.partitioning,
     ]
     running = products.ledger.running("Y")
@@ -80,7 +94,8 @@ def _budget(products: Products, sums: Sums) -> Section:
         caption = "The sums of complete months, with their 90 % intervals."
         pictures.append(Picture.of("months", caption, figures.months, sums["monthly"], target, label))
     sheets = [
-        Sheet(name, f"{name.capitalize()} sums, in {unit}.", readable(sums[name])) for name in ("annual", "monthly")
+        Sheet(name, f"{name.capitalize()} sums, in {unit}.", readable(sums[name]))
+        for name in ("annual", "monthly")
     ]
     return Section("Budget", list(filter(None, text)), sheets, pictures)
 
@@ -100,7 +115,9 @@ def _fluxes(products: Products) -> Section:
     gaps["steps filled"] = gaps["gap"].map(kinds.value_counts()).fillna(0).astype(int)
     gaps["without radiation"] = gaps["gap"].map(rows["guessed"].groupby(kinds).sum()).fillna(0).astype(int)
     label = products.record.table.label(target)
-    picture = Picture.of("fingerprints", "Every step of the record. Dark grey is empty.", figures.fingerprints, versions, label)
+    picture = Picture.of(
+        "fingerprints", "Every step of the record. Dark grey is empty.", figures.fingerprints, versions, label
+    )
     return Section("Gaps", [], [Sheet("gaps", "The site's own gaps.", gaps)], [picture])
 
 
@@ -112,9 +129,16 @@ def _methods(products: Products) -> Section:
     )
     errors = filling.scores.pivot_table("rmse", "method", "gap", sort=False)
     errors = errors.assign(**{"this site's gaps": filling.expected}).reset_index()
-    caption = f"RMSE of {label} by the length of the gap. The last column weighs the lengths as the real gaps do."
+    caption = (
+        f"RMSE of {label} by the length of the gap. The last column weighs the lengths as the real gaps do."
+    )
     picture = Picture.of(
-        "errors", "Error and coverage against the length of the gap.", figures.errors_by_gap, filling.scores, filling.method, label
+        "errors",
+        "Error and coverage against the length of the gap.",
+        figures.errors_by_gap,
+        filling.scores,
+        filling.method,
+        label,
     )
     return Section("Methods", [text], [Sheet("errors", caption, errors)], [picture])
 
@@ -132,9 +156,15 @@ def _turbulence(products: Products) -> Section:
         if bins:
             caption = f"{year}: the mean night flux in bins of u*, over all temperatures."
             label = record.table.label(products.settings.target)
-            pictures.append(Picture.of(f"ustar-{year}", caption, figures.ustar_response, bins, thresholds, label))
+            pictures.append(
+                Picture.of(f"ustar-{year}", caption, figures.ustar_response, bins, thresholds, label)
+            )
     sheets = [
-        Sheet("ustar", "The threshold used, and the quantiles of its bootstrap, in m/s.", screen.thresholds.reset_index()),
+        Sheet(
+            "ustar",
+            "The threshold used, and the quantiles of its bootstrap, in m/s.",
+            screen.thresholds.reset_index(),
+        ),
         Sheet("ustar-seasons", "Each season's threshold; a year takes the largest.", seasons),
     ]
     return Section("u* filter", text, sheets, pictures)
@@ -156,4 +186,9 @@ def _data(products: Products) -> Section:
         for name in names
         if name in table.variables
     ]
-    return Section("Data", [text], [Sheet("variables", "The flux and its drivers.", pd.DataFrame(variables))], points=table.notes)
+    return Section(
+        "Data",
+        [text],
+        [Sheet("variables", "The flux and its drivers.", pd.DataFrame(variables))],
+        points=table.notes,
+    )

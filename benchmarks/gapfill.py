@@ -1,0 +1,53 @@
+"""The speed of gap-filling: MDS alone, and the whole default command for one year and for ten."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import ROOT, Bench, Row, timed
+from fluxml.data.read import frame_to_table
+from fluxml.data.simulated.tower import simulate
+from fluxml.studies.gapfill.config import Gapfill
+from fluxml.studies.gapfill.methods import Material
+from fluxml.studies.gapfill.record import prepare_record
+
+
+def seconds(days: int, bench: Bench) -> tuple[float, float]:
+    """Those of MDS, and of the command from its start to its report."""
+    tower, settings = simulate(days), Gapfill(method="mds", ustar=0.25)
+    material = Material.of(prepare_record(frame_to_table(tower), settings), settings)
+    sampling = timed(lambda: material.sampled(material.flux), 3)[0]
+    with TemporaryDirectory() as folder:
+        tower.to_csv(Path(folder) / "tower.csv", index=False)
+        command = [sys.executable, "-m", "fluxml", "gapfill", "tower.csv"]
+        command += ["--threads", str(bench.threads), "--device", bench.device]
+        environment = os.environ | {"PYTHONPATH": str(ROOT), "MLFLOW_TRACKING_URI": "sqlite:///mlflow.db"}
+        whole = timed(
+            lambda: subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+        )
+    return sampling, whole[0]
+
+
+def measure(bench: Bench) -> Iterable[Row]:
+    one, ten = seconds(365, bench), seconds(3652, bench)
+    for work, limit, year, decade in zip(["MDS", "fluxml gapfill"], [1, 120], one, ten, strict=True):
+        yield Row(
+            f"{work}, a simulated year",
+            f"{year:.2f} s",
+            "",
+            f"{year:.2f} s",
+            f"under {limit} s",
+            year < limit,
+        )
+        ratio = decade / year
+        yield Row(
+            f"{work}, ten simulated years",
+            f"{decade:.2f} s",
+            f"one year {year:.2f} s",
+            f"{ratio:.1f} times",
+            "about 10 times",
+            ratio <= 12,
+        )
