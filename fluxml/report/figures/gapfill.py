@@ -87,8 +87,8 @@ def months(sums: pd.DataFrame, target: str, label: str) -> Figure:
 def errors_by_gap(scores: pd.DataFrame, best: str, label: str) -> Figure:
     figure, (error, coverage) = panels(2, 2, 2.7, width_ratios=[3, 2])
     for colour, (method, own) in zip(COLOURS, scores.groupby("method", sort=False), strict=False):
-        look = {"color": INK, "linewidth": 1.8} if method == best else {"color": colour, "linewidth": 0.9}
-        error.plot(own["gap"], own["rmse"], "o-", markersize=3, label=method, **look)
+        ink, width = (INK, 1.8) if method == best else (colour, 0.9)
+        error.plot(own["gap"], own["rmse"], "o-", markersize=3, label=method, color=ink, linewidth=width)
     own = scores[scores["method"] == best]
     coverage.axhline(90, color=GREY, linewidth=0.8)
     coverage.plot(own["gap"], 100 * own["coverage"], "o", color=INK, markersize=4)

@@ -27,6 +27,7 @@ def describe_gaps(attempt: Attempt, flux: np.ndarray, steps_a_day: int) -> pd.Da
         day=attempt.day,
         guessed=attempt.guessed,
         season=season.fillna(season.mean()),
+        discord=attempt.values.std(axis=1).fillna(0).rolling(steps_a_day // 8, 1, center=True).mean(),
     )
     return rows[np.isnan(flux) & rows["kind"].lt(len(KINDS)) & rows[MDS].notna()]
 
@@ -44,8 +45,8 @@ def blended(trials: pd.DataFrame, rows: pd.DataFrame, learners: list[str]) -> np
 
 @dataclass(frozen=True)
 class Calibration:
-    """Errors grow with the flux and the season. What is left is calibrated for each kind of gap,
-    by day and by night, with and without weather."""
+    """Errors grow with the flux, the season and the discord among the methods. What is left is
+    calibrated for each kind of gap, by day and by night, with and without weather."""
 
     method: str
     growth: dict[bool, np.ndarray]
@@ -59,7 +60,7 @@ class Calibration:
             own = trials[trials["day"] == day]
             own = own if len(own) >= MIN_STRATUM else trials
             sizes = (own[method] - own["observed"]).abs()
-            growth[day] = nnls(_predictors(own, method), sizes)[0] + [0.1 * sizes.mean() + 1e-9, 0, 0]
+            growth[day] = nnls(_predictors(own, method), sizes)[0] + [0.1 * sizes.mean() + 1e-9, 0, 0, 0]
         sizes = (trials[method] - trials["observed"]).abs() / _scale(trials, method, growth)
         quantiles = np.full((len(KINDS), 2, 2), np.nan)
         for stratum, own in sizes.groupby([trials[name].astype(int) for name in STRATA]):
@@ -77,7 +78,7 @@ class Calibration:
 
 
 def _predictors(rows: pd.DataFrame, method: str) -> np.ndarray:
-    return np.column_stack([np.ones(len(rows)), rows[method].abs(), rows["season"]])
+    return np.column_stack([np.ones(len(rows)), rows[method].abs(), rows["season"], rows["discord"]])
 
 
 def _scale(rows: pd.DataFrame, method: str, growth: dict[bool, np.ndarray]) -> np.ndarray:

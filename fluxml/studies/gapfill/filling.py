@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fluxml.analysis.intervals import MIN_STRATUM
 from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
 from fluxml.studies.fitting import Progress, silent
@@ -18,7 +17,7 @@ from fluxml.studies.gapfill.contest import (
     score_methods,
     with_blend,
 )
-from fluxml.studies.gapfill.gaps import KINDS, artificial_gaps
+from fluxml.studies.gapfill.gaps import KINDS, artificial_gaps, trial_lengths
 from fluxml.studies.gapfill.methods import MDS, Attempt, Job, Material, run_job
 
 FOLDS = 5
@@ -43,7 +42,7 @@ class Filling:
 def fill(
     material: Material, method: str, seed: int, executor: Executor, progress: Progress = silent
 ) -> Filling:
-    """`method` is auto, mds or ml. A gap of a kind that could not be tried stays empty."""
+    """`method` is auto, mds or ml. A gap of a kind that the record is too short to try stays empty."""
     flux, learners = material.flux, list(material.learners)
     masks = artificial_gaps(flux, material.steps_a_day, FOLDS, np.random.default_rng(seed))
     jobs = [Job(seed + 1 + fold, hidden) for fold, hidden in enumerate(masks)]
@@ -58,8 +57,7 @@ def fill(
     finals = [done[number][0] for number in range(FOLDS, len(jobs))]
     final = finals[0]._replace(values=sum(each.values for each in finals) / len(finals))
     gaps = describe_gaps(final, flux, material.steps_a_day)
-    counts = trials["kind"][~trials["blind"]].value_counts()
-    gaps = gaps[gaps["kind"] <= counts.index[counts >= min(MIN_STRATUM, counts.max())].max()]
+    gaps = gaps[gaps["kind"] < len(trial_lengths(len(flux), material.steps_a_day))]
     methods = [MDS, *learners]
     if len(learners) > 1:
         gaps = gaps.assign(**{BLEND: blended(trials, gaps, learners)})

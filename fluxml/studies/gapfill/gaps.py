@@ -33,6 +33,13 @@ def gap_kinds(flux: np.ndarray, steps_a_day: int) -> np.ndarray:
     return np.searchsorted([0, *(kind.longest * steps_a_day for kind in KINDS)], gap_lengths(flux)) - 1
 
 
+def trial_lengths(size: int, steps_a_day: int) -> list[int]:
+    """The steps in an artificial gap of each kind that a record of `size` steps has room for."""
+    room = int(size * LONGEST_SHARE)
+    kinds = 1 + sum(room > kind.longest * steps_a_day for kind in KINDS[:-1])
+    return [int(np.clip(kind.days * steps_a_day, 1, room)) for kind in KINDS[:kinds]]
+
+
 def artificial_gaps(flux: np.ndarray, steps_a_day: int, masks: int, rng: np.random.Generator) -> np.ndarray:
     """Masks × rows. Each kind is spread evenly over the record and dealt out to the masks in turn.
 
@@ -41,11 +48,8 @@ def artificial_gaps(flux: np.ndarray, steps_a_day: int, masks: int, rng: np.rand
     size, lengths, kinds = len(flux), gap_lengths(flux), gap_kinds(flux, steps_a_day)
     real = np.flatnonzero(np.diff(np.isnan(flux).astype(int), prepend=0) == 1)
     hidden = np.zeros((masks, size), dtype=bool)
-    for number, kind in enumerate(KINDS):
-        usual = int(np.clip(kind.days * steps_a_day, 1, size * LONGEST_SHARE))
-        if number and usual <= KINDS[number - 1].longest * steps_a_day:
-            break
-        count = max(2, round(masks * kind.share * size / usual))
+    for number, usual in enumerate(trial_lengths(size, steps_a_day)):
+        count = max(2, round(masks * KINDS[number].share * size / usual))
         starts = ((np.arange(count) + rng.random(count)) / count * (size - usual)).astype(int)
         spans = np.full(count, usual)
         own = real[kinds[real] == number]

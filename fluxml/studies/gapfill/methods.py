@@ -125,7 +125,7 @@ def _fit(material: Material, flux: np.ndarray, weather: Weather, seed: int) -> d
     models = {}
     for name, params in material.learners.items():
         x, y = examples[DESIGNS[name].sees_flux]
-        model, rows = _kind(name)(**params | {"random_state": seed}), np.flatnonzero(np.isfinite(y))
+        model, rows = _kind(name)(**params).set_params(random_state=seed), np.flatnonzero(np.isfinite(y))
         models[name] = model.fit(_view(name, x, rows, size), y[rows])
     return models
 

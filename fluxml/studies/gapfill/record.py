@@ -10,23 +10,25 @@ from fluxml.data.radiation import sun_height, sunlight
 from fluxml.data.table import Table
 from fluxml.data.variables import relatives
 from fluxml.errors import InputError
-from fluxml.physics.runs import STUCK_STEPS, is_stuck
+from fluxml.physics.runs import STUCK_STEPS, is_stuck, run_lengths
 from fluxml.physics.ustar import NIGHT_RADIATION
 from fluxml.studies.gapfill.config import Gapfill
 from fluxml.studies.gapfill.turbulence import Filter, choose_filter
 
 STEP_MINUTES = (10, 15, 20, 30, 60)
 MIN_DAYS, MIN_VALUES = 7, 100
-MIN_PART_SHARE = 0.02  # of the nights, and of the days, must be measured
+MIN_PART_SHARE = 0.02  # of a year's values must be by night, and by day
 MIN_COVERAGE = 0.5  # of the gaps, for a driver
 HIGH_SUN = 0.2  # the sine of an elevation at which no sky is dark
+BRIGHT = 150  # more radiation than the day before a polar night has
+POLAR_DAYS = 185
 FOG = 1.0  # hPa; a VPD this low can truly stay the same
 FLUXES = ["NEE", "LE", "H"]
 WEATHER = [
     *("SW_IN", "PPFD_IN", "PPFD_DIF", "NETRAD", "LW_IN", "SW_OUT", "PPFD_OUT", "LW_OUT"),
     *("TA", "VPD", "RH", "WS", "WD", "P", "PA", "TS", "SWC", "G"),
 ]
-_RADIATION = {"SW_IN": NIGHT_RADIATION, "PPFD_IN": 2 * NIGHT_RADIATION}  # below this it is dark
+_RADIATION = ["SW_IN", "PPFD_IN"]
 _RESTLESS = ["TA", "USTAR", "WS", "NETRAD", "VPD"]  # never the same for a whole day
 
 
@@ -112,13 +114,12 @@ def _period(table: Table, settings: Gapfill) -> Table:
 
 
 def _without_stuck_weather(table: Table, site: Site, steps_a_day: int) -> Table:
-    """Darkness counts as stuck only under a high sun, or else a polar night would."""
     height = sun_height(table, site)
     for name in (name for name in [*_RADIATION, *_RESTLESS] if name in table.variables):
         values = table.values(name)
         stuck = is_stuck(values, steps_a_day)
         if name in _RADIATION:
-            stuck &= (values > _RADIATION[name]) | (height is not None and height > HIGH_SUN)
+            stuck &= _cannot_be_dark(values, height, steps_a_day)
         elif name == "VPD":
             stuck &= values > FOG
         if stuck.any():
@@ -128,6 +129,16 @@ def _without_stuck_weather(table: Table, site: Site, steps_a_day: int) -> Table:
                 f"{stuck.sum():,} values of {name} were removed as stuck: they did not change for a day or more."
             )
     return table
+
+
+def _cannot_be_dark(light: np.ndarray, height: np.ndarray | None, steps_a_day: int) -> np.ndarray:
+    """The runs of equal radiation that are no polar night: one comes and goes slowly, under a low sun."""
+    values = pd.Series(light)
+    lit = (values >= 2 * NIGHT_RADIATION) | (values.rolling(2 * steps_a_day, 1, center=True).max() > BRIGHT)
+    lit |= (run_lengths(values.ffill().to_numpy()) > POLAR_DAYS * steps_a_day) | (
+        height is not None and height > HIGH_SUN
+    )
+    return lit.groupby(values.ffill().diff().ne(0).cumsum()).transform("any").to_numpy()
 
 
 def _extra_drivers(table: Table, settings: Gapfill) -> list[str]:
@@ -150,9 +161,14 @@ def _check_count(table: Table, target: str, flux: np.ndarray, state: str) -> Non
 
 
 def _check_day_and_night(table: Table, target: str, flux: np.ndarray, light: np.ndarray) -> None:
-    for part, rows in {"night": light < NIGHT_RADIATION, "day": light >= NIGHT_RADIATION}.items():
-        if rows.mean() > 0.1 and np.isfinite(flux[rows]).mean() < MIN_PART_SHARE:
-            raise InputError(
-                f"{table.name}: only {np.isfinite(flux[rows]).sum()} of {rows.sum():,} steps by {part} have a "
-                f"usable {target}, too few to fill the rest from. Check the flux and u* columns, or lower --ustar."
-            )
+    """Days say nothing about nights, nor nights about days."""
+    steps = pd.DataFrame({"night": light < NIGHT_RADIATION, "day": light >= NIGHT_RADIATION})
+    for year, own in steps.groupby(table.time.year):
+        measured = own[np.isfinite(flux[own.index])]
+        for part in steps if len(measured) >= MIN_VALUES else []:
+            if own[part].mean() > 0.25 and measured[part].mean() < MIN_PART_SHARE:
+                raise InputError(
+                    f"{table.name}: in {year}, only {measured[part].sum()} of {own[part].sum():,} steps by {part} "
+                    f"have a usable {target}, too few to fill the rest from. Check the flux and u* columns, lower "
+                    "--ustar, or leave the year out with --start or --end."
+                )

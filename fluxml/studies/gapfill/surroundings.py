@@ -67,5 +67,5 @@ def _same_hour(errors: np.ndarray, known: np.ndarray, steps_a_day: int) -> np.nd
     offsets = np.arange(-reach - hour, reach + hour + 1)
     padded = np.pad([errors, known], [(0, 0), (offsets[-1], offsets[-1])])
     starts = np.flatnonzero((offsets + hour) % steps_a_day <= 2 * hour)
-    total, count = sum(padded[:, start : start + len(errors)] for start in starts)
+    total, count = np.sum([padded[:, start : start + len(errors)] for start in starts], axis=0)
     return total / (count + 3)

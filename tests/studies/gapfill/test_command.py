@@ -1,0 +1,57 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from mlflow import MlflowClient
+
+from tests.support import fluxml
+
+
+def test_a_simulated_year_from_the_command_to_the_run():
+    done = fluxml("gapfill", "", "--method", "mds", "--ustar", "auto", "--out", "out")
+    assert "simulated" in done.stdout
+    filled, summary = pd.read_csv("out/filled.csv"), json.loads(Path("out/summary.json").read_text("utf-8"))
+    assert list(filled)[:8] == ["time", "NEE", "NEE_F", "NEE_F_QC", "lower", "upper", "GPP", "RECO"]
+    assert (filled["RECO"] - filled["GPP"] - filled["NEE_F"]).abs().max() < 1e-3
+    assert summary["ustar_threshold"] == pytest.approx(0.25, abs=0.06)  # the simulated tower's
+    year = summary["annual"]["2021"]
+    assert year["lower"] < year["NEE"] == pytest.approx(filled["NEE_F"].sum() * 1800 * 12.011e-6, abs=0.01)
+    assert pd.read_csv("out/daily.csv")["NEE"].sum() == pytest.approx(year["NEE"], abs=0.01)
+    assert {path.stem for path in Path("out/figures").iterdir()} == {
+        "cumulative",
+        "months",
+        "fingerprints",
+        "errors",
+        "ustar-2021",
+    }
+
+    client = MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
+    run = client.get_run(summary["run_id"])
+    assert (run.info.status, run.data.metrics["NEE.2021"]) == ("FINISHED", pytest.approx(year["NEE"]))
+    assert {"filled.csv", "report.html"} <= {each.path for each in client.list_artifacts(run.info.run_id)}
+
+
+def test_options_and_keys_reach_a_part_of_a_file(tower):
+    tower.rename(columns={"H": "sensible"}).to_csv("tower.csv", index=False)
+    options = [
+        "--target",
+        "H",
+        "--start",
+        "2021-05-01",
+        "--end",
+        "2021-05-20",
+        "--set",
+        "data.columns.H=sensible",
+    ]
+    done = fluxml("gapfill", "tower.csv", "--method", "mds", *options, "--out", "out")
+    filled, summary = pd.read_csv("out/filled.csv"), json.loads(Path("out/summary.json").read_text("utf-8"))
+    assert (filled["time"][0], filled["H_F"].count()) == ("2021-05-01 00:00:00", 20 * 48)
+    assert (summary["ustar_threshold"], summary["annual"]["2021"]["H"]) == (None, None)
+    assert "2021 is incomplete" in done.stdout
+
+
+def test_a_bad_option_is_one_message_and_leaves_nothing():
+    done = fluxml("gapfill", "--ustar", "high", status=2)
+    assert done.stderr.count("\n") == 1 and "auto, none" in done.stderr
+    assert not list(Path().iterdir())
