@@ -1,7 +1,7 @@
 """Starting weights by evolution: for a whole small network, or for the head of any."""
 
-from collections.abc import Iterable
-from typing import Annotated, Literal
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -72,7 +72,13 @@ def sample(examples: Examples, rows: int | None, seed: int) -> Examples:
     return Examples(examples.x[chosen], examples.y[chosen])
 
 
-def evolve_head(network: nn.Module, batches: Iterable[Batch], search: str, seed: int) -> Curves:
+def evolve_head(
+    network: nn.Module,
+    batches: Iterable[Batch],
+    search: str,
+    seed: int,
+    settings: Mapping[str, Any] | None = None,
+) -> Curves:
     """Set the weights of `network.head`, an `nn.Linear`, by a search over the first training batches.
 
     The network's output must be the head's, reshaped, plus anything that does not depend on it.
@@ -83,7 +89,7 @@ def evolve_head(network: nn.Module, batches: Iterable[Batch], search: str, seed:
     plain = nn.utils.parameters_to_vector(head.parameters()).detach().cpu().numpy()
     fitness = Heads(features, targets, head.weight.device)
     space = Space.within(head.in_features**-0.5, len(plain))  # the range of torch's own draw
-    genes, curves = _search(optimiser(search), fitness, space, plain, seed)
+    genes, curves = _search(optimiser(search, settings), fitness, space, plain, seed)
     set_weights(head, genes)
     return curves
 

@@ -113,6 +113,11 @@ class Perceptrons(Population):
     def errors(self, genes: Tensor) -> Tensor:
         return self._forward(*self._parts(self._descended(genes)))[1].abs_().mean(dim=(1, 2))
 
+    def rmse(self, genes: np.ndarray) -> np.ndarray:
+        """The root mean squared error after the training."""
+        residuals = (self._forward(*self._parts(self._descended(piece)))[1] for piece in self.pieces(genes))
+        return torch.cat([each.square_().mean(dim=(1, 2)) for each in residuals]).sqrt().cpu().numpy()
+
     def trained(self, genes: np.ndarray) -> np.ndarray:
         """The genes after the training."""
         pieces = [self._parts(self._descended(piece)) for piece in self.pieces(genes)]

@@ -29,6 +29,8 @@ SMALL = {
 
 def small(name, **params):
     model = MODELS[name]()
+    if model.get_params().get("hidden") == "search":
+        model.set_params(hidden=8)
     return model.set_params(
         **{key: value for key, value in SMALL.items() if key in model.get_params()}, **params
     )
@@ -108,5 +110,4 @@ def test_refuses_an_unknown_setting(name):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("name", [name for name in LEARNERS if not issubclass(MODELS[name], Sequential)])
 def test_tabular_models_are_scikit_learn_estimators(name):
-    model = small(name)
-    check_estimator(model.set_params(hidden=8) if model.get_params().get("hidden") == "search" else model)
+    check_estimator(small(name))

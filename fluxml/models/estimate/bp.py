@@ -1,12 +1,13 @@
 """The back-propagation network: one hidden layer of tanh units, whose size is searched for."""
 
 import math
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, Self
 
 import numpy as np
 from torch import nn
 
-from fluxml.models.base import Count, Examples, Positive
+from fluxml.models.base import Count, Examples, Monitor, Positive
 from fluxml.models.evolving import sample
 from fluxml.models.layers import Perceptron
 from fluxml.models.neural import Neural
@@ -14,8 +15,8 @@ from fluxml.models.populations import Perceptrons
 from fluxml.models.trainer import resolve_device
 
 # The short training by which hidden sizes are compared.
-STARTS, STEPS, RATE = 3, 150, 0.05
-TRAINING_ROWS, VALIDATION_ROWS = 1024, 4096
+STARTS, STEPS, RATE = 2, 150, 0.05
+TRAINING_ROWS, VALIDATION_ROWS = 2048, 16384
 
 
 def hidden_sizes(inputs: int, outputs: int = 1) -> range:
@@ -25,6 +26,8 @@ def hidden_sizes(inputs: int, outputs: int = 1) -> range:
 
 
 class Bp(Neural):
+    stacks = True
+
     hidden: Count | Literal["search"] = "search"
     learning_rate: Positive = 2e-2
     batch_size: Count = 1024
@@ -41,6 +44,16 @@ class Bp(Neural):
             self.hidden_ = self.hidden
         return train, held_out
 
+    @classmethod
+    def fit_repeats(
+        cls, models: Sequence[Self], train: Examples, validation: Examples | None, monitor: Monitor | None
+    ) -> None:
+        """The size is the same for every seed, so it is searched for once."""
+        models[0].prepare(*train, validation)
+        size, curves = models[0].hidden_, models[0].curves_
+        super().fit_repeats([model.set_params(hidden=size) for model in models], train, validation, monitor)
+        models[0].curves_ |= curves
+
     def choices(self) -> dict[str, Any]:
         return super().choices() | {"hidden": self.hidden_}
 
@@ -48,7 +61,7 @@ class Bp(Neural):
         return Perceptron(self.n_features_in_, self.hidden_, nn.Tanh())
 
     def _error_by_size(self, train: Examples, validation: Examples) -> np.ndarray:
-        """Each size's mean absolute error on validation rows, over a few starts.
+        """Each size's RMSE on validation rows, over a few starts.
 
         The seeds are fixed, so that all repeats, and GA-BP, get the same size. All sizes are trained as
         one population: a node whose weights are all zero gets no gradient, and so is not there.
@@ -60,5 +73,5 @@ class Bp(Neural):
         owner = np.concatenate([node.repeat(inputs), node, node, [0]])
         genes = np.random.default_rng(0).uniform(-1, 1, (len(sizes), len(owner))) * (owner < sizes[:, None])
         trained = Perceptrons(*sample(train, TRAINING_ROWS, 0), device, largest, STEPS, RATE).trained(genes)
-        errors = Perceptrons(*sample(validation, VALIDATION_ROWS, 0), device, largest, 0, RATE)(trained)
+        errors = Perceptrons(*sample(validation, VALIDATION_ROWS, 0), device, largest, 0, RATE).rmse(trained)
         return errors.reshape(-1, STARTS).mean(axis=1)

@@ -33,6 +33,8 @@ class GaBp(Bp, Evolving):
             device = resolve_device(self.device)
             fitness = Perceptrons(x, y, device, self.hidden_, self.inner_epochs, self.inner_rate)
             self.start_ = self.evolved(fitness, Space.within(self.gene_limit, len(plain)), plain).tolist()
+            passes = self.curves_["evaluations"][-1] * (self.inner_epochs + 1) * len(y)
+            self.search_cost_ = passes / (self.epochs * len(train.y))  # in full trainings
         if self.start_ is not None:
             if len(self.start_) != len(plain):
                 raise InputError(

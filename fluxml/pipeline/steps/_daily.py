@@ -1,0 +1,134 @@
+"""What the steps on daily weather share: the station's position, and checks that catch wrong units."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.options import Site
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+from fluxml.physics import fao56
+from fluxml.physics.humidity import saturation_pressure
+
+TOLERATED = 0.02  # up to this share of a station's values, impossible ones are faults and not a wrong unit
+MONTH = 30  # fewer days than this cannot show that all values are too small or too large
+POSITION = {"latitude": (-90, 90, "degrees north"), "elevation": (-500, 9000, "metres")}
+
+
+def measured(table: Table, name: str) -> np.ndarray:
+    """A variable's measured values, all NaN if the table lacks it."""
+    return table.measured(name) if name in table.variables else np.full(len(table), np.nan)
+
+
+def constant(table: Table, name: str, default: float | None) -> np.ndarray:
+    """A property of each station, from its column where that says anything and else the default."""
+    by_series = pd.Series(measured(table, name)).groupby(table.frame["series"].to_numpy())
+    known = by_series.ffill().fillna(by_series.bfill())
+    return known.fillna(np.nan if default is None else default).to_numpy()
+
+
+def position(table: Table, site: Site, name: str) -> np.ndarray:
+    values, (low, high, unit) = constant(table, name, getattr(site, name)), POSITION[name]
+    if (wrong := ~((values >= low) & (values <= high))).any():
+        value, series = values[wrong][0], table.frame["series"][wrong].iloc[0]
+        raise InputError(
+            f"{table.name}: the {name} of {series} is {'not known' if np.isnan(value) else f'{value:g}'}. Give it in "
+            f"{unit} in a column called '{name}', or when training with --set site.{name}=NUMBER."
+        )
+    return values
+
+
+def screened(table: Table, latitude: np.ndarray) -> Table:
+    """Refuse a station whose values suggest a wrong unit, and blank single impossible values."""
+    series = table.frame["series"].to_numpy()
+    for name, wrong, fault, cause in _impossible(table, latitude):
+        if not wrong.any():
+            continue
+        values = table.values(name)
+        share = pd.Series(wrong[np.isfinite(values)]).groupby(series[np.isfinite(values)]).mean()
+        if share.max() > TOLERATED:
+            row = np.flatnonzero(wrong & (series == share.idxmax()))[0]
+            where = f"on {share.max():.0%} of the days at {series[row]}, first on {table.time[row]:%Y-%m-%d}"
+            raise _refusal(table, name, f"{fault} {where} ({values[row]:g})", cause)
+        table = table.with_variable(
+            name, np.where(wrong, np.nan, values), table.variables[name], table.filled.get(name)
+        ).with_note(f"{name} is {fault} on {wrong.sum():,} days, which count as missing.")
+    for name, values, low, high, fault, cause in _unlikely(table, latitude):
+        groups = pd.Series(values).groupby(series)
+        usual = groups.median()[groups.count() >= MONTH]
+        for station in usual.index[~usual.between(low, high)]:
+            raise _refusal(table, name, f"{fault} on most days at {station}", cause)
+    return table
+
+
+def _refusal(table: Table, name: str, fault: str, cause: str) -> InputError:
+    variable = table.variables[name]
+    return InputError(
+        f"{table.name}: {name} (column {variable.column}) is {fault}. {cause} Correct the file, or state the "
+        f"column's unit with --set data.units.{name}=UNIT."
+    )
+
+
+def _impossible(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.ndarray, str, str]]:
+    """A variable, the days on which it cannot be right, what is wrong with it, and the likely cause."""
+    day = table.time.day_of_year.to_numpy()
+    tmax, tmin = measured(table, "TMAX"), measured(table, "TMIN")
+    lit, top = (
+        fao56.daylight_hours(latitude, day),
+        fao56.extraterrestrial_radiation(latitude, day) / fao56.WATT,
+    )
+    temperature = (-90, 60, "outside −90 to 60 °C", "Is it in kelvin, °F or tenths of a degree?")
+    humidity = (0, 105, "outside 0 to 105 %", "Is it in tenths of a per cent?")
+    limits = {
+        "TMAX": temperature,
+        "TMIN": temperature,
+        **dict.fromkeys(["RH", "RH_MAX", "RH_MIN"], humidity),
+        "WS": (0, 40, "outside 0 to 40 m s⁻¹", "Is it in km/h, km a day or tenths of m/s?"),
+        "SUNSHINE": (
+            0,
+            lit + 1,
+            "negative or longer than the day",
+            "Is it in minutes or tenths, or the latitude wrong?",
+        ),
+        # Twilight reaches the ground when the sun stays down, and a pyranometer reads below zero in the dark.
+        "SW_IN": (
+            -10,
+            top + 25,
+            "negative or more than the sun sends",
+            "Is it in J/cm² a day, or the latitude wrong?",
+        ),
+    }
+    for name, (low, high, fault, cause) in limits.items():
+        yield name, (measured(table, name) < low) | (measured(table, name) > high), fault, cause
+    yield "TMIN", tmin > tmax, "above TMAX", "Are the two columns swapped?"
+    yield (
+        "RH_MIN",
+        measured(table, "RH_MIN") > measured(table, "RH_MAX"),
+        "above RH_MAX",
+        "Are the two columns swapped?",
+    )
+    vapour = measured(table, "EA")
+    yield (
+        "EA",
+        (vapour < 0) | (vapour > 1.2 * saturation_pressure(tmax)),
+        "negative or above saturation",
+        "Is it in hPa?",
+    )
+
+
+def _unlikely(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.ndarray, float, float, str, str]]:
+    """A variable, a measure of it, the range of that measure's median, the fault and the likely cause."""
+    top = fao56.extraterrestrial_radiation(latitude, table.time.day_of_year.to_numpy())
+    clearness = measured(table, "SW_IN") * fao56.WATT / np.where(top > 2, top, np.nan)
+    yield (
+        "SW_IN",
+        clearness,
+        0.07,
+        np.inf,
+        "under 7 % of what the sun sends",
+        "Is it in MJ/m² a day, not W/m²?",
+    )
+    for name in ("RH", "RH_MAX", "RH_MIN"):
+        yield name, measured(table, name), 1.05, np.inf, "about 1 % or less", "Is it a fraction?"
+    yield "WS", measured(table, "WS"), 0, 12, "above 12 m s⁻¹", "Is it in km/h, knots or tenths of m/s?"

@@ -1,0 +1,173 @@
+"""What a search for starting weights gains over random search, plain initialisation and restarts."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+from scipy import stats
+
+from fluxml.analysis.significance import ALPHA, compare_losses
+from fluxml.data.splits import Role
+from fluxml.evolution import optimiser
+from fluxml.execution.executor import Executor
+from fluxml.models.base import Curves
+from fluxml.pipeline.trial import Trial
+from fluxml.report.figures.searches import fitness_curves
+from fluxml.report.page import Picture, Section, Sheet
+from fluxml.studies.analysis import Analysis
+from fluxml.studies.fitting import Fit, Progress, judged
+from fluxml.studies.reruns import Leading, Rerun, leading, rerun
+from fluxml.studies.results import Results
+from fluxml.studies.scoring import cell_losses, pooled_loss
+from fluxml.studies.writeup.verdict import objective_label
+
+EVOLVED, RANDOM, PLAIN = "evolution", "random search", "plain initialisation"
+
+
+class Evolution(Analysis):
+    leading: Leading = 1  # how many of the evolved variants get the controls
+    restarts: int = Field(30, ge=0, le=1000)  # the most full trainings that one repeat of that control gets
+
+    def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
+        fits = leading(results, self.leading, lambda fit: _settings(fit).get("evolve") in ("ga", "mea"))
+        if not fits:
+            return []
+        arms = {fit.candidate.label: self._arms(results, fit, executor, progress) for fit in fits}
+        tables = {label: _compared(results, each) for label, each in arms.items()}
+        curves = {label: {arm: each[arm].curves for arm in (EVOLVED, RANDOM)} for label, each in arms.items()}
+        caption = (
+            f"Test {objective_label(results)} of single repeats, and how far below each control evolution's lies. A "
+            "difference counts only if it stands out both among the repeats (Welch) and in a block bootstrap over time."
+        )
+        table = pd.concat(tables, names=["model", "start"]).reset_index()
+        searches = {fit.candidate.label: _described(fit) for fit in fits}
+        sheets = [
+            Sheet("evolution", caption, table),
+            Sheet(
+                "searches",
+                "The settings of the searches.",
+                pd.DataFrame(searches.items(), columns=["model", "search"])
+                .groupby("search", as_index=False)
+                .agg(", ".join),
+            ),
+        ]
+        caption = (
+            "Fitness (an error on scaled training rows; lower is better) at the end of each generation, as the mean "
+            "over the repeats. Shading spans the repeats."
+        )
+        logged = {
+            f"{label}.{arm}.{name}": pd.DataFrame([repeat[name] for repeat in repeats]).mean().tolist()
+            for label, each in curves.items()
+            for arm, repeats in each.items()
+            for name in ("best_fitness", "mean_fitness", "plain_fitness", "evaluations")
+        }
+        points = [_sentence(label, table) for label, table in tables.items()]
+        pictures = [Picture.of("evolution", caption, fitness_curves, curves)]
+        return [Section("Evolution", sheets=sheets, pictures=pictures, points=points, curves=logged)]
+
+    def _arms(self, results: Results, fit: Fit, executor: Executor, progress: Progress) -> dict[str, Rerun]:
+        """The repeats of the evolved model, and of each control."""
+        setup, first = results.setup, fit.members[0][1].repeats[0][0]
+        candidate, run = fit.candidate, partial(rerun, setup, executor=executor, progress=progress)
+        plain = replace(candidate, params=candidate.params | {"evolve": "none"})
+        drawn = [
+            Trial(
+                candidate.model,
+                candidate.inputs,
+                (seed,),
+                candidate.params | _as_random(curves, _settings(fit)),
+            )
+            for seed, curves in enumerate(fit.curves, setup.study.seed)
+        ]
+        arms = {
+            EVOLVED: Rerun(results.cells, fit.predictions, fit.curves, fit.seconds),
+            RANDOM: _joined(run(drawn, what=RANDOM)),
+            PLAIN: _joined(run(plain.trials(setup.study), what=PLAIN)),
+        }
+        if self.restarts and hasattr(first, "search_cost_"):
+            count, repeats = min(self.restarts, 1 + math.ceil(first.search_cost_)), len(fit.predictions)
+            many = plain.trials(setup.study.model_copy(update={"repeats": count * repeats}))
+            tried = _joined(run([replace(trial, refit=False) for trial in many], what="restarts"))
+            losses = _losses(results, tried, Role.VALIDATION).reshape(repeats, count)
+            seeds = setup.study.seed + count * np.arange(repeats) + losses.argmin(axis=1)
+            best = _joined(run([replace(many[0], seeds=tuple(seeds.tolist()))], what="best restarts"))
+            arms[f"the best of {count} restarts"] = replace(best, seconds=tried.seconds + best.seconds)
+        return arms
+
+
+def _settings(fit: Fit) -> dict[str, Any]:
+    return fit.candidate.kind(**fit.candidate.params).get_params(deep=False)
+
+
+def _described(fit: Fit) -> str:
+    settings = _settings(fit)
+    search = optimiser(settings["evolve"], settings).model_dump()
+    return f"{settings['evolve'].upper()}: {', '.join(f'{key} {value}' for key, value in search.items())}"
+
+
+def _as_random(curves: Curves, settings: dict[str, Any]) -> dict[str, Any]:
+    """Random search with the budget that one repeat's search used."""
+    budget = {"evaluations": curves["evaluations"][-1], "generations": len(curves["evaluations"]) - 1}
+    return {"evolve": "random"} | {key: value for key, value in budget.items() if key in settings}
+
+
+def _joined(parts: list[Rerun]) -> Rerun:
+    predictions = np.concatenate([part.predictions for part in parts])
+    curves = [each for part in parts for each in part.curves]
+    return Rerun(parts[0].cells, predictions, curves, sum(part.seconds for part in parts))
+
+
+def _losses(results: Results, arm: Rerun, role: Role) -> np.ndarray:
+    return np.array(
+        [pooled_loss(arm.cells, one, results.setup.study.objective, role) for one in arm.predictions]
+    )
+
+
+def _compared(results: Results, arms: dict[str, Rerun]) -> pd.DataFrame:
+    study, cells = results.setup.study, results.cells
+    rows = judged(cells, Role.TEST)
+    by_cell = {
+        name: np.mean([cell_losses(cells, one, study.objective)[rows] for one in arm.predictions], axis=0)
+        for name, arm in arms.items()
+    }
+    time = cells["time"][rows].to_numpy()
+    p = compare_losses(pd.DataFrame(by_cell), time, EVOLVED, study.objective == "rmse", study.seed)["p"]
+    losses = pd.DataFrame({name: _losses(results, arm, Role.TEST) for name, arm in arms.items()})
+    mean, spread, n = losses.mean(), losses.std(), len(losses)
+    among_repeats = stats.ttest_ind_from_stats(
+        mean, spread, n, mean[EVOLVED], spread[EVOLVED], n, equal_var=False
+    )
+    p = np.maximum(p, among_repeats.pvalue)
+    gain = (100 * (1 - mean[EVOLVED] / mean)).drop(EVOLVED).reindex(mean.index)
+    outcome = np.select(
+        [gain.isna(), p.isna(), p >= ALPHA, gain > 0],
+        ["", "too few repeats or rows to tell", "within noise", "better"],
+        "worse",
+    )
+    searched = {
+        name: [c["evaluations"][-1] for c in arm.curves if "evaluations" in c] for name, arm in arms.items()
+    }
+    return pd.DataFrame(
+        {
+            "evaluations": {name: round(np.mean(counts or [0])) for name, counts in searched.items()},
+            "seconds a repeat": {name: arm.seconds / n for name, arm in arms.items()},
+            objective_label(results): mean,
+            "SD": spread,
+            "gain %": gain,
+            "p": p,
+            "evolution is": pd.Series(outcome, mean.index),
+        }
+    )
+
+
+def _sentence(label: str, table: pd.DataFrame) -> str:
+    parts = [
+        f"{abs(row['gain %']):.1f} % {'below' if row['gain %'] > 0 else 'above'} that of {name} "
+        f"({'more than the noise' if row['evolution is'] in ('better', 'worse') else row['evolution is']})"
+        for name, row in table.drop(EVOLVED).iterrows()
+    ]
+    return f"The test error of {label} is {', '.join(parts[:-1])} and {parts[-1]}."

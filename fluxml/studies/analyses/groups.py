@@ -1,0 +1,117 @@
+"""The comparison repeated within short stretches of the record, each split in time by itself."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from fluxml.analysis.scores import LABELS, scores
+from fluxml.data.splits import Role
+from fluxml.errors import InputError
+from fluxml.execution.executor import Executor
+from fluxml.report.page import Section, Sheet, show
+from fluxml.studies.analysis import Analysis
+from fluxml.studies.fitting import Progress
+from fluxml.studies.reruns import leading, rerun
+from fluxml.studies.results import Results
+from fluxml.studies.setup import Setup
+
+VALIDATION_SHARE = 0.2  # of the rows before a group's test rows
+
+
+class Groups(Analysis):
+    count: int = Field(4, ge=1, le=1000)
+    rows: int = Field(1200, ge=50)
+    test_share: float = Field(0.2, ge=0.05, le=0.5)
+
+    def check(self, setup: Setup) -> None:
+        if setup.study.task != "estimate":
+            raise InputError("The analysis 'groups' is for the task 'estimate'. Remove it from 'analyses'.")
+        if not self._groups(setup):
+            raise InputError(
+                f"{setup.table.name} has no series with {self.rows:,} complete rows to make a group. "
+                "Lower analyses.groups.rows, or add --set analyses.groups=false."
+            )
+
+    def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
+        setup, study = results.setup, results.setup.study
+        groups, table = self._groups(setup), setup.table
+        roles = [self._roles(setup, rows) for rows in groups]
+        jobs = [
+            (number, fit.candidate.label, replace(trial, roles=each))
+            for number, each in enumerate(roles, 1)
+            for fit in leading(results, "all", lambda fit: not fit.weights)
+            for trial in fit.candidate.trials(study)
+        ]
+        reruns = rerun(setup, [trial for *_, trial in jobs], executor, progress, "groups")
+        found = pd.DataFrame(
+            {"group": str(number), "model": label, "variable": variable}
+            | scores(cells["observed"].to_numpy(), predicted[cells.index])
+            for (number, label, _), done in zip(jobs, reruns, strict=True)
+            for variable, cells in done.cells[done.cells["role"] == Role.TEST].groupby(
+                "variable", observed=True
+            )
+            for predicted in done.predictions
+        )
+        keys = ["group", "model", "variable"][: 2 + (len(setup.task.targets) > 1)]
+        repeats = found.groupby(keys, sort=False)[study.scores]
+        each = repeats.mean().map(show) + (" ± " + repeats.std().map(show)).replace(" ± –", "")
+        overall = repeats.mean().groupby(keys[1:], sort=False).mean()
+        spans = pd.DataFrame(
+            {
+                "group": number,
+                "series": table.frame["series"].iloc[rows[0]],
+                "from": f"{table.time[rows[0]]:%Y-%m-%d %H:%M}",
+                "test from": f"{table.time[(fold == Role.TEST).any(axis=1)][0]:%Y-%m-%d %H:%M}",
+                "to": f"{table.time[rows[-1]]:%Y-%m-%d %H:%M}",
+            }
+            for number, (rows, fold) in enumerate(zip(groups, roles, strict=True), 1)
+        )
+        text = (
+            f"Each model was fitted anew in {len(groups)} groups of {self.rows:,} consecutive complete rows, and tested "
+            f"on each group's last {self.test_share:.0%}. The groups have no part in choosing the registered model."
+        )
+        sheets = [
+            Sheet(
+                "groups_mean",
+                "Test scores, as the mean over groups and repeats.",
+                overall.rename(columns=LABELS).reset_index(),
+            ),
+            Sheet(
+                "groups",
+                "Each group: mean ± standard deviation over the repeats.",
+                each.rename(columns=LABELS).reset_index(),
+            ),
+            Sheet("group_periods", "The groups.", spans),
+        ]
+        return [Section("Groups", [text], sheets)]
+
+    def _groups(self, setup: Setup) -> list[np.ndarray]:
+        """The rows of each group. The groups are spread evenly over the record, and do not overlap."""
+        problem = setup.problem
+        usable = np.flatnonzero((problem.complete & (problem.roles != Role.UNUSED)).all(axis=1))
+        series = (setup.table.position == 0).cumsum()[usable]
+        blocks = [
+            rows[start : start + self.rows]
+            for rows in np.split(usable, np.flatnonzero(np.diff(series)) + 1)
+            for start in range(0, len(rows) - self.rows + 1, self.rows)
+        ]
+        return [blocks[i] for i in np.linspace(0, len(blocks) - 1, min(self.count, len(blocks)), dtype=int)]
+
+    def _roles(self, setup: Setup, rows: np.ndarray) -> np.ndarray:
+        """A row whose inputs may have been filled from a later period of its group is left out."""
+        roles = np.full_like(setup.problem.roles, Role.UNUSED)
+        test = round(self.rows * (1 - self.test_share))
+        validation = round(test * (1 - VALIDATION_SHARE))
+        roles[rows[:validation]], roles[rows[validation:test]], roles[rows[test:]] = (
+            Role.TRAIN,
+            Role.VALIDATION,
+            Role.TEST,
+        )
+        reach = max((getattr(step, "reach", 0) for step in setup.steps.values()), default=0)
+        for edge in rows[[validation, test]]:
+            near = np.arange(max(0, edge - reach), edge)
+            for name in set(setup.task.inputs) & set(setup.table.filled):
+                roles[near[setup.table.filled[name][near]]] = Role.UNUSED
+        return roles

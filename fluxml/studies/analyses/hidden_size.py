@@ -1,0 +1,42 @@
+"""How a network's hidden size was chosen."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from fluxml.execution.executor import Executor
+from fluxml.report.figures.searches import error_by_size
+from fluxml.report.page import Picture, Section
+from fluxml.studies.analysis import Analysis
+from fluxml.studies.fitting import Progress
+from fluxml.studies.reruns import leading
+from fluxml.studies.results import Results
+
+CURVE = "error_by_hidden_size"
+
+
+class HiddenSize(Analysis):
+    def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
+        fits = leading(results, 1, lambda fit: bool(fit.curves) and CURVE in fit.curves[0])
+        if not fits:
+            return []
+        values, inputs = fits[0].curves[0][CURVE], fits[0].members[0][1].repeats[0][0].n_features_in_
+        errors = pd.Series(values, np.arange(1, len(values) + 1))
+        root = math.sqrt(inputs + 1)
+        text = (
+            f"For n = {inputs} inputs, three rules of thumb give log₂ n = {math.log2(inputs):.1f} nodes, √(n + 1) + 0 to 10 = "
+            f"{root:.1f} to {root + 10:.1f}, and fewer than n − 1 = {inputs - 1}. Sizes 1 to {len(errors)} were "
+            f"tried, and {errors.idxmin()} had the lowest error on validation rows."
+        )
+        label = f"Validation RMSE of {results.setup.table.label(results.setup.task.targets[0])}"
+        caption = (
+            f"Each size of {fits[0].candidate.label} after a short training on a sample of the training rows."
+        )
+        return [
+            Section(
+                "Hidden size",
+                [text],
+                pictures=[Picture.of("hidden_size", caption, error_by_size, errors, label)],
+            )
+        ]

@@ -1,0 +1,56 @@
+"""The target from year to year and through the year, over the whole record."""
+
+import calendar
+
+import pandas as pd
+
+from fluxml.analysis.climate import MIN_YEARS, cumulative_anomaly, mean_over, tendency
+from fluxml.execution.executor import Executor
+from fluxml.report.figures.climate import course_and_anomaly
+from fluxml.report.page import Picture, Section, Sheet
+from fluxml.studies.analyses._climate import monthly_records
+from fluxml.studies.analysis import Analysis
+from fluxml.studies.fitting import Progress
+from fluxml.studies.results import Results
+
+DRAWN = 8
+
+
+class Trends(Analysis):
+    def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
+        table, target = results.setup.table, results.setup.task.targets[0]
+        records, label = monthly_records(table, target), table.label(target)
+        if not records:
+            return []
+        annual = pd.DataFrame({series: mean_over(months) for series, months in records.items()}).sort_index()
+        annual = annual.loc[:, annual.count() >= MIN_YEARS].rename_axis("year")
+        course = pd.DataFrame({series: months.mean() for series, months in records.items()}).rename_axis(
+            "month"
+        )
+
+        def picture(name: str, caption: str, means: pd.DataFrame) -> Picture:
+            drawn = means.iloc[:, :DRAWN]
+            caption += f" The first {DRAWN} series are drawn." if means.shape[1] > DRAWN else ""
+            return Picture.of(
+                name, caption, course_and_anomaly, drawn, drawn.apply(cumulative_anomaly), label
+            )
+
+        named = (
+            course.rename(index=dict(enumerate(calendar.month_abbr))).T.rename_axis("series").reset_index()
+        )
+        sheets = [Sheet("course_of_the_year", f"Long-term monthly means of {label}.", named)]
+        pictures = [
+            picture("course_of_the_year", "The course of the year, and its cumulative anomaly.", course)
+        ]
+        text = (
+            f"From the measured {target} of the whole record, not from a model. A month counts if half of its values "
+            f"are there, and a year if all its months count. A trend needs {MIN_YEARS} such years. Its interval "
+            "assumes independent years, and a change of instrument or site looks like a trend."
+        )
+        if not annual.empty:
+            rates = [
+                {"series": s, "years": v.count(), "mean": v.mean()} | tendency(v) for s, v in annual.items()
+            ]
+            sheets.insert(0, Sheet("trends", f"Trends of {label}, with 95 % intervals.", pd.DataFrame(rates)))
+            pictures.insert(0, picture("trends", "Annual means, and their cumulative anomaly.", annual))
+        return [Section("Trends", [text], sheets, pictures)]
