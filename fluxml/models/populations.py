@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# Hidden-layer values to a piece. On a CPU, a piece that stays in the cache is the fastest.
+# Values to a piece, which holds at least one network. On a CPU, one that stays in the cache is the fastest.
 PIECE = {"cpu": 2**18, "cuda": 2**26}
 ADAM_DECAYS, ADAM_EPSILON = (0.9, 0.999), 1e-8
 
@@ -23,9 +23,9 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 class Population:
     """A fitness function over some rows. Rows lie on the last axis, so that one product serves all networks."""
 
-    hidden: int
-
-    def __init__(self, x: np.ndarray, y: np.ndarray, device: torch.device) -> None:
+    def __init__(self, x: np.ndarray, y: np.ndarray, device: torch.device, values: int) -> None:
+        """`values` is how many numbers `errors` holds at once for each network."""
+        self.most = _networks(values, device)
         with_ones = np.vstack([x.T, np.ones(len(x))])
         self.x = torch.tensor(with_ones, dtype=torch.float32, device=device).contiguous()
         self.y = torch.tensor(y, dtype=torch.float32, device=device)
@@ -34,13 +34,15 @@ class Population:
         raise NotImplementedError
 
     def pieces(self, genes: np.ndarray) -> tuple[Tensor, ...]:
-        most = max(1, PIECE[self.y.device.type] // (self.hidden * self.y.numel()))
-        return torch.tensor(genes, dtype=torch.float32, device=self.y.device).tensor_split(
-            -(-len(genes) // most)
-        )
+        population = torch.tensor(genes, dtype=torch.float32, device=self.y.device)
+        return population.tensor_split(-(-len(genes) // self.most))
 
     def __call__(self, genes: np.ndarray) -> np.ndarray:
         return torch.cat([self.errors(piece) for piece in self.pieces(genes)]).double().cpu().numpy()
+
+
+def _networks(values: int, device: torch.device) -> int:
+    return max(1, PIECE[device.type] // values)
 
 
 @dataclass(frozen=True)
@@ -69,31 +71,31 @@ class Elms(Population):
     def __init__(
         self, x: np.ndarray, y: np.ndarray, device: torch.device, hidden: int, activation: str, alpha: float
     ) -> None:
-        super().__init__(x, y, device)
-        self.hidden, self.layer = hidden, Layer(hidden, x.shape[1])
-        self.activation, self.alpha = ACTIVATIONS[activation], alpha
-        self.design = self.y.new_empty((0, hidden + 1, len(y)), dtype=torch.float64)
+        size = 4 * (hidden // 4 + 1)  # with room for y; BLAS is faster at multiples of four
+        super().__init__(x, y, device, size**2)
+        self.layer, self.activation, self.alpha = Layer(hidden, x.shape[1]), ACTIVATIONS[activation], alpha
+        at_once = min(self.most, _networks(size * len(y), device))
+        self.nodes = self.y.new_empty((at_once * hidden, len(y)))
+        self.design = self.y.new_zeros((at_once, size, len(y)), dtype=torch.float64)
+        self.design[:, -1] = self.y
 
     def errors(self, genes: Tensor) -> Tensor:
-        """With y as the design's last row, the Cholesky factor of its Gram matrix ends in the residual.
-
-        The Gram matrix squares the condition number, so from there on precision is double.
-        """
-        if len(self.design) < len(genes):
-            self.design = self.y.double().repeat(len(genes), self.hidden + 1, 1)
-        design = self.design[: len(genes)]
-        design[:, :-1] = self.activation(self.layer.matrices(genes) @ self.x)
-        gram = _gram(design)
-        gram.diagonal(dim1=1, dim2=2).add_(self.alpha * len(self.y))
-        factor, failed = torch.linalg.cholesky_ex(gram)
+        """With y as the design's last row, the Cholesky factor of its Gram matrix ends in the residual."""
+        grams = torch.cat([self._gram(part) for part in self.layer.matrices(genes).split(len(self.design))])
+        grams.diagonal(dim1=1, dim2=2).add_(self.alpha * len(self.y))
+        factor, failed = torch.linalg.cholesky_ex(grams)
         return factor[:, -1, -1].masked_fill(failed > 0, torch.nan) / len(self.y) ** 0.5
 
-
-def _gram(design: Tensor) -> Tensor:
-    if design.is_cuda:
-        return design @ design.mT
-    values = design.numpy()  # NumPy sees that the product is symmetric, and computes only half of it
-    return torch.from_numpy(values @ values.mT)
+    def _gram(self, layers: Tensor) -> Tensor:
+        """In double precision, because a Gram matrix squares the condition number."""
+        count, hidden, _ = layers.shape
+        nodes = self.activation(torch.mm(layers.flatten(0, 1), self.x, out=self.nodes[: count * hidden]))
+        design = self.design[:count]
+        design[:, :hidden] = nodes.view(count, hidden, -1)
+        if design.is_cuda:
+            return design @ design.mT
+        values = design.numpy()  # NumPy sees that the product is symmetric, and computes only half of it
+        return torch.from_numpy(values @ values.mT)
 
 
 class Perceptrons(Population):
@@ -105,7 +107,7 @@ class Perceptrons(Population):
     def __init__(
         self, x: np.ndarray, y: np.ndarray, device: torch.device, hidden: int, steps: int, rate: float
     ) -> None:
-        super().__init__(x, y, device)
+        super().__init__(x, y, device, hidden * len(y))
         self.hidden, self.layer = hidden, Layer(hidden, x.shape[1])
         self.steps, self.rate = steps, rate
         self.x *= 2  # tanh z = 2 sigmoid(2z) − 1, and the sigmoid is three times as fast
@@ -160,7 +162,8 @@ class Perceptrons(Population):
 class Heads(Population):
     """The mean squared error of linear layers over fixed features. `y` is rows × outputs, NaN where unmeasured."""
 
-    hidden = 1
+    def __init__(self, x: np.ndarray, y: np.ndarray, device: torch.device) -> None:
+        super().__init__(x, y, device, y.size)
 
     def errors(self, genes: Tensor) -> Tensor:
         outputs = Layer(self.y.shape[1], len(self.x) - 1).matrices(genes) @ self.x

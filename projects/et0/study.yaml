@@ -26,7 +26,7 @@ repeats: 3
 scores: [rmse, mre, nse, pearson_r2]
 analyses:
   instruments:
-    accuracies: [0.05, 0.2, 0.35, 0.45, 0.6]
+    accuracies: [0.05, 0.3, 0.45, 0.6]
     names: {TMAX: thermometer, TMIN: thermometer, SUNSHINE: sun sensor, WS: anemometer, RH: hygrometer}
   ranking: {relative_from: 0.5}
   evolution: {}

@@ -70,7 +70,8 @@ def test_pieces_are_bounded_and_one_failure_spoils_no_other():
     genes = np.random.default_rng(1).uniform(-1, 1, (500, 32))
     genes[3] = np.nan
     fitness = Elms(X, Y, DEVICES[0], 8, "sin", 1e-6)
-    assert max(map(len, fitness.pieces(genes))) * 8 * 600 <= populations.PIECE["cpu"]
+    networks = Perceptrons(X, Y, DEVICES[0], 8, 0, 0.05).pieces(np.zeros((500, 41)))
+    assert max(fitness.design.numel(), max(map(len, networks)) * 8 * 600) <= populations.PIECE["cpu"]
     assert np.flatnonzero(np.isnan(fitness(genes))).tolist() == [3]
 
 

@@ -1,6 +1,6 @@
 """Filling short gaps with a Gaussian-weighted mean of their measured neighbours."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ class GaussianFill(Step):
     """Filled values are marked, so they serve as inputs and never as targets."""
 
     needs_split = True
-    looks_ahead = True
+    looks_ahead: ClassVar[bool] = True
 
     variables: Names | None = None  # None: all but flags and wind direction
     longest: int = Field(4, ge=1)  # steps; a longer gap stays empty

@@ -16,9 +16,10 @@ def transfer_matrices(models: Mapping[str, pd.DataFrame], label: str) -> Figure:
     figure, axes = panels(len(models), 1, 1.3 + 0.2 * max(map(len, models.values())))
     for panel, (name, matrix) in zip(axes, models.items(), strict=True):
         image = panel.imshow(matrix, cmap="YlOrBr", aspect="auto")
+        dark = np.interp(0.6, [0, 1], image.get_clim())
         for (row, column), value in np.ndenumerate(matrix.to_numpy()):
             if np.isfinite(value):
-                colour = "white" if image.norm(value) > 0.6 else INK
+                colour = "white" if value > dark else INK
                 panel.text(
                     column, row, f"{value:.3g}", ha="center", va="center", color=colour, fontsize="small"
                 )

@@ -40,21 +40,11 @@ class Evolution(Analysis):
         tables = {label: _compared(results, each) for label, each in arms.items()}
         curves = {label: {arm: each[arm].curves for arm in (EVOLVED, RANDOM)} for label, each in arms.items()}
         caption = (
-            f"Test {objective_label(results)} of single repeats, and how far below each control evolution's lies. A "
-            "difference counts only if it stands out both among the repeats (Welch) and in a block bootstrap over time."
+            f"Mean test {objective_label(results)} of single repeats, and the gain of evolution over each control. A "
+            "difference counts only if it stands out both among the repeats (Welch's test) and in a block bootstrap over time."
         )
         table = pd.concat(tables, names=["model", "start"]).reset_index()
-        searches = {fit.candidate.label: _described(fit) for fit in fits}
-        sheets = [
-            Sheet("evolution", caption, table),
-            Sheet(
-                "searches",
-                "The settings of the searches.",
-                pd.DataFrame(searches.items(), columns=["model", "search"])
-                .groupby("search", as_index=False)
-                .agg(", ".join),
-            ),
-        ]
+        sheets = [Sheet("evolution", caption, table)]
         caption = (
             "Fitness (an error on scaled training rows; lower is better) at the end of each generation, as the mean "
             "over the repeats. Shading spans the repeats."
@@ -65,9 +55,10 @@ class Evolution(Analysis):
             for arm, repeats in each.items()
             for name in ("best_fitness", "mean_fitness", "plain_fitness", "evaluations")
         }
+        text = list(dict.fromkeys(map(_described, fits)))
         points = [_sentence(label, table) for label, table in tables.items()]
         pictures = [Picture.of("evolution", caption, fitness_curves, curves)]
-        return [Section("Evolution", sheets=sheets, pictures=pictures, points=points, curves=logged)]
+        return [Section("Evolution", text, sheets, pictures, points, logged)]
 
     def _arms(self, results: Results, fit: Fit, executor: Executor, progress: Progress) -> dict[str, Rerun]:
         """The repeats of the evolved model, and of each control."""
@@ -106,7 +97,8 @@ def _settings(fit: Fit) -> dict[str, Any]:
 def _described(fit: Fit) -> str:
     settings = _settings(fit)
     search = optimiser(settings["evolve"], settings).model_dump()
-    return f"{settings['evolve'].upper()}: {', '.join(f'{key} {value}' for key, value in search.items())}"
+    listed = ", ".join(f"{key} {str(value).lower()}" for key, value in search.items())
+    return f"The search of {fit.candidate.model} is {settings['evolve'].upper()}, with {listed}."
 
 
 def _as_random(curves: Curves, settings: dict[str, Any]) -> dict[str, Any]:
@@ -138,10 +130,11 @@ def _compared(results: Results, arms: dict[str, Rerun]) -> pd.DataFrame:
     p = compare_losses(pd.DataFrame(by_cell), time, EVOLVED, study.objective == "rmse", study.seed)["p"]
     losses = pd.DataFrame({name: _losses(results, arm, Role.TEST) for name, arm in arms.items()})
     mean, spread, n = losses.mean(), losses.std(), len(losses)
-    among_repeats = stats.ttest_ind_from_stats(
-        mean, spread, n, mean[EVOLVED], spread[EVOLVED], n, equal_var=False
+    centre, scatter = np.log(losses).mean(), np.log(losses).std()  # a larger error also varies more
+    welch = stats.ttest_ind_from_stats(
+        centre, scatter, n, centre[EVOLVED], scatter[EVOLVED], n, equal_var=False
     )
-    p = np.maximum(p, among_repeats.pvalue)
+    p = np.maximum(p, welch.pvalue)
     gain = (100 * (1 - mean[EVOLVED] / mean)).drop(EVOLVED).reindex(mean.index)
     outcome = np.select(
         [gain.isna(), p.isna(), p >= ALPHA, gain > 0],

@@ -25,9 +25,9 @@ class HiddenSize(Analysis):
         errors = pd.Series(values, np.arange(1, len(values) + 1))
         root = math.sqrt(inputs + 1)
         text = (
-            f"For n = {inputs} inputs, three rules of thumb give log₂ n = {math.log2(inputs):.1f} nodes, √(n + 1) + 0 to 10 = "
-            f"{root:.1f} to {root + 10:.1f}, and fewer than n − 1 = {inputs - 1}. Sizes 1 to {len(errors)} were "
-            f"tried, and {errors.idxmin()} had the lowest error on validation rows."
+            f"For n = {inputs} inputs, three rules of thumb give log₂ n = {math.log2(inputs):.1f} nodes, "
+            f"√(n + 1) + 0 to 10 = {root:.1f} to {root + 10:.1f}, and fewer than n − 1 = {inputs - 1}. "
+            f"Sizes 1 to {len(errors)} were tried, and {errors.idxmin()} had the lowest error on validation rows."
         )
         label = f"Validation RMSE of {results.setup.table.label(results.setup.task.targets[0])}"
         caption = (

@@ -69,7 +69,7 @@ class Instruments(Analysis):
         picture = Picture.of(
             "instruments", caption, error_by_set, errors.set_axis(best["instruments"]), formulas, axis
         )
-        text = "A set is named for an accuracy if it has the fewest instruments that reach it on both validation and test rows."
+        text = "The fewest instruments that reach each accuracy, on both validation and test rows:"
         return [Section("Which instruments are needed", [text] if points else [], [sheet], [picture], points)]
 
 
@@ -78,5 +78,6 @@ def _advice(sets: pd.DataFrame, limit: float, accuracy: str) -> str:
     enough = sets[sets[["validation", "test"]].max(axis=1) <= limit]
     if enough.empty:
         return f"For {accuracy}: no set is enough."
-    row = enough.loc[enough["count"].idxmin()]
-    return f"For {accuracy}: {row['instruments']} ({row['best model']} has {show(row['test'])} on the test rows)."
+    fewest = enough[enough["count"] == enough["count"].min()]
+    options = [f"{row['instruments']} (test: {show(row['test'])})" for _, row in fewest.iterrows()]
+    return f"For {accuracy}: {'; or '.join(options)}."
