@@ -40,7 +40,7 @@ class Evolution(Analysis):
         tables = {label: _compared(results, each) for label, each in arms.items()}
         curves = {label: {arm: each[arm].curves for arm in (EVOLVED, RANDOM)} for label, each in arms.items()}
         caption = (
-            f"Mean test {objective_label(results)} of single repeats, and the gain of evolution over each control. A "
+            f"Mean test {objective_label(results)} of single repeats, and the gain over each control. A "
             "difference counts only if it stands out both among the repeats (Welch's test) and in a block bootstrap over time."
         )
         table = pd.concat(tables, names=["model", "start"]).reset_index()

@@ -28,7 +28,7 @@ class Groups(Analysis):
     def check(self, setup: Setup) -> None:
         if setup.study.task != "estimate":
             raise InputError("The analysis 'groups' is for the task 'estimate'. Remove it from 'analyses'.")
-        if not self._groups(setup):
+        if not self.folds(setup):
             raise InputError(
                 f"{setup.table.name} has no series with {self.rows:,} complete rows to make a group. "
                 "Lower analyses.groups.rows, or add --set analyses.groups=false."
@@ -36,11 +36,10 @@ class Groups(Analysis):
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         setup, study = results.setup, results.setup.study
-        groups, table = self._groups(setup), setup.table
-        roles = [self._roles(setup, rows) for rows in groups]
+        folds, table = self.folds(setup), setup.table
         jobs = [
             (number, fit.candidate.label, replace(trial, roles=each))
-            for number, each in enumerate(roles, 1)
+            for number, each in enumerate(folds, 1)
             for fit in leading(results, "all", lambda fit: not fit.weights)
             for trial in fit.candidate.trials(study)
         ]
@@ -61,15 +60,15 @@ class Groups(Analysis):
         spans = pd.DataFrame(
             {
                 "group": number,
-                "series": table.frame["series"].iloc[rows[0]],
-                "from": f"{table.time[rows[0]]:%Y-%m-%d %H:%M}",
+                "series": table.frame["series"][fold.any(axis=1)].iloc[0],
+                "from": f"{table.time[fold.any(axis=1)][0]:%Y-%m-%d %H:%M}",
                 "test from": f"{table.time[(fold == Role.TEST).any(axis=1)][0]:%Y-%m-%d %H:%M}",
-                "to": f"{table.time[rows[-1]]:%Y-%m-%d %H:%M}",
+                "to": f"{table.time[fold.any(axis=1)][-1]:%Y-%m-%d %H:%M}",
             }
-            for number, (rows, fold) in enumerate(zip(groups, roles, strict=True), 1)
+            for number, fold in enumerate(folds, 1)
         )
         text = (
-            f"Each model was fitted anew in {len(groups)} groups of {self.rows:,} consecutive complete rows, and tested "
+            f"Each model was fitted anew in {len(folds)} groups of {self.rows:,} consecutive complete rows, and tested "
             f"on each group's last {self.test_share:.0%}. The groups have no part in choosing the registered model."
         )
         sheets = [
@@ -87,8 +86,8 @@ class Groups(Analysis):
         ]
         return [Section("Groups", [text], sheets)]
 
-    def _groups(self, setup: Setup) -> list[np.ndarray]:
-        """The rows of each group. The groups are spread evenly over the record, and do not overlap."""
+    def folds(self, setup: Setup) -> list[np.ndarray]:
+        """The roles of the cells in each group. The groups are spread evenly over the record, and do not overlap."""
         problem = setup.problem
         usable = np.flatnonzero((problem.complete & (problem.roles != Role.UNUSED)).all(axis=1))
         series = (setup.table.position == 0).cumsum()[usable]
@@ -97,7 +96,8 @@ class Groups(Analysis):
             for rows in np.split(usable, np.flatnonzero(np.diff(series)) + 1)
             for start in range(0, len(rows) - self.rows + 1, self.rows)
         ]
-        return [blocks[i] for i in np.linspace(0, len(blocks) - 1, min(self.count, len(blocks)), dtype=int)]
+        chosen = np.linspace(0, len(blocks) - 1, min(self.count, len(blocks)), dtype=int)
+        return [self._roles(setup, blocks[number]) for number in chosen]
 
     def _roles(self, setup: Setup, rows: np.ndarray) -> np.ndarray:
         """A row whose inputs may have been filled from a later period of its group is left out."""

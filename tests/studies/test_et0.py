@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fluxml.data.simulated.stations import simulate
+from fluxml.data.splits import Role
+from fluxml.execution.executor import Executor
+from fluxml.pipeline.predictor import Predictor
+from fluxml.studies.analyses.instruments import Instruments
+from fluxml.studies.analyses.maps import Maps
+from fluxml.studies.analyses.transfer import OTHERS, Transfer
+from fluxml.studies.fitting import silent
+from fluxml.studies.loading import load_study
+from fluxml.studies.results import Results
+from fluxml.studies.runner import run_study
+from fluxml.tracking.store import connect
+from tests.studies.fitted import fitted_state, results_of, setup_of
+
+SMALL = {
+    "models": ["mea_elm", "hargreaves"],
+    "input_sets": {"full": ["TMAX", "TMIN", "SUNSHINE", "WS", "RH"], "temperature": ["TMAX", "TMIN"]},
+    "variants.mea_elm.activation": ["sin", "hardlim"],
+    "params.mea_elm": {"hidden": 16, "population": 20, "generations": 3, "rounds": 3, "fitness_rows": 300},
+    "repeats": 2,
+}
+
+
+@pytest.fixture(scope="module")
+def raw():
+    return simulate(years=6).query("station in ['Coast', 'Plain', 'Hills']").reset_index(drop=True)
+
+
+@pytest.fixture(scope="module")
+def results(raw):
+    return results_of("et0", raw, SMALL)
+
+
+def test_the_study_runs_and_reports_its_evidence(raw, tmp_path):
+    raw.to_csv("daily.csv", index=False)
+    finished = run_study(load_study("et0", SMALL), ["daily.csv"], "out")
+    assert json.loads((tmp_path / "out/summary.json").read_text())["best_model"] == "mea_elm/sin/full"
+    figures = {path.stem for path in (tmp_path / "out/figures").iterdir()}
+    assert {"instruments", "gpi", "evolution", "transfer", "trends", "course_of_the_year", "maps"} <= figures
+    assert pd.read_csv("out/tables/gpi.csv")["model"][0] == "mea_elm/sin/full"
+    assert len(pd.read_csv("out/tables/transfer.csv")) == 2 * (3 * 3 + 3)
+
+    evolved, drawn, plain = pd.read_csv("out/tables/evolution.csv").to_dict("records")
+    assert evolved["evaluations"] == drawn["evaluations"] > 100
+    assert evolved["RMSE"] < min(drawn["RMSE"], plain["RMSE"])
+    for search in ("evolution", "random search"):
+        history = connect().get_metric_history(
+            finished.summary["run_id"], f"mea_elm/sin/full.{search}.best_fitness"
+        )
+        assert len(history) == 4
+
+
+def test_test_rows_change_no_fitted_state(raw, results, tmp_path):
+    changed = raw.copy()
+    changed.loc[raw["date"] >= "2016", "tmax"] += 5
+    other = results_of("et0", changed, SMALL)
+    assert fitted_state(results, tmp_path / "a") == fitted_state(other, tmp_path / "b")
+    assert not results.scores.equals(other.scores)
+
+
+@pytest.mark.parametrize("label", ["mea_elm/sin/temperature", "hargreaves"])
+def test_a_saved_model_needs_only_its_own_instruments(raw, results, label, tmp_path):
+    Results(results.setup, results.cells, results.scored, label).predictor().save(tmp_path)
+    bare = raw.loc[raw["date"] >= "2016", ["date", "station", "latitude", "tmax", "tmin"]]
+    predicted = Predictor.load(tmp_path).predict_frame(bare)
+    both = predicted.merge(results.judged_rows(label).astype({"series": str}), on=["time", "series"])
+    assert len(both) > 1000
+    np.testing.assert_allclose(both["predicted_x"], both["predicted_y"], atol=1e-9)
+
+
+def test_the_fewest_instruments_are_named_for_each_accuracy(results):
+    names = {"TMAX": "thermometer", "TMIN": "thermometer"}
+    (section,) = Instruments(accuracies=[5, 0.25, 0.001], names=names).run(results, Executor(1), silent)
+    advice = [point.split(": ")[1].removesuffix(" (test") for point in section.points]
+    assert advice == ["no set is enough.", "thermometer, SUNSHINE, WS, RH", "thermometer"]
+
+
+def test_transfer_fits_only_on_the_earlier_periods_of_its_sources(results):
+    cells, folds = results.setup.cells, Transfer().folds(results.setup)
+    for source, roles in folds:
+        fitted, tested = cells[np.isin(roles, [Role.TRAIN, Role.VALIDATION])], cells[roles == Role.TEST]
+        assert fitted["time"].max() < tested["time"].min()
+        if source == OTHERS:
+            assert set(fitted["series"]) == set(cells["series"]) - set(tested["series"])
+        else:
+            assert set(fitted["series"]) == {source}
+    assert len(folds) == 6
+
+
+def test_a_single_station_has_no_transfer_and_no_map(raw):
+    single = results_of("et0", raw.query("station == 'Coast'"), SMALL | {"models": ["ridge"]})
+    assert Transfer().run(single, Executor(1), silent) == Maps().run(single, Executor(1), silent) == []
+
+
+def test_seasons_follow_the_hemisphere():
+    assert Maps().periods(southern=True)["summer (Dec–Feb)"] == [12, 1, 2]
+    assert Maps(growing_season=(11, 1)).periods(southern=True)["growing season (Nov–Jan)"] == [11, 12, 1]
+
+
+def test_the_paper_preset_has_fifteen_variants_without_extraterrestrial_radiation(raw):
+    evolved = [c for c in setup_of("et0", raw, {"preset": "paper"}).candidates if c.model == "mea_elm"]
+    assert len(evolved) == 15
+    assert not any("RA" in candidate.inputs for candidate in evolved)
