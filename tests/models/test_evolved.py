@@ -27,7 +27,7 @@ ACTIVATIONS = {
 QUICK = {"population": 20, "generations": 6, "rounds": 3, "fitness_rows": 300}
 
 
-@pytest.fixture(params=[1, 3 * 8 * 600, 2**30], ids=["one by one", "in pieces", "at once"])
+@pytest.fixture(params=[1, 3 * 12 * 600, 2**18], ids=["one by one", "in pieces", "at once"])
 def piece(request, monkeypatch):
     monkeypatch.setattr(populations, "PIECE", dict.fromkeys(populations.PIECE, request.param))
 

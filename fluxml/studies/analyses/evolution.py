@@ -41,7 +41,7 @@ class Evolution(Analysis):
         curves = {label: {arm: each[arm].curves for arm in (EVOLVED, RANDOM)} for label, each in arms.items()}
         caption = (
             f"Mean test {objective_label(results)} of single repeats, and the gain over each control. A "
-            "difference counts only if it stands out both among the repeats (Welch's test) and in a block bootstrap over time."
+            "difference counts if it stands out among the repeats (Welch's test) and in a block bootstrap over time."
         )
         table = pd.concat(tables, names=["model", "start"]).reset_index()
         sheets = [Sheet("evolution", caption, table)]
