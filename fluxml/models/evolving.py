@@ -1,26 +1,20 @@
-"""Starting weights by evolution: for a whole small network, or for the head of any."""
+"""Starting weights by evolution: the settings of a model that searches for them."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor, nn
+from torch import nn
 
-from fluxml.errors import InputError
 from fluxml.evolution import optimiser
 from fluxml.evolution.ga import Bits, Chance, Coding, Elite, Selection
 from fluxml.evolution.mea import Spread
 from fluxml.evolution.search import Fitness, Group, Optimiser, Size, Space
 from fluxml.models.base import Count, Curves, Examples, Model
-from fluxml.models.populations import Heads
-from fluxml.models.trainer import Batch
 
 Search = Literal["none", "ga", "mea", "random"]
 Rows = Annotated[int, Field(ge=10)]
-
-HEAD_ROWS = 2048
 
 
 class Evolving(Model):
@@ -62,7 +56,7 @@ class Evolving(Model):
 
     def evolved(self, fitness: Fitness, space: Space, plain: np.ndarray) -> np.ndarray:
         """The best genes. `plain` are those that the model would start from without a search."""
-        genes, curves = _search(self.optimiser(), fitness, space, plain, self.random_state)
+        genes, curves = search_weights(self.optimiser(), fitness, space, plain, self.random_state)
         self.curves_ |= curves
         return genes
 
@@ -70,28 +64,6 @@ class Evolving(Model):
 def sample(examples: Examples, rows: int | None, seed: int) -> Examples:
     chosen = np.sort(np.random.default_rng(seed).permutation(len(examples.y))[:rows])
     return Examples(examples.x[chosen], examples.y[chosen])
-
-
-def evolve_head(
-    network: nn.Module,
-    batches: Iterable[Batch],
-    search: str,
-    seed: int,
-    settings: Mapping[str, Any] | None = None,
-) -> Curves:
-    """Set the weights of `network.head`, an `nn.Linear`, by a search over the first training batches.
-
-    The network's output must be the head's, reshaped, plus anything that does not depend on it.
-    """
-    head = network.get_submodule("head")
-    assert isinstance(head, nn.Linear)
-    features, targets = _reaching(network, head, batches)
-    plain = nn.utils.parameters_to_vector(head.parameters()).detach().cpu().numpy()
-    fitness = Heads(features, targets, head.weight.device)
-    space = Space.within(head.in_features**-0.5, len(plain))  # the range of torch's own draw
-    genes, curves = _search(optimiser(search, settings), fitness, space, plain, seed)
-    set_weights(head, genes)
-    return curves
 
 
 def set_weights(module: nn.Module, genes: np.ndarray) -> None:
@@ -103,32 +75,10 @@ def set_weights(module: nn.Module, genes: np.ndarray) -> None:
             parameter.copy_(part.view_as(parameter))
 
 
-def _reaching(network: nn.Module, head: nn.Linear, batches: Iterable[Batch]) -> tuple[np.ndarray, np.ndarray]:
-    """The head's inputs, and what its outputs should be, for the rows with a measured target."""
-    seen: list[tuple[Tensor, Tensor]] = []
-    features, targets = [], []
-    network.eval()
-    with torch.no_grad(), head.register_forward_hook(lambda _, x, y: seen.append((x[0], y))):
-        for _, inputs, target in batches:
-            output = network(inputs)
-            reached, given = seen.pop()
-            if seen or not given.numel() == output.numel() == target.numel():
-                raise InputError(
-                    "This model's head does not give one value for each target, so it cannot be evolved. "
-                    "Set 'evolve' to none."
-                )
-            wanted = (target - output).reshape(-1, head.out_features) + given.reshape(-1, head.out_features)
-            measured = ~wanted.isnan().all(dim=1)
-            features.append(reached.reshape(-1, head.in_features)[measured])
-            targets.append(wanted[measured])
-            if sum(map(len, targets)) >= HEAD_ROWS:
-                break
-    return torch.cat(features)[:HEAD_ROWS].cpu().numpy(), torch.cat(targets)[:HEAD_ROWS].cpu().numpy()
-
-
-def _search(
+def search_weights(
     searcher: Optimiser, fitness: Fitness, space: Space, plain: np.ndarray, seed: int
 ) -> tuple[np.ndarray, Curves]:
+    """The best genes, and the search's curves with the fitness of the `plain` genes beside them."""
     found = searcher.minimise(fitness, space, seed)
     level = [float(fitness(plain[None])[0])] * len(found.curves["evaluations"])
     return found.genes, found.curves | {"plain_fitness": level}

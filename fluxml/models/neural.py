@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fluxml.evolution import optimiser
 from fluxml.models import trainer
 from fluxml.models.base import Count, Examples, Model, Monitor, NonNegative, Positive
-from fluxml.models.evolving import Search, evolve_head
+from fluxml.models.evolving import Search
+from fluxml.models.heads import evolve_head
 from fluxml.models.trainer import Batch, Learner, Schedule, masked_mse, resolve_device
 
 MIN_BATCHES = 24  # batches shrink on small data, so that an epoch still makes progress
@@ -33,6 +35,7 @@ class Neural(Model):
     averaging: bool = True  # keep each epoch's mean weights, not its last
     stop_epoch: Count | None = None
     evolve: Search = "none"  # how the head's starting weights are searched for
+    evaluations: Count | None = None  # of random search
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
     def build(self) -> nn.Module:
@@ -42,7 +45,8 @@ class Neural(Model):
         """Set starting weights other than torch's own."""
         if self.evolve != "none":
             batches = self.batches(train, np.random.default_rng(self.random_state))
-            self.curves_ |= evolve_head(network, batches, self.evolve, self.random_state)
+            search = optimiser(self.evolve, self.get_params(deep=False))
+            self.curves_ |= evolve_head(network, batches, self.loss, search, self.random_state)
 
     def loss(self, output: Tensor, target: Tensor) -> Tensor:
         return masked_mse(output, target)

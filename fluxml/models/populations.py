@@ -25,7 +25,7 @@ class Population:
 
     def __init__(self, x: np.ndarray, y: np.ndarray, device: torch.device, values: int) -> None:
         """`values` is how many numbers `errors` holds at once for each network."""
-        self.most = _networks(values, device)
+        self.most = networks_a_piece(values, device)
         with_ones = np.vstack([x.T, np.ones(len(x))])
         self.x = torch.tensor(with_ones, dtype=torch.float32, device=device).contiguous()
         self.y = torch.tensor(y, dtype=torch.float32, device=device)
@@ -41,7 +41,7 @@ class Population:
         return torch.cat([self.errors(piece) for piece in self.pieces(genes)]).double().cpu().numpy()
 
 
-def _networks(values: int, device: torch.device) -> int:
+def networks_a_piece(values: int, device: torch.device) -> int:
     return max(1, PIECE[device.type] // values)
 
 
@@ -74,7 +74,7 @@ class Elms(Population):
         size = 4 * (hidden // 4 + 1)  # with room for y; BLAS is faster at multiples of four
         super().__init__(x, y, device, size**2)
         self.layer, self.activation, self.alpha = Layer(hidden, x.shape[1]), ACTIVATIONS[activation], alpha
-        at_once = min(self.most, _networks(size * len(y), device))
+        at_once = min(self.most, networks_a_piece(size * len(y), device))
         self.nodes = self.y.new_empty((at_once * hidden, len(y)))
         self.design = self.y.new_zeros((at_once, size, len(y)), dtype=torch.float64)
         self.design[:, -1] = self.y
@@ -157,14 +157,3 @@ class Perceptrons(Population):
             spread = (square / (1 - second**step)).sqrt_().add_(ADAM_EPSILON)
             flat.addcdiv_(mean, spread, value=-self.rate / (1 - first**step))
         return flat
-
-
-class Heads(Population):
-    """The mean squared error of linear layers over fixed features. `y` is rows × outputs, NaN where unmeasured."""
-
-    def __init__(self, x: np.ndarray, y: np.ndarray, device: torch.device) -> None:
-        super().__init__(x, y, device, y.size)
-
-    def errors(self, genes: Tensor) -> Tensor:
-        outputs = Layer(self.y.shape[1], len(self.x) - 1).matrices(genes) @ self.x
-        return (outputs - self.y.T).square_().nanmean(dim=(1, 2))

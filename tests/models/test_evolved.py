@@ -3,13 +3,14 @@ import pytest
 import torch
 from torch import nn
 
-from fluxml.errors import InputError
+from fluxml.evolution import optimiser
 from fluxml.models import populations
 from fluxml.models.estimate.bp import Bp, hidden_sizes
 from fluxml.models.estimate.elm import Elm
 from fluxml.models.estimate.ga_bp import GaBp
 from fluxml.models.estimate.mea_elm import MeaElm
-from fluxml.models.evolving import evolve_head, set_weights
+from fluxml.models.evolving import set_weights
+from fluxml.models.heads import evolve_head
 from fluxml.models.layers import Perceptron
 from fluxml.models.populations import Elms, Perceptrons
 from fluxml.models.trainer import masked_mse
@@ -126,24 +127,31 @@ class Skipping(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.head = nn.Linear(3, 6)
+        self.body, self.head = nn.Linear(3, 3), nn.Linear(3, 6)
 
     def forward(self, x):
-        return self.head(x).unflatten(1, (3, 2)) + 5
+        return self.head(self.body(x)).unflatten(1, (3, 2)) + 5
 
 
 @pytest.mark.parametrize("search", ["ga", "mea"])
 def test_any_head_can_be_evolved(search):
     torch.manual_seed(0)
     network, x = Skipping(), torch.tensor(X).float()
-    target = Skipping()(x).detach()
+    target = network(x).detach()
+    network.head.reset_parameters()
     target[::2, 0], target[::7] = torch.nan, torch.nan
     before = masked_mse(network(x), target).item()
-    curves = evolve_head(network, [(0, x[:300], target[:300]), (0.5, x[300:], target[300:])], search, 0)
+    batches = [(0, x[:300], target[:300]), (0.5, x[300:], target[300:])]
+    curves = evolve_head(network, batches, masked_mse, optimiser(search), 0)
     after = masked_mse(network(x), target).item()
     assert (curves["plain_fitness"][0], curves["best_fitness"][-1]) == pytest.approx(
         (before, after), rel=1e-3
     )
     assert after < 0.3 * before
-    with pytest.raises(InputError, match="cannot be evolved"):
-        evolve_head(network, [(0, x, target[..., 0])], search, 0)
+
+
+def test_a_head_that_the_search_cannot_better_is_kept():
+    network, x = Skipping(), torch.tensor(X).float()
+    target = network(x).detach()
+    evolve_head(network, [(0, x, target)], masked_mse, optimiser("ga", {"generations": 2}), 0)
+    assert torch.equal(network(x), target)

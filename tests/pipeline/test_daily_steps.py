@@ -68,24 +68,29 @@ def test_a_year_in_the_high_arctic(year):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda raw: {"tmax": raw["tmax"] * 10}, "tenths of a degree"),
-        (lambda raw: {"tmax": raw["tmax"] * 1.8 + 32}, "°F"),
+        (lambda raw: {"tmax": raw["tmax"] * 10}, "TMAX cannot be used"),
+        (lambda raw: {"tmax": raw["tmax"] * 1.8 + 32}, "data.units.TMAX"),
         (lambda raw: {"tmax": raw["tmin"], "tmin": raw["tmax"]}, "swapped"),
-        (lambda raw: {"rh": raw["rh"] / 100}, "fraction"),
-        (lambda raw: {"sunshine": raw["sunshine"] * 60}, "minutes"),
+        (lambda raw: {"sunshine": raw["sunshine"] * 60}, "SUNSHINE cannot be used"),
         (lambda raw: {"latitude": -raw["latitude"]}, "latitude wrong"),
         (lambda raw: {"wind": raw["wind"] * 10}, "km/h"),
         (lambda raw: {"SW_IN": watts(raw) * fao56.WATT}, "MJ"),
         (lambda raw: {"SW_IN": watts(raw) * 8.64}, "J/cm²"),
-        (lambda raw: {"EA": 7 + raw["tmin"].clip(0) / 2}, "hPa"),
+        (lambda raw: {"EA": 4}, "above saturation"),
         (lambda raw: {"latitude": np.nan}, "site.latitude"),
-        (lambda raw: {"elevation": 20000}, "elevation of Coast is 20000"),
+        (lambda raw: {"elevation": 20000}, "elevation cannot be used"),
         (lambda raw: {"wind_height": 1000}, "wind_height must be in metres"),
     ],
 )
 def test_wrong_units_are_refused_with_their_likely_cause(year, change, message):
     with pytest.raises(InputError, match=message):
         prepared(year.assign(**change(year)))
+
+
+def test_one_station_in_other_units_is_found_among_several(year):
+    mixed = pd.concat([year, year.assign(station="Odd", rh=year["rh"] / 100)], ignore_index=True)
+    with pytest.raises(InputError, match=r"at Odd\. Is it a fraction"):
+        prepared(mixed)
 
 
 def test_one_impossible_value_is_only_blanked(year):

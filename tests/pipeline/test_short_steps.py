@@ -60,7 +60,7 @@ def filled(raw, test_from="2020-01-02"):
 
 
 def test_a_short_gap_gets_the_gaussian_mean_and_a_long_one_stays():
-    values = np.arange(40.0) ** 1.5
+    values = np.arange(40.0) ** 1.5 / 10
     values[[0, 10, 11, 25, 26, 27, 28, 29]] = nan
     table = filled(minutes(TA=values))
     near = np.array([i for i in range(2, 19) if i not in (10, 11)])
@@ -72,9 +72,9 @@ def test_a_short_gap_gets_the_gaussian_mean_and_a_long_one_stays():
 
 
 def test_nothing_is_filled_from_another_period_or_series():
-    values = [1, 1, 1, nan, 1, 100, 100, nan, 100]
-    assert filled(minutes(TA=values), "2020-01-01 00:05").values("TA")[[3, 7]] == pytest.approx([1, 100])
+    values = [1, 1, 1, nan, 1, 30, 30, nan, 30]
+    assert filled(minutes(TA=values), "2020-01-01 00:05").values("TA")[[3, 7]] == pytest.approx([1, 30])
     raw = pd.concat(
         [minutes(TA=values[:5], station="a"), minutes(TA=values[5:], station="b")], ignore_index=True
     )
-    assert filled(raw).values("TA")[[3, 7]] == pytest.approx([1, 100])
+    assert filled(raw).values("TA")[[3, 7]] == pytest.approx([1, 30])

@@ -49,9 +49,9 @@ def test_the_study_runs_and_reports_its_evidence(raw, tmp_path):
     evolved, drawn, plain = pd.read_csv("out/tables/evolution.csv").to_dict("records")
     assert evolved["evaluations"] == drawn["evaluations"] > 100
     assert evolved["RMSE"] < min(drawn["RMSE"], plain["RMSE"])
-    for search in ("evolution", "random search"):
+    for search in ("evolution", "random"):
         history = connect().get_metric_history(
-            finished.summary["run_id"], f"mea_elm/sin/full.{search}.best_fitness"
+            finished.summary["run_id"], f"mea_elm.sin.full.{search}.best_fitness"
         )
         assert len(history) == 4
 

@@ -21,6 +21,13 @@ def measured(table: Table, name: str) -> np.ndarray:
     return table.measured(name) if name in table.variables else np.full(len(table), np.nan)
 
 
+def explain_refused(table: Table, *names: str) -> None:
+    """If the reader refused one of these columns, raise its reason."""
+    for name in names:
+        if name in table.refused:
+            table.find(name)
+
+
 def constant(table: Table, name: str, default: float | None) -> np.ndarray:
     """A property of each station, from its column where that says anything and else the default."""
     by_series = pd.Series(measured(table, name)).groupby(table.frame["series"].to_numpy())
@@ -31,6 +38,7 @@ def constant(table: Table, name: str, default: float | None) -> np.ndarray:
 def position(table: Table, site: Site, name: str) -> np.ndarray:
     values, (low, high, unit) = constant(table, name, getattr(site, name)), POSITION[name]
     if (wrong := ~((values >= low) & (values <= high))).any():
+        explain_refused(table, name)
         value, series = values[wrong][0], table.frame["series"][wrong].iloc[0]
         raise InputError(
             f"{table.name}: the {name} of {series} is {'not known' if np.isnan(value) else f'{value:g}'}. Give it in "

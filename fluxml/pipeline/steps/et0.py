@@ -9,7 +9,7 @@ from fluxml.data.table import Table, Variable
 from fluxml.errors import InputError
 from fluxml.physics import fao56
 from fluxml.pipeline.step import Step
-from fluxml.pipeline.steps._daily import measured, position
+from fluxml.pipeline.steps._daily import explain_refused, measured, position
 
 
 class Et0(Step):
@@ -42,6 +42,9 @@ class Et0(Step):
                 absent = [name for name, values in needs.items() if np.isnan(values[rows]).all()]
                 lack = f"{series} has no {' and no '.join(absent) or 'day with all of ' + ', '.join(needs)}"
                 if np.isnan(et0).all():
+                    explain_refused(
+                        table, "TMAX", "TMIN", "SUNSHINE", "SW_IN", "WS", "RH", "RH_MAX", "RH_MIN", "EA"
+                    )
                     raise InputError(
                         f"{table.name}: ET0 cannot be computed to train on, because {lack}. If a column has another "
                         "name, add --set data.columns.VARIABLE=COLUMN. For a station with fewer instruments, train "

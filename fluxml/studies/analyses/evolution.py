@@ -50,7 +50,11 @@ class Evolution(Analysis):
             "over the repeats. Shading spans the repeats."
         )
         logged = {
-            f"{label}.{arm}.{name}": pd.DataFrame([repeat[name] for repeat in repeats]).mean().tolist()
+            f"{label.replace('/', '.')}.{arm.split()[0]}.{name}": pd.DataFrame(
+                [repeat[name] for repeat in repeats]
+            )
+            .mean()
+            .tolist()
             for label, each in curves.items()
             for arm, repeats in each.items()
             for name in ("best_fitness", "mean_fitness", "plain_fitness", "evaluations")
