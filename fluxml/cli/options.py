@@ -39,6 +39,7 @@ GpusPerTrial = Annotated[
     float | None,
     typer.Option(
         "--gpus-per-trial",
+        "--gpus_per_trial",  # as `mlflow run -P` spells it
         metavar="F",
         help="GPUs, or a share of one, for each trial. Default: 1 if there are any.",
     ),

@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any, TypeVar
 
 import torch
@@ -75,7 +76,7 @@ class Executor:
         A job is taken from `jobs` only when it can start, so it may depend on those that have ended.
         """
         place = Place(platform.node(), str(resolve_device("auto")))
-        for number, job in enumerate(jobs):
+        for number, job in enumerate(islice(jobs, most)):
             yield attempt(work, shared, job, number, place, self.threads, watch)
 
 

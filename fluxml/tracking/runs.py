@@ -21,6 +21,7 @@ from fluxml.tracking.store import SQLITE, connect, local_folder, tracking_uri
 
 CURVE_POINTS = 200
 MAX_VALUE = 6000
+PARENT = "mlflow.parentRunId"
 UI_ADDRESS = "http://127.0.0.1:5000"
 
 
@@ -83,10 +84,22 @@ class Run:
     @contextmanager
     def child(self, name: str, seconds: float = 0) -> Iterator["Run"]:
         """A child run for work that has already taken `seconds`."""
-        start = int((time.time() - seconds) * 1000)
-        created = self.client.create_run(self.experiment_id, start, {"mlflow.parentRunId": self.id}, name)
-        with Run(self.client, created.info.run_id, self.experiment_id).ending() as run:
+        with self.start_child(name, seconds, {}).ending() as run:
             yield run
+
+    def start_child(self, name: str, seconds: float, tags: Mapping[str, str]) -> "Run":
+        start = int((time.time() - seconds) * 1000)
+        created = self.client.create_run(self.experiment_id, start, {PARENT: self.id, **tags}, name)
+        return Run(self.client, created.info.run_id, self.experiment_id)
+
+    def end_abandoned(self, status: str) -> None:
+        """End this run and its children, where a process that is gone has left them running."""
+        children = find_runs(
+            self.client, [self.experiment_id], f"tags.{PARENT} = '{self.id}' and status = 'RUNNING'"
+        )
+        for run in [*children, self.client.get_run(self.id)]:
+            if run.info.status == "RUNNING":
+                self.client.set_terminated(run.info.run_id, status)
 
     @contextmanager
     def ending(self) -> Iterator["Run"]:
@@ -101,14 +114,27 @@ class Run:
             self.client.set_terminated(self.id, status)
 
 
+def find_runs(client: MlflowClient, experiment_ids: Sequence[str], condition: str) -> list[Any]:
+    found: list[Any] = []
+    token = None
+    while True:
+        page = client.search_runs(list(experiment_ids), condition, page_token=token)
+        found += page
+        if not (token := page.token):
+            return found
+
+
 @contextmanager
-def parent_run(experiment: str, name: str) -> Iterator[Run]:
+def parent_run(experiment: str, name: str, tags: Mapping[str, str] | None = None) -> Iterator[Run]:
     """A new run, or the one that `mlflow run` has made for this process."""
     client = connect()
     if given := os.environ.pop("MLFLOW_RUN_ID", None):
         info = client.get_run(given).info
+        Run(client, given, info.experiment_id).log(tags=tags)
     else:
-        info = client.create_run(_experiment_id(client, experiment), run_name=name).info
+        info = client.create_run(
+            _experiment_id(client, experiment), tags=dict(tags or {}), run_name=name
+        ).info
     with Run(client, info.run_id, info.experiment_id).ending() as run:
         yield run
 

@@ -1,7 +1,9 @@
 """Which tracking store is used."""
 
 import os
+import re
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import mlflow
 from filelock import FileLock
@@ -23,6 +25,23 @@ def local_folder() -> Path:
     """The folder of a SQLite store; the working folder for any other."""
     uri = tracking_uri()
     return Path(uri.removeprefix(SQLITE)).parent if uri.startswith(SQLITE) else Path.cwd()
+
+
+def sweep_folder() -> Path:
+    """Where sweeps keep their journals: beside a SQLite store, or else in the user's home, by server.
+
+    The working folder would not do for a server, because a Ray job's is deleted with the job.
+    """
+    uri = tracking_uri()
+    if uri.startswith(SQLITE):
+        return local_folder() / "sweeps"
+    server = re.sub(r"\W+", "_", urlsplit(uri).netloc.rpartition("@")[2])
+    return (
+        Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+        / "fluxml"
+        / "sweeps"
+        / server
+    )
 
 
 def connect() -> MlflowClient:

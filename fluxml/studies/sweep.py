@@ -1,0 +1,191 @@
+"""Sweeps: searching a model's settings on validation rows, and publishing the winner."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from fluxml.data.export import write_csv
+from fluxml.errors import InputError
+from fluxml.execution.executor import Executor
+from fluxml.settings import Settings
+from fluxml.studies.candidates import Candidate, model_kinds
+from fluxml.studies.config import Study
+from fluxml.studies.fitting import Progress, silent
+from fluxml.studies.logbook import log_study
+from fluxml.studies.outputs import output_folder, staged
+from fluxml.studies.runner import Finished, compare, publish
+from fluxml.studies.setup import Setup, set_up
+from fluxml.studies.sources import load_table
+from fluxml.studies.spaces import load_space
+from fluxml.studies.trials import Trials
+from fluxml.studies.writeup.sweep import against_default, sweep_section, trial_table
+from fluxml.tracking.runs import Run, parent_run, safe_key
+from fluxml.tracking.store import SQLITE, sweep_folder, tracking_uri
+from fluxml.tracking.trials import SWEEP, TrialRuns
+from fluxml.tuning.search import Record, Sampler, Search
+from fluxml.tuning.space import Space
+from fluxml.tuning.storage import open_storage
+
+# The study keys that no trial's value depends on, and that may therefore change when a sweep is resumed.
+INCIDENTAL = {
+    *("format_version", "name", "models", "baselines", "featured", "params", "variants", "repeats", "scores"),
+    *("example", "analyses", "registry", "preset", "presets"),
+}
+
+
+class SweepOptions(Settings):
+    """The options of `fluxml sweep`. `trials` counts those of earlier runs under the same `name`."""
+
+    model: str
+    trials: int = Field(30, ge=1)
+    space: Path | None = None
+    name: str | None = Field(None, min_length=1, max_length=70)
+    sampler: Sampler = "tpe"
+    pruner: Literal["median", "none"] = "median"
+    timeout: float | None = Field(None, gt=0)
+    storage: str | None = None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A sweep that has been checked, and that this process holds."""
+
+    name: str
+    options: SweepOptions
+    trials: Trials
+
+    @property
+    def can_use_gpus(self) -> bool:
+        return hasattr(self.trials.default.kind, "device")
+
+    def run(
+        self, executor: Executor | None = None, out: str | Path | None = None, progress: Progress = silent
+    ) -> Finished:
+        """Run the missing trials; then refit the best, beside the default settings and the baselines."""
+        started, executor = time.perf_counter(), executor or Executor()
+        setup, search, default = self.trials.setup, self.trials.search, self.trials.default
+        folder = output_folder(out, self.name)
+        with parent_run(setup.study.name, f"sweep {self.name}", {SWEEP: search.id}) as run:
+            log_study(run, setup)
+            options = self.options.model_dump(include={"model", "trials", "sampler", "pruner", "timeout"})
+            run.log({"sweep": options | {"name": self.name}, "searched": search.space.described()})
+            records = self._complete(run, executor, progress)
+            with staged(folder, run) as stage:
+                write_csv(trial_table(records, search.space), stage / "trials.csv")
+            best = _best(records, folder)
+            params = self.trials.params(best.point)
+            rivals = [each for each in setup.candidates if each.model != default.model]
+            candidates = [replace(default, label=default.model, params=params), default, *rivals]
+            results = replace(compare(run, setup, candidates, executor, progress), winner=default.model)
+            run.log({"best": best.point}, {"best_trial": best.number, "best_trial_objective": best.value})
+            details = {
+                "name": self.name,
+                "trials": len(records),
+                "best_trial": best.number,
+                "best_params": params,
+            }
+            sections = [sweep_section(results, search, records, best)]
+            remarks = [against_default(results, default.label)]
+            return publish(run, results, sections, folder, started, remarks, {"sweep": details})
+
+    def _complete(self, run: Run, executor: Executor, progress: Progress) -> list[Record]:
+        """A trial goes to Optuna first. MLflow is then given whatever it lacks, from earlier runs too."""
+        search, options = self.trials.search, self.options
+        runs = TrialRuns(run, search.id, search.remember("experiments", run.experiment_id))
+        search.give_up_on_crashers()
+        earlier = search.records()
+        total = min(options.trials, len(search.grid)) if search.grid else options.trials
+        progress("trials", len(earlier), max(total, len(earlier)))
+        for record in earlier:
+            if record.number not in runs.logged:
+                self._log(runs, record)
+        missing = max(0, options.trials - len(earlier))
+        with closing(self.trials.run(executor, missing, options.timeout, options.pruner == "median")) as new:
+            for done, record in enumerate(new, len(earlier) + 1):
+                self._log(runs, record)
+                progress("trials", done, max(total, done))
+        return search.records()
+
+    def _log(self, runs: TrialRuns, record: Record) -> None:
+        facts = dict(record.facts)
+        seconds = facts.pop("seconds", 0)
+        tags = {f"fluxml.{key}": value for key, value in facts.items() if value} | {
+            "fluxml.state": record.state
+        }
+        params = self.trials.params(record.point) if record.point else {}
+        with runs.trial(record.number, seconds, record.state == "FAIL", tags) as run:
+            metrics = {"validation_objective": record.value, "seconds": seconds}
+            run.log(params | {"model": self.options.model}, metrics, {"validation_loss": record.curve})
+
+
+@contextmanager
+def open_sweep(study: Study, options: SweepOptions, data: Sequence[str | Path] = ()) -> Iterator[Sweep]:
+    """Check the space and the data, and take hold of the sweep's state. Nothing is trained or tracked yet.
+
+    Without a name, the sweep is called after its data and settings, so that the same command resumes it.
+    """
+    model = options.model
+    variants = {name: grid for name, grid in study.variants.items() if name != model}
+    study = study.model_copy(
+        update={"models": [model, *study.baselines], "variants": variants, "featured": None}
+    )
+    model_kinds(study)
+    space = load_space(study.task, model, study.params.get(model, {}), options.space)
+    setup, default = _narrowed(set_up(study, load_table(study, data)), model)
+    basis = _basis(setup, default, space)
+    digest = hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
+    name = options.name or f"{study.name[:30]}-{model[:30]}-{digest[:8]}"
+    with open_storage(_location(options.storage), safe_key(name)) as storage:
+        search = Search(storage, name, space, basis, options.sampler, study.seed)
+        yield Sweep(name, options, Trials(setup, default, search))
+
+
+def _narrowed(setup: Setup, model: str) -> tuple[Setup, Candidate]:
+    """Of several input sets, the sweep and its baselines use the largest."""
+    own = max((each for each in setup.candidates if each.model == model), key=lambda each: len(each.inputs))
+    default = replace(own, label=f"{model}/default")
+    rivals = [each for each in setup.candidates if each.model != model]
+    rivals = [each for each in rivals if not own.input_set or each.input_set in ("", own.input_set)]
+    return replace(setup, candidates=[default, *rivals]), default
+
+
+def _basis(setup: Setup, default: Candidate, space: Space) -> dict[str, Any]:
+    study = setup.study.model_dump(mode="json", exclude=INCIDENTAL, exclude_defaults=True)
+    reading = {key: value for key, value in study.pop("data", {}).items() if key != "files"}
+    searched = space.described()
+    return {
+        "the model": default.model,
+        **{f"the key 'data.{key}'": value for key, value in reading.items()},
+        "the data's digest": setup.digest,
+        **{f"'{name}' in the space": value for name, value in searched.items()},
+        **{f"the key '{key}'": value for key, value in study.items()},
+        **{f"'params.{default.model}.{k}'": v for k, v in default.params.items() if k != "device"},
+        "the inputs": list(default.inputs),
+        "the split": setup.split.model_dump(mode="json"),
+    }
+
+
+def _location(storage: str | None) -> str:
+    if storage and storage.startswith(SQLITE):
+        storage = f"{SQLITE}{Path(storage.removeprefix(SQLITE)).resolve()}"
+    if storage == tracking_uri():
+        raise InputError("--storage is MLflow's own store, whose tables collide with Optuna's. Give another.")
+    return storage or str(sweep_folder())
+
+
+def _best(records: list[Record], folder: Path) -> Record:
+    if complete := [record for record in records if record.state == "COMPLETE"]:
+        return min(complete, key=lambda record: record.value)
+    errors = (record.facts["error"] for record in records if "error" in record.facts)
+    raise InputError(
+        f"None of the {len(records)} trials in {folder / 'trials.csv'} was completed: "
+        f"{next(chain(errors, ['the time ran out']))}. Change the space, or give more --trials or --timeout."
+    )
