@@ -120,7 +120,7 @@ class Model(_Estimator):
         X, y = self.accept_training(X, y)
         self.curves_ = {}
         self.x_centre_, self.x_scale_ = self._scaler(self.own_rows(X))
-        self.y_centre_, self.y_scale_ = self._scaler(y)
+        self.y_centre_, self.y_scale_ = self.target_scaler(X, y)
 
         def scaled(x: Any, y: np.ndarray) -> Examples:
             return Examples(self.encode(x), (y - self.y_centre_) / self.y_scale_)
@@ -141,6 +141,9 @@ class Model(_Estimator):
     def encode(self, x: Any) -> Any:
         scaled = (x - self.x_centre_) / self.x_scale_
         return scaled if self.learns_gaps else np.nan_to_num(scaled)
+
+    def target_scaler(self, x: Any, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._scaler(y)
 
     def _scaler(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.scaling == "none":

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from fluxml.data.pasts import Pasts
-from fluxml.models.base import Count, NonNegative
+from fluxml.models.base import Count, Examples, NonNegative
 from fluxml.models.forecast._base import Forecaster
 from fluxml.models.forecast._linear import fit_linear, predict_linear
 from fluxml.models.neural import Neural
@@ -32,7 +32,8 @@ class StationHead(nn.Module):
 class PointNetwork(nn.Module):
     """The backbone maps batch × history × stations × channels to batch × stations × `width`.
 
-    The head corrects the linear path, in proportion to the recent volatility.
+    The head corrects the linear path, in proportion to the recent volatility. What is known of the
+    steps ahead, that path's forecast included, reaches the head through a layer of its own.
     """
 
     def __init__(self, backbone: nn.Module, width: int, shapes: list[list[int]]) -> None:
@@ -84,8 +85,20 @@ class ForecastNetwork(Forecaster, Neural):
         rounds = 0 if self.squared_error else ROBUST_ROUNDS
         self.coef_ = fit_linear(X, y, self.alpha, rounds) if self.linear_path else None
         self.places_, self.cells_ = [list(place) for place in X.places], int(np.isfinite(y).sum())
-        self.shapes_ = [list(part.shape[1:]) for part in self._parts(X[:1])]
         return super().accept_training(X, y)
+
+    def target_scaler(self, x: Pasts, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each output in units of the linear path's error, so that easy leads count as much as hard ones."""
+        sizes = np.abs(y - self._linear(x))
+        return np.zeros(()), (np.nansum(sizes, axis=0) + 1) / (np.isfinite(sizes).sum(axis=0) + 1)
+
+    def _linear(self, x: Pasts) -> np.ndarray:
+        return np.zeros((len(x), *x.output_shape)) if self.coef_ is None else predict_linear(x, self.coef_)
+
+    def prepare(self, X: Any, y: Any, validation: Any) -> tuple[Examples, Examples | None]:
+        scaled = super().prepare(X, y, validation)
+        self.shapes_ = [list(part.shape[1:]) for part in self._parts(X[:1])]
+        return scaled
 
     def _parts(self, x: Pasts) -> list[np.ndarray]:
         steps = np.concatenate([np.zeros_like(x.relative[:, :1]), x.changes()], axis=1)
@@ -93,9 +106,10 @@ class ForecastNetwork(Forecaster, Neural):
         past = np.concatenate(
             [np.arcsinh(steps), np.arcsinh(x.relative / 2), np.arcsinh(x.levels), ~x.present, context], 3
         )
-        future = np.arcsinh(x.future).transpose(0, 2, 1, 3).reshape(len(x), len(x.places), -1)
-        linear = np.zeros((len(x), *x.output_shape)) if self.coef_ is None else predict_linear(x, self.coef_)
-        return [past, future, linear, x.volatility[:, None, :, : x.targets]]
+        linear = self._linear(x)
+        ahead = np.concatenate([x.future, linear], axis=3) if self.linear_path else x.future
+        ahead = np.arcsinh(ahead).transpose(0, 2, 1, 3).reshape(len(x), len(x.places), -1)
+        return [past, ahead, linear / self.y_scale_, x.volatility[:, None, :, : x.targets]]
 
     def encode(self, x: Pasts) -> np.ndarray:
         return np.nan_to_num(

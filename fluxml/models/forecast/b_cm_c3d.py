@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fluxml.models.base import Probability
+from fluxml.models.base import Examples, Probability
 from fluxml.models.forecast._network import PointNetwork, StationHead
 from fluxml.models.forecast.cm_c3d import CmC3d
 from fluxml.models.trainer import masked_mean
@@ -66,12 +66,17 @@ class BCmC3d(CmC3d):
         mean, noise = output.unbind(-1)
         error = (mean - target.nan_to_num()) / noise
         surprise = noise.log() + (error.square() / 2 if self.squared_error else error.abs())
-        if not output.requires_grad:  # validation: a weighted loss is no fair score
-            return masked_mean(surprise, target)
         return masked_mean(surprise * noise.detach() ** self.noise_weighting, target)
+
+    def validation_loss(self, network: nn.Module, examples: Examples) -> float:
+        """The error of the mean. The spread is calibrated afterwards, and a likelihood of dry days is erratic."""
+        with torch.no_grad():
+            return (
+                super().loss(self.outputs(network.eval(), examples.x)[..., 0], self.tensor(examples.y)).item()
+            )
 
     def infer(self, x: Any) -> np.ndarray:
         return super().infer(x)[..., 0]
 
     def spread(self, X: Any) -> np.ndarray:
-        return super().infer(self.encode(X))[..., 1]
+        return super().infer(self.encode(X))[..., 1] * self.y_scale_

@@ -56,10 +56,10 @@ class CmC3d(ForecastNetwork):
     cell: ClassVar[str] = "mgm"
 
     width: Count = 16
-    dropout: Probability = 0.1
-    epochs: Count = 20
-    patience: Count = 6
-    learning_rate: Positive = 4e-3
+    dropout: Probability = 0.05
+    epochs: Count = 12
+    batch_size: Count = 128
+    learning_rate: Positive = 1e-2
 
     def backbone(self, history: int, stations: int, channels: int) -> tuple[nn.Module, int]:
         return RiverBackbone(

@@ -1,0 +1,72 @@
+"""How a study's time and memory grow with ten times the rows, and ten times the stations."""
+
+import multiprocessing
+import resource
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+
+import pandas as pd
+
+from benchmarks.harness import Bench, Row, timed
+from fluxml.data.read import frame_to_table
+from fluxml.data.simulated import river, tower
+from fluxml.execution.executor import Executor
+from fluxml.studies.fitting import fit_candidates, held_out
+from fluxml.studies.loading import load_study
+from fluxml.studies.scoring import score_fit
+from fluxml.studies.setup import set_up
+
+LIMIT = 12
+
+
+def fit_study(bench: Bench, name: str, times: int) -> None:
+    """From a simulated frame to scores, for the published model and two baselines, with fixed epochs."""
+    if name == "nee":
+        raw, model, settings = (
+            tower.simulate(days=365 * times),
+            "tcn",
+            {"inputs": ["LE", "H", "RH", "EA", "NETRAD"]},
+        )
+    else:
+        rivers = [
+            river.simulate(seed=i).assign(station=lambda rows, i=i: rows["station"] + str(i))
+            for i in range(times)
+        ]
+        raw, model, settings = pd.concat(rivers, ignore_index=True), "b_cm_c3d", {"horizon": 3, "history": 12}
+    params = {model: {"epochs": 3, "device": bench.device}, "boosting": {"trees": 30}}
+    settings |= {
+        "models": [model, "ridge", "boosting"],
+        "params": params,
+        "repeats": 1,
+        "split.by_share": True,
+    }
+    setup = set_up(load_study(name, settings), frame_to_table(raw))
+    for fit in fit_candidates(setup, setup.candidates, Executor(bench.threads)):
+        score_fit(setup.task, held_out(setup), fit)
+
+
+def cost(bench: Bench, name: str, times: int) -> tuple[float, float]:
+    """Seconds, and the rise in peak memory (MB) above that of the imported libraries."""
+    import torch._dynamo  # noqa: F401  (torch's optimisers import it on first use)
+
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    seconds, _ = timed(lambda: fit_study(bench, name, times))
+    return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    for name, work in [
+        ("nee", "ten times the rows (1 to 10 tower years)"),
+        ("river", "ten times the stations (5 to 50)"),
+    ]:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1) as pool:
+            small, large = (pool.submit(cost, bench, name, times).result() for times in (1, 10))
+        time, memory = large[0] / small[0], large[1] / small[1]
+        yield Row(
+            work,
+            f"{large[0]:.0f} s, {large[1]:.0f} MB",
+            f"itself: {small[0]:.1f} s, {small[1]:.0f} MB",
+            f"{time:.1f} times the time, {memory:.1f} times the memory",
+            f"at most {LIMIT} times",
+            max(time, memory) <= LIMIT,
+        )
