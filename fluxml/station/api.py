@@ -179,7 +179,7 @@ def list_stations(request: Request, visible: Readable) -> list[Status]:
             latest=[
                 Latest(
                     variable=channel.variable,
-                    unit=UNITS.get(channel.variable, ""),
+                    unit=UNITS.get(channel.variable.upper(), ""),
                     direction=is_direction(channel.variable),
                     time=channel.time,
                     value=channel.value,

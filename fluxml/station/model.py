@@ -8,13 +8,18 @@ from typing import Self
 import pandas as pd
 from sqlalchemy import Engine
 
-from fluxml.data.read import frame_to_table
+from fluxml.data.grid import in_words
+from fluxml.data.options import DataOptions
+from fluxml.data.read import Layout, frame_to_table
 from fluxml.data.store.query import Period, read_period
 from fluxml.data.store.schema import SECOND
+from fluxml.data.store.source import FORMAT
 from fluxml.data.store.stations import Station, time_of
 from fluxml.data.table import Table
+from fluxml.data.units import is_same
 from fluxml.errors import InputError
 from fluxml.pipeline.predictor import Predictor
+from fluxml.pipeline.steps.average import Average
 from fluxml.pipeline.task import MISSING_INPUTS
 from fluxml.station import limits
 from fluxml.tracking.registry import load_predictor
@@ -43,33 +48,42 @@ class LiveModel:
         predictor = self.predictor
         return (
             f"The estimate is by {self.uri}: {predictor.label} from {', '.join(predictor.task.inputs)}, "
-            f"trained on {predictor.layout.name}, for means over {self.step / 60:g} minutes."
+            f"trained on {predictor.layout.name}, for means over {in_words(f'{self.step}s')}."
         )
 
     @property
     def step(self) -> int:
-        return int(pd.Timedelta(self.predictor.layout.step).total_seconds())
+        """The seconds between estimates: those between the rows that the model reads, unless it averages them."""
+        averaged = [step.step for step in self.predictor.steps.values() if isinstance(step, Average)]
+        return max(map(_seconds, [self.predictor.layout.step, *averaged]))
+
+    @property
+    def layout(self) -> Layout:
+        """What held for a training file does not hold for the store: there, TA is in °C, for one."""
+        layout = self.predictor.layout
+        if FORMAT in layout.conventions.formats:
+            return layout
+        aliased = {name: v for name, v in layout.variables.items() if v.column.casefold() != name.casefold()}
+        return Layout(options=DataOptions(), variables=aliased, step=layout.step, name=layout.name)
 
     def estimate(
         self, engine: Engine, station: Station, start: datetime | None, end: datetime | None
     ) -> list[tuple[str, str | None, pd.DataFrame]]:
         """Each target, the station's variable that measures it, and its estimates where all inputs are there."""
-        layout, task = self.predictor.layout, self.predictor.task
+        layout, task, step = self.layout, self.predictor.task, self.step * SECOND
         first, last = Period(start, end, self.step).ticks(station)
-        margin = MARGIN_STEPS * self.step * SECOND
-        since = max(first - margin - task.history * self.step * SECOND, station.ticks(limits.EARLIEST))
-        until = min(last + margin, station.ticks(datetime.max))
+        since = max(first - (task.history + MARGIN_STEPS) * step, station.ticks(limits.EARLIEST))
+        until = min(last + MARGIN_STEPS * step, station.ticks(datetime.max))
         if since >= until:
             return []
+        wider = Period(time_of(since), time_of(until), _seconds(layout.step))
         with engine.connect() as connection:
-            wider = Period(time_of(since), time_of(until), self.step)
             means = read_period(connection, station, wider, limits.QUERY_VALUES)
         if means.empty:
             return []
-        if (means.index[-1] - means.index[0]).total_seconds() > limits.MODEL_STEPS * self.step:
+        if (means.index[-1] - means.index[0]).total_seconds() > limits.MODEL_STEPS * wider.step:
             raise InputError(f"The range has more than {limits.MODEL_STEPS:,} of its steps. Shorten it.")
-        raw = means.reset_index().assign(**dict.fromkeys(layout.options.series or [], station.name))
-        table = frame_to_table(raw, layout, station.name)
+        table = frame_to_table(means.reset_index(), layout, station.name)
         with self.busy:
             rows = self.predictor.predict_table(table)
         ticks = rows["time"].dt.as_unit("us").astype("int64")
@@ -77,7 +91,11 @@ class LiveModel:
         return [(name, _measured_by(table, name), rows[rows["variable"] == name]) for name in task.targets]
 
 
+def _seconds(step: str) -> int:
+    return int(pd.Timedelta(step).total_seconds())
+
+
 def _measured_by(table: Table, target: str) -> str | None:
     """None too if the station sends the target in another unit than the model's."""
     variable = table.variables.get(target)
-    return variable.column if variable and variable.source_unit in ("", variable.unit) else None
+    return variable.column if variable and is_same(variable.source_unit, variable.unit) else None

@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,9 @@ def file_readings(
             f"{table.name}: name one of its stations with --series. {suggest(series or '', table.series)}"
         )
     names = [name for name, v in table.variables.items() if not v.auxiliary and not v.derived_from]
-    frame = pd.DataFrame({name: table.measured(name) for name in names}, table.time)
+    offset = table.conventions.utc_offset
+    times = table.time if offset is None else table.time.tz_localize(timezone(timedelta(hours=offset)))
+    frame = pd.DataFrame({name: table.measured(name) for name in names}, times)
     return frame[(table.frame["series"] == series).to_numpy()].dropna(how="all")
 
 

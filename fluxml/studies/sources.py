@@ -23,7 +23,7 @@ def load_table(study: Study, data: Sequence[str | Path]) -> Table:
             raise InputError("A station store cannot be combined with other data. Give --data once.")
         return read_store(files[0], study.data)
     if files:
-        return read_table(files, study.data)
+        return read_table(files, study.data, study.site.utc_offset)
     if study.example is None:
         raise InputError(f"The study '{study.name}' names no data. Give --data FILE, or set data.files.")
     return example_table(study.example, study.data)

@@ -9,7 +9,9 @@ import httpx
 import pandas as pd
 import pytest
 import uvicorn
+from typer.testing import CliRunner
 
+from fluxml.cli import app
 from tests.support import free_port, server, wait_until
 
 PASSWORD = "only-for-these-tests"
@@ -20,6 +22,13 @@ on_both = pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=T
 def at(seconds, **values):
     """A reading that is `seconds` into June 2025."""
     return {"time": (pd.Timestamp("2025-06-01") + pd.Timedelta(seconds=seconds)).isoformat(), **values}
+
+
+def command(*arguments):
+    """What `fluxml ARGUMENTS` prints, run in this process."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
 
 
 def bearer(token):
@@ -39,6 +48,9 @@ class Gateway:
         assert answer.status_code == status, answer.text
         return answer.json()
 
+    def replay(self, *arguments):
+        return command("station", "replay", "--url", self.client.base_url, "--token", self.token, *arguments)
+
     def get(self, path, status=200, **parameters):
         answer = self.client.get(f"/api/{path}", params={"station": self.name, **parameters})
         assert answer.status_code == status, answer.text
@@ -54,10 +66,10 @@ def connect(port):
 
 
 @contextmanager
-def serving(app, port=None):
-    """A client of `app`, which a thread serves on loopback."""
+def serving(application, port=None):
+    """A client of `application`, which a thread serves on loopback."""
     port = port or free_port()
-    running = uvicorn.Server(uvicorn.Config(app, port=port, log_level="warning", ws="none"))
+    running = uvicorn.Server(uvicorn.Config(application, port=port, log_level="warning", ws="none"))
     thread = threading.Thread(target=running.run)
     thread.start()
     try:
@@ -73,6 +85,6 @@ def serving(app, port=None):
 def serve_command(*arguments):
     """The process of `fluxml station serve`, and a client of it."""
     port = free_port()
-    command = ["-m", "fluxml", "station", "serve", "--port", port, *arguments]
-    with server(command, f"http://127.0.0.1:{port}/docs") as process, connect(port) as client:
+    words = ["-m", "fluxml", "station", "serve", "--port", port, *arguments]
+    with server(words, f"http://127.0.0.1:{port}/docs") as process, connect(port) as client:
         yield process, client

@@ -138,6 +138,11 @@ def test_wind_direction_is_averaged_as_a_vector(roof, step):
     assert roof.get("series", step=step).json()["values"] == {"WD": [0, 340, None], "CO2": [180, 160, 180]}
 
 
+def test_rain_is_added_up(roof):
+    roof.post([at(60 * i, P=0.25, wind_dir=[350, 10][i % 2]) for i in range(10)])
+    assert roof.get("series", step=600).json()["values"] == {"P": [2.5], "wind_dir": [0]}
+
+
 def test_a_range_leaves_out_its_end_and_takes_steps_whole(roof):
     roof.post([at(60 * i, CO2=i) for i in range(20)])
     within = {"start": at(360)["time"], "end": at(660)["time"]}

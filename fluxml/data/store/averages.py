@@ -5,6 +5,7 @@ import numpy as np
 from fluxml.data.variables import canonical
 
 MIN_RESULTANT = 1e-9  # directions that cancel out have no mean
+TOTALS = {"P", "SUNSHINE"}
 
 
 def terms(values: np.ndarray) -> np.ndarray:
@@ -24,8 +25,10 @@ def is_direction(variable: str) -> bool:
 
 
 def means(variable: str, sums: np.ndarray) -> np.ndarray:
-    """Arithmetic means; for wind direction, the direction of the mean unit vector."""
+    """Arithmetic means, but the total of rain or sunshine, and the direction of wind's mean unit vector."""
     count, total, sines, cosines = sums.T
+    if canonical(variable) in TOTALS:
+        return total
     if not is_direction(variable):
         return total / count
     degrees = np.degrees(np.arctan2(sines, cosines)).round(9) % 360

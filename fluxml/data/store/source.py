@@ -22,6 +22,7 @@ from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.settings import Settings
 
+FORMAT = "station store"
 MAX_VALUES = 50_000_000  # of one station
 STEPS = [60 * minutes for minutes in (5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1440)]
 MIN_UNBROKEN = 0.8  # a sensor that reports round the edge of each step fills about two in three
@@ -75,7 +76,9 @@ def read_store(address: str | Path, options: DataOptions) -> Table:
     name = stations[0].name if len(stations) == 1 else Path(url.database or "stations").stem
     table = frame_to_table(pd.concat(frames, names=["station"]).reset_index(), options, name)
     note = f"The station store's readings were averaged over {period.step:,} seconds."
-    return replace(table, format="station store", simulated=stations[0].simulated).with_note(note)
+    conventions = table.conventions.model_copy(update={"formats": (FORMAT,)})
+    table = replace(table, format=FORMAT, conventions=conventions, simulated=stations[0].simulated)
+    return table.with_note(note)
 
 
 def _parsed(address: str) -> tuple[URL, Choice]:
