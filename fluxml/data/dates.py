@@ -79,8 +79,8 @@ def parse_moments(sheet: Sheet, name: str, day_first: bool | None) -> Moments:
     return Moments(seconds, offset if np.isfinite(offset).any() else None, day_first)
 
 
-def parse_clocks(sheet: Sheet, name: str) -> Moments:
-    """A column of times of day: 13:30, 13.5 or 1330."""
+def parse_clocks(sheet: Sheet, name: str, in_hours: bool) -> Moments:
+    """A column of times of day: 13:30, 13.5 or 1330. Unless it is `in_hours`, 0.5625 of a day too."""
     column = sheet.frame[name]
     if column.dtype.kind == "m":
         return Moments(column.dt.total_seconds().to_numpy())
@@ -94,6 +94,8 @@ def parse_clocks(sheet: Sheet, name: str) -> Moments:
         offset = np.array([_offset(match["zone"] or "" if match else "") for match in found])[codes]
         return Moments(seconds[codes], offset if np.isfinite(offset).any() else None)
     present = values[np.isfinite(values)]
+    if not in_hours and (present < 1).all():
+        return Moments(to_minutes(from_clock(values * 24)))
     if (present % 1 == 0).all() and 2 * (present > 24).sum() >= len(present):
         if (present > 2400).any():
             return Moments(from_clock(values // 10000, values // 100 % 100, values % 100))

@@ -45,8 +45,9 @@ def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) ->
     sample = header.rows[header.data_at :]
     decimal = decimal_mark(cell for row in sample for cell in row) or options.decimal or ""
     width = max(len(columns), len(sample[0]))
-    body = io.BytesIO(_without_comments(text, separator, width, header.data_at))
-    body.seek(sum(map(len, islice(body, header.data_at))))
+    start = sum(map(len, islice(io.BytesIO(text), header.data_at)))
+    body = io.BytesIO(_without_comments(text, separator, width, start))
+    body.seek(start)
     labels = {columns.index(name) for name in key_columns(columns, options)}  # station 007 or NA stays so
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -76,7 +77,7 @@ def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) ->
         raise InputError(f"{source}, line {line} has more cells than column names. {_ADVICE}")
     sheet = Sheet.under(header, source, stem(source), frame.iloc[:, : len(columns)].set_axis(columns, axis=1))
     sheet.decimal, sheet.row_word = decimal, "line"
-    _check_short_lines(sheet, text, separator, lines_before)
+    _check_short_lines(sheet, text, start, separator, lines_before)
     return sheet
 
 
@@ -102,9 +103,8 @@ def _dialect(source: str, head: list[str], options: DataOptions) -> tuple[str, H
     raise NoTableError(source)
 
 
-def _without_comments(text: bytes, separator: str, width: int, skipped: int) -> bytes:
+def _without_comments(text: bytes, separator: str, width: int, start: int) -> bytes:
     """Empty the comment lines among the data. One with a cell for each column may be station #1's."""
-    start = sum(map(len, islice(io.BytesIO(text), skipped)))
     if text.find(b"#", start) < 0:
         return text
 
@@ -114,14 +114,13 @@ def _without_comments(text: bytes, separator: str, width: int, skipped: int) -> 
     return text[:start] + re.sub(rb"\n#.*", kept, text[start:])
 
 
-def _check_short_lines(sheet: Sheet, text: bytes, separator: str, lines_before: int) -> None:
+def _check_short_lines(sheet: Sheet, text: bytes, start: int, separator: str, lines_before: int) -> None:
     """A line that lacks a cell puts values in the wrong columns, unless the file drops empty last cells."""
-    frame = sheet.frame
-    last = frame.iloc[:, -1]
-    suspects = frame.index[last.isna()] - lines_before - 1
-    if suspects.empty:
+    frame, mark, width = sheet.frame, separator.encode(), sheet.frame.shape[1]
+    suspects = frame.index[frame.iloc[:, -1].isna()] - lines_before - 1
+    if suspects.empty or (mark != b" " and text.count(mark, start) == (width - 1) * len(frame)):
         return
-    lines, mark, width = text.split(b"\n"), separator.encode(), frame.shape[1]
+    lines = text.split(b"\n")
     if frame.index[-1] - lines_before != len(lines) - (not lines[-1]):
         return  # cells hold line breaks, so rows are not lines
     counts = ((at, len(lines[at].split()) if mark == b" " else lines[at].count(mark) + 1) for at in suspects)

@@ -39,7 +39,7 @@ FORMATS = [
         stamps_end=True,
         max_test_flag=1,
     ),
-    Format("TOA5", ("timestamp",), title=r"\ATOA5\t", site=r"\ATOA5\t([^\t]+)", stamps_end=True),
+    Format("TOA5", ("timestamp",), title=r"(?m)^TOA5\t", site=r"(?m)^TOA5\t([^\t]+)", stamps_end=True),
     Format("TOA5", ("timestamp", "record"), stamps_end=True),
     Format(
         "USGS rdb",

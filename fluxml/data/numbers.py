@@ -49,7 +49,7 @@ def sort_columns(sheet: Sheet, names: Iterable[str], codes: Sequence[float]) -> 
     columns = Columns()
     for name in names:
         values = _numbers(sheet, name, columns)
-        if values is not None:
+        if values is not None and not (re.fullmatch(r"column \d+", name) and np.isnan(values).all()):
             columns.numbers[name] = _without_codes(sheet, name, values, codes)
     return columns
 

@@ -18,7 +18,7 @@ from fluxml.errors import InputError, suggest
 
 BY_FILE = "file"
 _STATION = ["station", "station_id", "site", "site_id", "site_no", "station_name", "站点", "台站", "站名"]
-_SITE_ID = re.compile(r"(?<![A-Za-z])[A-Z]{2}-[A-Za-z0-9]{3}(?![A-Za-z0-9])")
+_SITE_ID = re.compile(r"(?<![A-Za-z])[A-Z]{2}-[A-Z0-9x][A-Za-z0-9]{2}(?![A-Za-z0-9])")
 _MONTH = re.compile(r"(?i)..-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|all|raw)")
 _COMMONPLACE = {
     "data",
@@ -73,7 +73,7 @@ def table_name(sheets: Sequence[Sheet], series: Sequence[str]) -> str:
         return series[0]
     if (sites := sorted({_site(sheet) for sheet in sheets}))[0]:
         return "+".join(sites) if len(sites) <= 3 else f"{sites[0]}+{len(sites) - 1}"
-    path = Path(min(sheet.source.partition(", sheet ")[0] for sheet in sheets))
+    path = Path(min(sheet.file for sheet in sheets))
     name = stem(path.name)
     if len(sheets) > 1:
         name = re.sub(r"[-_ ]*(?<!\d)(19|20)\d\d(?!\d)年?", "", name).strip("-_ ")
@@ -83,7 +83,7 @@ def table_name(sheets: Sequence[Sheet], series: Sequence[str]) -> str:
 
 
 def _site(sheet: Sheet) -> str:
-    for text in (sheet.site, sheet.stem, stem(sheet.source.partition(", sheet ")[0])):
+    for text in (sheet.site, sheet.stem, Path(sheet.file).name, Path(sheet.file).parent.name):
         if (found := _SITE_ID.search(text)) and not _MONTH.fullmatch(found[0]):
             return found[0]
         if text == sheet.site and text:
@@ -125,7 +125,7 @@ def _label(cell: object) -> str:
 
 
 def _loosely(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    return re.sub(r"\.+(?=/|$)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _unify(

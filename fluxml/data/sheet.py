@@ -11,6 +11,8 @@ from fluxml.data.header import Header
 from fluxml.data.names import key
 from fluxml.errors import InputError
 
+WORKSHEET = ", sheet "  # between a workbook's path and its worksheet's name
+
 
 class NoTableError(InputError):
     """A file or worksheet holds no table of times. Among several in a folder, it is passed over."""
@@ -42,6 +44,10 @@ class Sheet:
         format = header.format
         site = re.search(format.site, header.title) if format.site else None
         return cls(source, stem, frame, format, header.units, site.group(1) if site else "")
+
+    @property
+    def file(self) -> str:
+        return self.source.partition(WORKSHEET)[0]
 
     def place(self, position: int) -> str:
         return f"{self.source}, {self.row_word} {self.frame.index[position]}"

@@ -1,6 +1,7 @@
 """Opening files of any kind, and data frames, as sheets."""
 
 import io
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -36,6 +37,9 @@ def read_sheets(paths: Sequence[str | Path], options: DataOptions) -> list[Sheet
         sheets += tables
     if not sheets:
         raise passed[0] if passed else InputError("No data file was given.")
+    files = Counter(name for name, _ in {(sheet.stem, sheet.file) for sheet in sheets})
+    for sheet in (sheet for sheet in sheets if files[sheet.stem] > 1 and sheet.source == sheet.file):
+        sheet.stem = f"{Path(sheet.file).resolve().parent.name}-{sheet.stem}"
     sheets[0].notes += [f"{error.source} holds no table with a time and was passed over." for error in passed]
     return sheets
 

@@ -123,7 +123,7 @@ def _compose(sheet: Sheet, roles: dict[str, str], day_first: bool | None) -> tup
         clock = [role for role in ("hour", "minute", "second") if role in roles]
         moments.seconds = moments.seconds + dates.from_clock(*map(numbers, clock))
     elif clock:
-        of_day = dates.parse_clocks(sheet, roles[clock[0]])
+        of_day = dates.parse_clocks(sheet, roles[clock[0]], in_hours=clock == ["hour"])
         moments.seconds, moments.offset = moments.seconds + of_day.seconds, of_day.offset
     return moments, used + clock
 

@@ -14,7 +14,7 @@ from fluxml.data.files import ZIP, stem
 from fluxml.data.header import find_header
 from fluxml.data.limits import check_bytes, check_shape, is_mostly_padding
 from fluxml.data.options import DataOptions
-from fluxml.data.sheet import NoTableError, Sheet
+from fluxml.data.sheet import WORKSHEET, NoTableError, Sheet
 from fluxml.errors import InputError
 
 
@@ -31,7 +31,7 @@ def workbook_sheets(source: str, content: bytes, options: DataOptions) -> Iterat
         ) from None
     pages = {name: page for name, page in pages.items() if page.height}
     for name, page in pages.items():
-        label, short = (f"{source}, sheet {name}", name) if len(pages) > 1 else (source, stem(source))
+        label, short = (source + WORKSHEET + name, name) if len(pages) > 1 else (source, stem(source))
         check_shape(label, page.height, page.width)
         rows = page.to_python(skip_empty_area=False)
         header = find_header(([_text(cell) for cell in row] for row in rows), options.time or [])

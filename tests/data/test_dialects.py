@@ -6,6 +6,7 @@ import io
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -108,7 +109,10 @@ def as_text(head, rows, pick, encoding):
 
 def as_workbook(head, rows):
     content = io.BytesIO()
-    pd.DataFrame([*head, *rows], dtype=object).to_excel(content, header=False, index=False)
+    book = openpyxl.Workbook()
+    for row in [*head, *rows]:
+        book.active.append([None if pd.isna(cell) else cell for cell in row])
+    book.save(content)
     return content.getvalue()
 
 

@@ -3,6 +3,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from fluxml.data.options import DataOptions
 from fluxml.data.read import read_table
 from fluxml.errors import InputError
 from tests.data.reading import daily, noted, read, write
@@ -69,6 +70,18 @@ def test_files_without_an_id_get_names_that_differ():
     paths = ["lake/data.csv", "bog/data.csv", "plot.1.csv", "plot.2.csv"]
     names = [read_table([write(path, daily("x", 1, 2))]).name for path in paths]
     assert names == ["lake-data", "bog-data", "plot.1", "plot.2"]
+
+
+def test_folders_tell_apart_files_of_one_name():
+    paths = [
+        write(f"{folder}/flux.csv", daily("x", n, n))
+        for n, folder in enumerate(["XX-Nor", "XX-Sou", "bog", "fen"])
+    ]
+    assert read_table(paths[:2]).series == ["XX-Nor", "XX-Sou"]
+    assert read_table(paths[2:], DataOptions(series="file")).series == ["bog-flux", "fen-flux"]
+    assert (
+        len(read_table([write("LE-obs.csv", daily("x", 1, 2)), write("TA-obs.csv", daily("y", 1, 2))])) == 2
+    )
 
 
 def test_files_of_different_steps_are_refused():
