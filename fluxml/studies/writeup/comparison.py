@@ -11,7 +11,8 @@ from fluxml.studies.writeup.verdict import objective_label
 
 DRAWN_MODELS = 20
 DRAWN_CURVES = 8
-_UNITLESS = {"r2", "nse", "pearson_r", "pearson_r2", "kge", "mape", "mre", "n", "coverage", "skill", "pit"}
+_RELATIVE = ["r2", "nse", "pearson_r", "pearson_r2", "kge"]
+_UNITLESS = {*_RELATIVE, "mape", "mre", "n", "coverage", "skill", "pit"}
 
 
 def _by_model(results: Results, scores: pd.DataFrame) -> pd.DataFrame:
@@ -31,9 +32,25 @@ def _test_scores(results: Results) -> pd.DataFrame:
     ]
 
 
+def _with_medians(results: Results, table: pd.DataFrame) -> pd.DataFrame:
+    """Pooled series of different sizes would inflate the scores that compare with the variance."""
+    scores = ensembles(results.scores).query("split == 'test' and lead == 1")
+    single = scores[(scores["variable"] == results.setup.task.targets[0]) & _is_single(scores)]
+    medians = single.groupby("model")[_RELATIVE].median().rename(columns=LABELS)
+    shown = table.columns.intersection(medians.columns)
+    table = table.assign(**{name: table["model"].map(medians[name]) for name in shown})
+    return table.rename(columns={name: f"median {name}" for name in shown})
+
+
+def _is_single(scores: pd.DataFrame) -> pd.Series:
+    return (scores["series"] != ALL) & ~scores["series"].str.startswith(GROUP)
+
+
 def score_table(results: Results) -> pd.DataFrame:
     """One row a model, best on validation first."""
     table = _by_model(results, ensembles(_test_scores(results))).drop(columns="n")
+    if results.setup.task.kind == "forecast" and len(results.setup.table.series) > 1:
+        table = _with_medians(results, table)
     table.insert(1, f"validation {objective_label(results)}", table["model"].map(results.validation_losses))
     return table.assign(**{"against the chosen": table["model"].map(results.comparison["outcome"])})
 
@@ -79,7 +96,7 @@ def score_section(results: Results) -> Section:
         & (scores["lead"] == scores["lead"].min())
     ]
     if len(first) > 1:
-        each = _by_model(results, first[(first["series"] != ALL) & ~first["series"].str.startswith(GROUP)])
+        each = _by_model(results, first[_is_single(first)])
         sheets.append(Sheet("scores_by_series", "The chosen model for each series and variable.", each))
     text = ["Every model is scored on the same measured rows. Its prediction is the mean over its repeats."]
     for label, scored in results.scored.items():

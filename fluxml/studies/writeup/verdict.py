@@ -15,7 +15,7 @@ def objective_label(results: Results) -> str:
     """The objective's name, which says so if errors were scaled before they were pooled."""
     objective = results.setup.study.objective
     scaled = objective != "mape" and (results.cells["unit"] != 1).any()
-    return f"scaled {LABELS[objective]}" if scaled else LABELS[objective]
+    return f"scaled {LABELS[objective]}" if scaled else LABELS[objective].replace(" %", " (%)")
 
 
 def verdict(results: Results) -> list[str]:
@@ -29,7 +29,7 @@ def verdict(results: Results) -> list[str]:
 def _headline(results: Results) -> str:
     rows = results.judged_rows(results.best)
     scores = ensembles(pooled(results.scored[results.best].scores)).query("split == 'test'")
-    if len(scores) == 1:
+    if len(scores) == 1 and results.setup.task.kind == "estimate":
         target = results.setup.table.variables[scores["variable"].iloc[0]]
         reached = (
             f"R² {show(scores['r2'].iloc[0])} and RMSE {show(scores['rmse'].iloc[0])} {target.unit}".strip()
