@@ -44,6 +44,11 @@ class Results:
     def best(self) -> str:
         return self.winner or self.ranking[0]
 
+    @property
+    def unlike_series(self) -> bool:
+        """Whether the series differ in size, so that any model explains their pooled variance."""
+        return self.setup.task.kind == "forecast" and len(self.setup.table.series) > 1
+
     def leader(self, model: str) -> str | None:
         """The label of a model's variant that is best on validation cells."""
         return next(

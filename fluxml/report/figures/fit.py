@@ -54,13 +54,15 @@ def series(rows: pd.DataFrame, step: str, label: str) -> Figure:
     return figure
 
 
-def scatter(models: Mapping[str, pd.DataFrame], label: str) -> Figure:
-    figure, axes = panels(len(models), 3, 2.45 if len(models) > 2 else 3.4, sharex=True, sharey=True)
+def scatter(models: Mapping[str, pd.DataFrame], label: str, same_axes: bool) -> Figure:
+    figure, axes = panels(
+        len(models), 3, 2.45 if len(models) > 2 else 3.4, sharex=same_axes, sharey=same_axes
+    )
     for panel, (name, rows) in zip(axes, models.items(), strict=True):
         observed, predicted = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
         density(panel, observed, predicted)
         panel.axline((observed.mean(), observed.mean()), slope=1, color=INK, linewidth=0.6)
-        panel.set(title=f"{name}: R² {scores(observed, predicted)['r2']:.3f}", aspect="equal")
+        panel.set(title=f"{name}: R² {scores(observed, predicted)['r2']:.3f}", box_aspect=1)
     figure.supxlabel(f"Observed {label}", fontsize="medium")
     figure.supylabel(f"Predicted {label}", fontsize="medium")
     return figure

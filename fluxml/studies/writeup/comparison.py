@@ -26,20 +26,14 @@ def _by_model(results: Results, scores: pd.DataFrame) -> pd.DataFrame:
 
 def _test_scores(results: Results) -> pd.DataFrame:
     """Test scores over all series, for the first target at the first lead."""
-    scores = pooled(results.scores).query("split == 'test'")
-    return scores[
+    scores = results.scores.query("split == 'test'")
+    scores = scores[
         (scores["variable"] == results.setup.task.targets[0]) & (scores["lead"] == scores["lead"].min())
     ]
-
-
-def _with_medians(results: Results, table: pd.DataFrame) -> pd.DataFrame:
-    """Pooled series of different sizes would inflate the scores that compare with the variance."""
-    scores = ensembles(results.scores).query("split == 'test' and lead == 1")
-    single = scores[(scores["variable"] == results.setup.task.targets[0]) & _is_single(scores)]
-    medians = single.groupby("model")[_RELATIVE].median().rename(columns=LABELS)
-    shown = table.columns.intersection(medians.columns)
-    table = table.assign(**{name: table["model"].map(medians[name]) for name in shown})
-    return table.rename(columns={name: f"median {name}" for name in shown})
+    if not results.unlike_series:
+        return pooled(scores)
+    medians = scores[_is_single(scores)].groupby(["model", "repeat"])[_RELATIVE].median()
+    return pooled(scores).drop(columns=_RELATIVE).join(medians, on=["model", "repeat"])
 
 
 def _is_single(scores: pd.DataFrame) -> pd.Series:
@@ -49,8 +43,6 @@ def _is_single(scores: pd.DataFrame) -> pd.Series:
 def score_table(results: Results) -> pd.DataFrame:
     """One row a model, best on validation first."""
     table = _by_model(results, ensembles(_test_scores(results))).drop(columns="n")
-    if results.setup.task.kind == "forecast" and len(results.setup.table.series) > 1:
-        table = _with_medians(results, table)
     table.insert(1, f"validation {objective_label(results)}", table["model"].map(results.validation_losses))
     return table.assign(**{"against the chosen": table["model"].map(results.comparison["outcome"])})
 
@@ -58,7 +50,10 @@ def score_table(results: Results) -> pd.DataFrame:
 def score_caption(results: Results) -> str:
     scores, setup = _test_scores(results), results.setup
     lead = f", {scores['lead'].iloc[0]} step ahead" if scores["lead"].iloc[0] else ""
-    return f"Test scores for {setup.table.label(setup.task.targets[0])}{lead}, on {scores['n'].iloc[0]:,} values."
+    caption = f"Test scores for {setup.table.label(setup.task.targets[0])}{lead}, on {scores['n'].iloc[0]:,} values."
+    if results.unlike_series and (relative := [LABELS[s] for s in setup.study.scores if s in _RELATIVE]):
+        caption += f" {', '.join(relative)}: the median series', as pooling would inflate it."
+    return caption
 
 
 def score_section(results: Results) -> Section:

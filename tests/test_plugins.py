@@ -1,0 +1,66 @@
+"""A model from another package, written as the manual shows it."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from tests.support import ROOT, fluxml, python
+
+
+def test_the_manuals_model_works_in_run_and_sweep_by_entry_point(tower_file, tmp_path):
+    code = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.DOTALL
+    )[1]
+    metadata = tmp_path / "site" / "my_package-1.0.dist-info"
+    metadata.mkdir(parents=True)
+    (metadata.parent / "my_package.py").write_text(code)
+    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: my-package\nVersion: 1.0\n")
+    (metadata / "top_level.txt").write_text("my_package\n")
+    (metadata / "entry_points.txt").write_text(
+        "[fluxml.models.estimate]\nneighbours = my_package:Neighbours\n"
+    )
+    Path("space.yaml").write_text("k: {type: int, low: 2, high: 30}")
+    options = [
+        "--data",
+        tower_file,
+        "--set",
+        "inputs=[LE,H]",
+        "--set",
+        "analyses={}",
+        "--set",
+        "baselines=[ridge]",
+    ]
+    path = {"PYTHONPATH": f"{ROOT}{os.pathsep}{metadata.parent}"}
+
+    fluxml("run", "nee", "--models", "neighbours", "--out", "run", *options, **path)
+    fluxml(
+        "sweep",
+        "nee",
+        "--model",
+        "neighbours",
+        "--space",
+        "space.yaml",
+        "--trials",
+        2,
+        "--out",
+        "sweep",
+        *options,
+        **path,
+    )
+    for folder in ("run", "sweep"):
+        assert json.loads(Path(folder, "summary.json").read_text())["best_model"] == "neighbours"
+    assert all("my-package==1.0" in file.read_text() for file in Path("mlruns").rglob("requirements.txt"))
+
+
+def test_the_numerical_packages_import_without_mlflow_or_ray():
+    code = """
+import importlib, pkgutil, sys
+sys.modules["mlflow"] = sys.modules["ray"] = None
+for name in ("pipeline", "models", "evolution", "analysis", "physics", "data"):
+    package = importlib.import_module(f"fluxml.{name}")
+    for module in pkgutil.walk_packages(package.__path__, f"fluxml.{name}."):
+        if ".migrations" not in module.name:
+            print(importlib.import_module(module.name).__name__)
+"""
+    assert "fluxml.models.forecast.b_cm_c3d" in python("-c", code).stdout
