@@ -17,6 +17,7 @@ from fluxml.errors import InputError
 DAY = 86400
 _EPOCH = date(1970, 1, 1).toordinal()
 _SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
+_LAST_YEAR = "2300"  # beyond it, bare digits are a counter or elapsed seconds
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _PARTS = (
     r"(?is)^\s*(?P<date>.*?)[T\s,_]*"
@@ -103,6 +104,17 @@ def parse_clocks(sheet: Sheet, name: str, in_hours: bool) -> Moments:
     return Moments(to_minutes(from_clock(values)))
 
 
+def parse_months(column: pd.Series) -> np.ndarray:
+    """Months as numbers or English names."""
+    values, named, _ = parse_numbers(column)
+    if not named.any():
+        return values
+    numbers = (
+        column.astype("str").str.strip().str[:3].str.lower().map({m: n for n, m in enumerate(_MONTHS, 1)})
+    )
+    return np.where(named, numbers.to_numpy(float), values)
+
+
 def _seconds(times: pd.Series) -> np.ndarray:
     return np.round((times.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
@@ -119,7 +131,7 @@ def _from_numbers(sheet: Sheet, name: str, values: np.ndarray) -> Moments:
         return Moments(_in_range(np.round(values / (1000 if digits == 13 else 1))), np.zeros(len(values)))
     if digits == 7:
         return Moments(from_day_of_year(values // 1000, values % 1000))
-    if digits not in (4, 6, 8, 10, 12, 14):
+    if digits not in (4, 6, 8, 10, 12, 14) or str(int(usual))[:4] > _LAST_YEAR:
         return Moments(np.full(len(values), np.nan))
     whole = np.where((values % 1 == 0) & (np.abs(values) < 1e14), values, 0).astype("int64")
     padded = whole * 10 ** (14 - digits) + {4: 101_000_000, 6: 1_000_000}.get(digits, 0)

@@ -89,8 +89,10 @@ def _numbers(sheet: Sheet, name: str, columns: Columns) -> np.ndarray | None:
     column = sheet.frame[name]
     try:
         values, other, assumed = parse_numbers(column, sheet.decimal)
-    except TypeError:
-        columns.faults[name] = f"{sheet.source}: the column '{name}' holds lists or mappings, not numbers."
+    except (TypeError, OverflowError):
+        columns.faults[name] = (
+            f"{sheet.source}: the column '{name}' holds lists, mappings or endless numbers."
+        )
         return None
     if assumed:
         first = int(np.argmax(column.astype(str).str.contains(",")))

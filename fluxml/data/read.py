@@ -171,9 +171,11 @@ def _overview(parts: list[Part], distinct: int) -> list[str]:
 
 
 def _losses(name: str, pieces: list[Piece], beaten: int, overlaps: str) -> list[str]:
-    notes = [
-        f"{beaten:,} values of {name} disagree with another at their time; the {overlaps} is kept."
-    ] * bool(beaten)
+    notes = []
+    if beaten:
+        notes.append(
+            f"{beaten:,} values of {name} disagree with another at their time; the {overlaps} is kept."
+        )
     for dropped, fate in [(False, "kept, as published"), (True, "dropped")]:
         if failed := sum(piece.failed for piece in pieces if piece.dropped == dropped):
             notes.append(

@@ -19,19 +19,8 @@ from fluxml.errors import InputError, suggest
 BY_FILE = "file"
 _STATION = ["station", "station_id", "site", "site_id", "site_no", "station_name", "站点", "台站", "站名"]
 _SITE_ID = re.compile(r"(?<![A-Za-z])[A-Z]{2}-[A-Z0-9x][A-Za-z0-9]{2}(?![A-Za-z0-9])")
-_MONTH = re.compile(r"(?i)..-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|all|raw)")
-_COMMONPLACE = {
-    "data",
-    "input",
-    "table",
-    "export",
-    "readings",
-    "flux",
-    "fluxes",
-    "weather",
-    "station",
-    "tower",
-}
+_MONTH = re.compile(r"(?i)..-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
+_COMMONPLACE = re.compile(r"(?i)|data|input|table|export|readings|flux(es)?|weather|station|tower")
 _MAX_TEXT_COLUMNS = 8
 
 
@@ -77,7 +66,7 @@ def table_name(sheets: Sequence[Sheet], series: Sequence[str]) -> str:
     name = stem(path.name)
     if len(sheets) > 1:
         name = re.sub(r"[-_ ]*(?<!\d)(19|20)\d\d(?!\d)年?", "", name).strip("-_ ")
-    if not name or name.casefold() in _COMMONPLACE:
+    if _COMMONPLACE.fullmatch(name):
         name = f"{path.resolve().parent.name}-{name}".strip("-")
     return tidy(name) or "data"
 

@@ -36,6 +36,8 @@ class Stamps(Moments):
 
 def read_stamps(sheet: Sheet, options: DataOptions, earlier: Conventions | None) -> Stamps:
     """Rows that are no data, such as comments and totals, are removed from the sheet."""
+    if sheet.frame.empty:
+        raise NoTableError(sheet.source)
     roles = _roles(sheet, options, earlier)
     day_first = earlier.day_first if earlier else options.day_first
     moments, used = _compose(sheet, roles, day_first)
@@ -67,7 +69,10 @@ def read_stamps(sheet: Sheet, options: DataOptions, earlier: Conventions | None)
 def _roles(sheet: Sheet, options: DataOptions, earlier: Conventions | None) -> dict[str, str]:
     found = {name: sheet.column(name) for name in options.time or []}
     if found and all(found.values()):
-        return named_roles(list(filter(None, found.values())))
+        columns = list(filter(None, found.values()))
+        return named_roles(
+            columns, bool(re.fullmatch(r"\d{4}(\.0)?", str(sheet.frame[columns[0]].iloc[0]).strip()))
+        )
     for name in (name for name, column in found.items() if column is None and earlier is None):
         raise InputError(f"{sheet.source} has no column '{name}' (data.time). {suggest(name, sheet.frame)}")
     roles = time_roles(sheet.frame)
@@ -92,7 +97,8 @@ def _compose(sheet: Sheet, roles: dict[str, str], day_first: bool | None) -> tup
     """The times, and the roles that went into them."""
 
     def numbers(role: str) -> np.ndarray:
-        return parse_numbers(sheet.frame[roles[role]], sheet.decimal)[0]
+        column = sheet.frame[roles[role]]
+        return dates.parse_months(column) if role == "month" else parse_numbers(column, sheet.decimal)[0]
 
     frame = sheet.frame
     whole: list[str] = [role for role in ("start", "end", "stamp", "date") if role in roles]
@@ -100,9 +106,8 @@ def _compose(sheet: Sheet, roles: dict[str, str], day_first: bool | None) -> tup
     if "time" in roles and not set(whole) & {"start", "end", "stamp"}:
         alone = not whole and "year" not in roles
         # A workbook's bare time of day comes with a date of 1899 or 1900.
-        if alone or (
-            _has_dates(frame[roles["time"]]) and str(frame[roles["time"]].iloc[0])[:4] not in ("1899", "1900")
-        ):
+        clock_only = str(frame[roles["time"]].iloc[0]).startswith(("1899", "1900"))
+        if alone or (_has_dates(frame[roles["time"]]) and not clock_only):
             whole = ["time"]
     if whole:
         used = whole[:1]

@@ -38,10 +38,10 @@ def time_roles(columns: Iterable[str]) -> dict[str, str]:
     return roles if _LEADING & set(roles) else {}
 
 
-def named_roles(columns: list[str]) -> dict[str, str]:
+def named_roles(columns: list[str], first_is_year: bool) -> dict[str, str]:
     """The roles of the columns in `data.time`: one stamp, a date and a time, or parts from the year down."""
     roles = time_roles(columns)
     if len(roles) == len(columns):
         return roles
     parts = ["year", "month", "day", "hour", "minute", "second"]
-    return dict(zip(parts if len(columns) > 2 else ["date", "time"], columns, strict=False))
+    return dict(zip(parts if first_is_year or len(columns) > 2 else ["date", "time"], columns, strict=False))

@@ -19,6 +19,7 @@ def stamped(header, *stamps):
         ("year", [1999, 2000], "1999-01-01 00:00", "YS"),
         ("date", ["1999-12-31", "2000-12-31"], "1999-01-01 00:00", "YS"),
         ("year,month", ["1999,12", "2000,1"], "1999-12-01 00:00", "MS"),
+        ("year,month", ["1999,Dec", "2000,january"], "1999-12-01 00:00", "MS"),
         ("month", ["2000-01", "2000-02"], "2000-01-01 00:00", "MS"),
         ("date", ["2000-01-31", "2000-02-29", "2000-03-31"], "2000-01-01 00:00", "MS"),
         ("date", [43831, 43832], "2020-01-01 00:00", "86400s"),
@@ -58,9 +59,18 @@ def test_a_row_of_readings_without_a_good_time_is_named(bad):
         read(stamped("time", "2020-01-01 00:00", "2020-01-01 01:00", "2020-01-01 02:00", bad))
 
 
+def test_elapsed_seconds_are_no_years():
+    with pytest.raises(InputError, match="'1800' in time is not a time"):
+        read(stamped("time", 1800, 3600, 5400))
+
+
 def test_the_user_names_the_time_and_its_convention():
     table = read(stamped("Y,M,D,H", "2020,1,1,1", "2020,1,1,2"), time=["Y", "M", "D", "H"], stamp="end")
     assert (times(table), list(table.variables)) == (["2020-01-01 00:00", "2020-01-01 01:00"], ["x"])
+
+
+def test_two_named_columns_may_be_year_and_month():
+    assert times(read(stamped("Y,M", "2020,1", "2020,2"), time=["Y", "M"]))[1] == "2020-02-01 00:00"
 
 
 def test_offsets_move_to_the_sites_clock():
