@@ -1,9 +1,11 @@
 """Laying a table's series side by side on one time axis."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fluxml.data.table import Table
 from fluxml.errors import InputError
@@ -47,3 +49,23 @@ def kinds_of(series: list[str]) -> tuple[int, list[str]]:
     parts = pd.DataFrame([name.split("/") for name in series])
     counts = parts.nunique()[lambda count: count.between(2, MAX_KINDS) & parts.notna().all()]
     return (int(counts.idxmin()), sorted(set(parts[counts.idxmin()]))) if len(counts) else (0, [])
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Where each sample stands: its step on the time axis, and the series at each of its stations."""
+
+    time: pd.DatetimeIndex
+    series: list[str]
+    step: np.ndarray
+    member: np.ndarray
+
+    def windows(self, cube: np.ndarray, first: int, length: int) -> np.ndarray:
+        """From time × series × variables to samples × steps × stations × variables, from step `first` on."""
+        before = max(-first, 0)
+        padded = np.concatenate([np.full((before, *cube.shape[1:]), np.nan), cube])
+        view = sliding_window_view(padded, length, axis=0)
+        return np.moveaxis(view[self.step[:, None] + before + first, self.member], -1, 1)
+
+    def times(self, lead: int | np.ndarray) -> np.ndarray:
+        return self.time.to_numpy()[self.step[:, None, None, None] + lead]

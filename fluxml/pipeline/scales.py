@@ -54,5 +54,10 @@ class Scale(Settings):
 
     def of(self, series: list[str]) -> np.ndarray:
         """Mean, standard deviation, typical change and lowest possible value, as 4 × series."""
-        floors = [-np.inf if self.negative is None or name in self.negative else 0 for name in series]
+        floors = [-np.inf if self._may_be_negative(name) else 0 for name in series]
         return np.vstack([np.transpose([self.series.get(name, self.otherwise) for name in series]), floors])
+
+    def _may_be_negative(self, name: str) -> bool:
+        return self.negative is None or (
+            name in self.negative if name in self.series else bool(self.negative)
+        )

@@ -115,6 +115,12 @@ def test_rain_is_never_negative_but_a_tidal_flow_can_be(flows):
     assert lowest.drop(("flow", "Lower")).min() == 0
 
 
+def test_a_tidal_gauge_may_be_negative_under_any_file_name(flows):
+    tidal = flows.query("station == 'Lower'")[["date", "flow"]].assign(flow=lambda rows: rows["flow"] - 1000)
+    predictor = results_of("river", tidal, RIVER | {"models": ["ridge"]}).predictor()
+    assert (predictor.predict_frame(tidal.assign(station="renamed"))["upper"] < 0).all()
+
+
 def test_holes_are_masked_and_persistence_is_the_last_value(flows):
     flows = flows.drop(
         flows.index[(flows["station"] == "Upper") & flows["date"].between("2017-05-02", "2017-05-03")]

@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtri
 
 from fluxml.data.cleaning import interpolated, last_known, without_spikes
@@ -13,7 +12,7 @@ from fluxml.data.pasts import Pasts
 from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.pipeline.panel import MAX_VALUES, side_by_side, time_axis
+from fluxml.pipeline.panel import MAX_VALUES, Origins, side_by_side, time_axis
 from fluxml.pipeline.scales import Scale
 from fluxml.pipeline.task import FLAGS, Samples, Task, calendar_waves
 
@@ -45,122 +44,114 @@ class Forecast(Task):
         return list(dict.fromkeys([*self.targets, *self.inputs, *self.future_inputs]))
 
     def samples(self, table: Table, site: Site) -> Samples:
-        names, series = [*self.targets, *self.inputs], self._series(table)
-        time = time_axis(table, extra=self.horizon)
-        stations, steps = len(series) if self.places else 1, len(time) - self.horizon
-        if (
-            steps * len(series) * (self.history * len(names) + 8 * self.horizon * len(self.targets))
-            > MAX_VALUES
-        ):
+        series, time = self._series(table), time_axis(table, extra=self.horizon)
+        each = self.history * len(self.needs) + 8 * self.horizon * len(self.targets)
+        if len(time) * len(series) * each > MAX_VALUES:
             raise InputError(
-                f"{steps:,} steps of {len(series)} series and {len(names)} variables are too many for a history of "
-                f"{self.history} and a horizon of {self.horizon}. Shorten those, or use fewer variables."
+                f"{len(time):,} steps of {len(series)} series and {len(self.needs)} variables are too many for a "
+                f"history of {self.history} and a horizon of {self.horizon}. Shorten those, or use fewer variables."
             )
         raw = side_by_side(table, table.values, self.needs, time, series)
         cube = np.stack(
             [self.scales[name].transform(raw[..., i]) for i, name in enumerate(self.needs)], axis=-1
         )
-        known = np.isfinite(cube[:steps, :, : len(self.targets)]).reshape(
-            steps, -1, stations * len(self.targets)
+        known = np.isfinite(cube[: -self.horizon, :, : len(self.targets)])
+        origins = self._origins(known, time, series)
+        x, last = self._pasts(cube, origins)
+        observed = origins.windows(
+            side_by_side(table, table.measured, self.targets, time, series), 1, self.horizon
         )
-        origin, group = np.nonzero(
-            pd.DataFrame(known.any(axis=2)).rolling(self.history, min_periods=1).max().to_numpy()
-        )
-        member = group[:, None] * stations + np.arange(stations)  # samples × stations: which series
+        age = origins.step[:, None, None] - known.argmax(axis=0)[origins.member]
+        return Samples(x, *self._targets(x, origins, last, observed, age[:, None] < self.history - 1))
 
-        def windows(values: np.ndarray, first: int, length: int) -> np.ndarray:
-            padded = np.concatenate([np.full((self.history, *values.shape[1:]), np.nan), values])
-            view = sliding_window_view(padded, length, axis=0)
-            return np.moveaxis(view[origin[:, None] + self.history + first, member], -1, 1)
+    def _origins(self, known: np.ndarray, time: pd.DatetimeIndex, series: list[str]) -> Origins:
+        """Every step that has some target in its window."""
+        stations = len(series) if self.places else 1
+        any_known = pd.DataFrame(known.reshape(len(known), -1, stations * len(self.targets)).any(axis=2))
+        step, group = np.nonzero(any_known.rolling(self.history, min_periods=1).max().to_numpy())
+        return Origins(time, series, step, group[:, None] * stations + np.arange(stations))
 
-        facts = np.stack([self.scales[name].of(series) for name in self.needs], axis=-1)
-        mean, sd, step, floor = facts[:, member][:, :, None]
-        log = np.array([self.scales[name].log for name in self.needs])
-        past = windows(cube, 1 - self.history, self.history) / step
+    def _scales(self, names: list[str], origins: Origins) -> list[np.ndarray]:
+        """Whether each variable is in logarithms, then `Scale.of` for each sample, station and variable."""
+        facts = np.stack([self.scales[name].of(origins.series) for name in names], axis=-1)
+        return [np.array([self.scales[name].log for name in names]), *facts[:, origins.member][:, :, None]]
+
+    def _pasts(self, cube: np.ndarray, origins: Origins) -> tuple[Pasts, np.ndarray]:
+        """Also each target's last value, transformed but not scaled."""
+        log, mean, sd, step, _ = self._scales(self.needs, origins)
+        past = origins.windows(cube, 1 - self.history, self.history) / step
         if self.outliers is not None:
             low, high = np.transpose([self.scales[name].quartiles for name in self.needs])
             past = without_spikes(
                 past, low - self.outliers * (high - low), high + self.outliers * (high - low)
             )
-        present, last = np.isfinite(past), last_known(past)[:, None]
-        volatility = _volatility(past)
-        if self.fill != "none":
-            noise = (
-                windows(_noise(time, series, self.needs), 1 - self.history, self.history)
-                if self.fill == "noise"
-                else None
-            )
-            past = interpolated(past, noise)
+        present, last, volatility = np.isfinite(past), last_known(past)[:, None], _volatility(past)
+        if self.fill == "noise":
+            noise = _noise(origins.time, origins.series, self.needs)
+            past = interpolated(past, origins.windows(noise, 1 - self.history, self.history))
+        elif self.fill == "linear":
+            past = interpolated(past, None)
 
-        ahead = [self.needs.index(name) for name in self.future_inputs]
-        future = windows(cube[..., ahead], 1, self.horizon)
-        future = np.where(
-            log[ahead],
-            future / step[..., ahead] - last[..., ahead],
-            (future - mean[..., ahead]) / sd[..., ahead],
-        )
-        kind = np.array([self._kind(name) for name in series])
-        context = [
-            calendar_waves(time[origin], self.cycles),
-            kind[member[:, :1]] == np.arange(len(self.kinds)),
-        ]
-        used = np.s_[..., : len(names)]
+        ahead = np.s_[..., [self.needs.index(name) for name in self.future_inputs]]
+        future = origins.windows(cube[ahead], 1, self.horizon)
+        future = np.where(log[ahead], future / step[ahead] - last[ahead], (future - mean[ahead]) / sd[ahead])
+        kind = self._kinds(origins)[:, :1] == np.arange(len(self.kinds))
+        used = np.s_[..., : len(self.targets) + len(self.inputs)]
         x = Pasts(
             (past - last)[used].astype(np.float32),
             np.where(log, 0, (past * step - mean) / sd)[used].astype(np.float32),
             present[used],
             volatility[used].astype(np.float32),
             future.astype(np.float32),
-            np.hstack(context, dtype=np.float32),
+            np.hstack([calendar_waves(origins.time[origins.step], self.cycles), kind], dtype=np.float32),
             tuple(self.places.values()) if self.places else ((0, 0),),
-            tuple(names),
+            (*self.targets, *self.inputs),
             len(self.targets),
         )
+        return x, (last * step)[..., : len(self.targets)]
 
-        out = np.s_[..., : len(self.targets)]
-        observed = windows(side_by_side(table, table.measured, self.targets, time, series), 1, self.horizon)
-        lead = np.arange(1, self.horizon + 1)[:, None, None]
-        base, stride = (last * step)[out], step[out] * np.sqrt(lead)
-        with np.errstate(divide="ignore", invalid="ignore"):
+    def _targets(
+        self, x: Pasts, origins: Origins, base: np.ndarray, observed: np.ndarray, short: np.ndarray
+    ) -> tuple[np.ndarray, pd.DataFrame]:
+        """y and its cells. These add `last`, `stride` (one unit of y) and the times of the first and last lead."""
+        log, _, _, step, floor = self._scales(self.targets, origins)
+        lead, variable = np.arange(1, self.horizon + 1)[:, None, None], np.arange(len(self.targets))
+        stride, last = step * np.sqrt(lead), np.exp(base, where=log, out=base.copy())
+        with np.errstate(divide="ignore"):
             y = (
-                np.where(log[out], np.maximum(np.log(observed.clip(0)) - base, DEEPEST_FALL), observed - base)
+                np.where(log, np.maximum(np.log(observed.clip(0)) - base, DEEPEST_FALL), observed - base)
                 / stride
             )
-        began = np.isfinite(cube[out]).argmax(axis=0)[member]
-        short = (origin[:, None, None] - began < self.history - 1)[:, None]
-        unknown = ~present[:, -1:][out] | np.isnan(future).any(axis=3, keepdims=True)
-        variable, at = np.arange(len(self.targets)), origin[:, None, None, None]
-        latest = np.exp(base, where=log[out], out=base.copy())
+        unknown = ~x.present[:, -1:, :, : x.targets] | np.isnan(x.future).any(axis=3, keepdims=True)
         columns = {
-            "time": time.to_numpy()[at + lead],
-            "series": member[:, None, :, None],
+            "time": origins.times(lead),
+            "series": origins.member[:, None, :, None],
             "variable": variable,
             "lead": lead,
             "observed": observed,
             "flag": np.select([unknown, short], [1, 2]),
             "stratum": variable * self.horizon + lead - 1,
-            "scale": volatility[:, None][out],
-            "unit": np.where(log[out], stride * latest, stride),
-            "floor": floor[out],
+            "scale": x.volatility[:, None, :, : x.targets],
+            "unit": np.where(log, stride * last, stride),
+            "floor": floor,
             "part": 0,
-            "group": kind[member][:, None, :, None],
-            "first_time": time.to_numpy()[at + 1],
-            "last_time": time.to_numpy()[at + self.horizon],
-            "last": latest,
+            "group": self._kinds(origins)[:, None, :, None],
+            "first_time": origins.times(1),
+            "last_time": origins.times(self.horizon),
+            "last": last,
             "stride": stride,
         }
-        cells = {name: np.broadcast_to(values, y.shape).ravel() for name, values in columns.items()}
-        strata = [f"{name}|{number}" for name in self.targets for number in lead.ravel()]
         labels = {
-            "series": series,
+            "series": origins.series,
             "variable": self.targets,
             "flag": FLAGS,
-            "stratum": strata,
+            "stratum": [f"{name}|{number}" for name in self.targets for number in lead.ravel()],
             "part": [""],
             "group": self.kinds,
         }
-        return Samples(
-            x, y, pd.DataFrame(cells | {k: pd.Categorical.from_codes(cells[k], v) for k, v in labels.items()})
+        cells = {name: np.broadcast_to(values, y.shape).ravel() for name, values in columns.items()}
+        return y, pd.DataFrame(
+            cells | {key: pd.Categorical.from_codes(cells[key], names) for key, names in labels.items()}
         )
 
     def _series(self, table: Table) -> list[str]:
@@ -170,9 +161,10 @@ class Forecast(Task):
             raise InputError(f"{table.name} has none of the model's stations: {', '.join(self.places)}.")
         return list(self.places)
 
-    def _kind(self, series: str) -> int:
-        part = series.split("/")[self.kind_part :][:1]
-        return self.kinds.index(part[0]) if part and part[0] in self.kinds else -1
+    def _kinds(self, origins: Origins) -> np.ndarray:
+        """Each sample's and station's place among `kinds`, or -1."""
+        parts = pd.Series(origins.series).str.split("/").str.get(self.kind_part)
+        return pd.Index(self.kinds, dtype=object).get_indexer(parts)[origins.member]
 
     def roles(self, cells: pd.DataFrame, split: Split) -> np.ndarray:
         """A forecast that crosses into a later period is not scored there: the model has seen past its origin.
