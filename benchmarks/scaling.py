@@ -33,7 +33,7 @@ def fit_study(bench: Bench, name: str, times: int) -> None:
             for i in range(times)
         ]
         raw, model, settings = pd.concat(rivers, ignore_index=True), "b_cm_c3d", {"horizon": 3, "history": 12}
-    params = {model: {"epochs": 3, "device": bench.device}, "boosting": {"trees": 30}}
+    params = {model: {"epochs": 3, "device": bench.device}, "boosting": {"trees": 10}}
     settings |= {
         "models": [model, "ridge", "boosting"],
         "params": params,

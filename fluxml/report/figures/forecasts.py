@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from fluxml.report.style import BLUE, INK, RED, panels
 
 FANS = 7
+WORST_SKILL = -0.25  # a hopeless model must not flatten the others
 
 
 def fans(series: Mapping[str, pd.DataFrame], step: str, label: str) -> Figure:
@@ -49,6 +50,10 @@ def by_lead(scores: pd.DataFrame, labels: Mapping[str, str], step: str) -> Figur
             panel.plot(rows["lead"], rows[score], ".-", markersize=3, label=model)
         panel.set_ylabel(label)
         panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if score == "skill":
+            panel.set_ylim(
+                bottom=max(panel.get_ylim()[0], WORST_SKILL), top=max(scores[score].max(), 0) + 0.05
+            )
         if score == "coverage":
             panel.axhline(0.9, color=INK, linewidth=0.6, linestyle="--")
     figure.supxlabel(f"Lead, in steps of {step}", fontsize="medium")

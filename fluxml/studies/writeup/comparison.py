@@ -104,16 +104,14 @@ def training_section(results: Results) -> Section:
     setup, labels = results.setup, results.ranking[:DRAWN_MODELS]
     scores = _test_scores(results).set_index("model")
     repeats, means = scores[scores["repeat"] != ENSEMBLE], ensembles(scores)
-    grouped = repeats.groupby("model")[setup.study.scores]
+    names = [name for name in setup.study.scores if repeats[name].notna().any()] or ["rmse"]
+    grouped = repeats.groupby("model")[names]
     spread = grouped.mean().map(show) + (" ± " + grouped.std().map(show)).replace(" ± –", "")
     spread = spread.rename(columns=LABELS).assign(repeats=grouped.size()).loc[results.ranking].reset_index()
     spread["seconds"] = [round(results.scored[label].fit.seconds) for label in results.ranking]
 
     unit = setup.table.variables[setup.task.targets[0]].unit
-    axes = {
-        s: f"{LABELS[s]} ({unit})" if unit and s not in _UNITLESS else LABELS[s]
-        for s in setup.study.scores[:3]
-    }
+    axes = {s: f"{LABELS[s]} ({unit})" if unit and s not in _UNITLESS else LABELS[s] for s in names[:3]}
     caption = "Test scores of each repeat and of their mean prediction."
     pictures = [Picture.of("repeats", caption, training.spread, repeats.loc[labels], means.loc[labels], axes)]
     curves = {label: results.scored[label].fit.curves for label in results.ranking}
