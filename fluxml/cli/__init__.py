@@ -1,6 +1,7 @@
 """The command line: parsing and printing only."""
 
 import importlib
+import io
 import os
 import pkgutil
 import signal
@@ -47,6 +48,8 @@ def _start(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # end open runs, as Ctrl-C does
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe's encoding may lack a unit's symbol
     try:
         app(prog_name="fluxml")
     except InputError as error:

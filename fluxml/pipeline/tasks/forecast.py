@@ -51,16 +51,14 @@ class Forecast(Task):
                 f"{len(time):,} steps of {len(series)} series and {len(self.needs)} variables are too many for a "
                 f"history of {self.history} and a horizon of {self.horizon}. Shorten those, or use fewer variables."
             )
-        raw = side_by_side(table, table.values, self.needs, time, series)
+        raw = side_by_side(table, table.measured, self.needs, time, series)  # gap-filling has looked ahead
         cube = np.stack(
             [self.scales[name].transform(raw[..., i]) for i, name in enumerate(self.needs)], axis=-1
         )
         known = np.isfinite(cube[: -self.horizon, :, : len(self.targets)])
         origins = self._origins(known, time, series)
         x, last = self._pasts(cube, origins)
-        observed = origins.windows(
-            side_by_side(table, table.measured, self.targets, time, series), 1, self.horizon
-        )
+        observed = origins.windows(raw[..., : len(self.targets)], 1, self.horizon)
         age = origins.step[:, None, None] - known.argmax(axis=0)[origins.member]
         return Samples(x, *self._targets(x, origins, last, observed, age[:, None] < self.history - 1))
 
@@ -186,7 +184,7 @@ class Forecast(Task):
 
     def wanted(self, table: Table, samples: Samples) -> np.ndarray:
         """The origin is the last time with a target; later rows only supply future inputs."""
-        has_target = np.isfinite(table.matrix(self.targets)).any(axis=1)
+        has_target = np.isfinite([table.measured(name) for name in self.targets]).any(axis=0)
         if not has_target.any():
             raise InputError(f"{table.name} has no value of {', '.join(self.targets)} to forecast from.")
         first_times = samples.cells["first_time"].to_numpy().reshape(len(samples.y), -1)[:, 0]

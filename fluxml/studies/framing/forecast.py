@@ -57,7 +57,7 @@ def frame_forecast(study: Study, table: Table, targets: list[str], split: Split)
             for v in dict.fromkeys(map(table.find, [*asked, *study.extra_inputs, *future]))
             if v not in targets
         ]
-        reasons = {name: uninformative(table.values(name)[train]) for name in found}
+        reasons = {name: uninformative(table.measured(name)[train]) for name in found}
         notes += [
             f"The input {v} is {reasons[v]} in the training period and was left out."
             for v in found
