@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from fluxml.errors import InputError
+
 NIGHT_RADIATION = 10  # W m-2
 MAX_THRESHOLD = 2.0  # m s-1; anything higher is a slip
 CLASSES, BINS = 7, 20
@@ -52,9 +54,18 @@ class Nights:
     def of_year(self, year: int) -> list[np.ndarray]:
         return [self.records[index] for index in np.flatnonzero(self.seasons["year"] == year)]
 
-    def by_year(self) -> pd.Series:
-        """NaN for a year that shows no threshold."""
-        return pd.Series({y: year_threshold(self.of_year(y)) for y in self.seasons["year"].unique()})
+    def by_year(self, source: str, remedy: str) -> pd.Series:
+        """The years that show a threshold. If none does, `source` is refused, with `remedy` as an example."""
+        found = pd.Series(
+            {y: year_threshold(self.of_year(y)) for y in self.seasons["year"].unique()}
+        ).dropna()
+        if found.empty:
+            raise InputError(
+                f"{source}: no u* threshold can be found in its {sum(map(len, self.records)):,} night records with "
+                f"NEE, u* and TA. That takes at least {MIN_SEASON}, and a flux that levels off as u* grows. Give "
+                f"the site's threshold, such as {remedy}."
+            )
+        return found
 
     def bootstrap(self, year: int, draws: int, seed: int) -> np.ndarray:
         """The year's threshold with each season's records drawn afresh, for the draws that give one."""

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fluxml.errors import InputError
 from fluxml.physics.mds import mds
 from fluxml.physics.partitioning import respiration
 from fluxml.physics.runs import gap_lengths, is_stuck
@@ -70,7 +71,7 @@ def nights(start, days, threshold):
 @pytest.mark.parametrize("threshold", [0.2, 0.4])
 def test_the_threshold_is_where_the_flux_levels_off(threshold):
     records = nights("2020-01-01", 366, threshold)
-    assert records.by_year()[2020] == pytest.approx(threshold, abs=0.03)
+    assert records.by_year("tower", "0.2")[2020] == pytest.approx(threshold, abs=0.03)
     draws = records.bootstrap(2020, 10, seed=0)
     assert 0 < np.ptp(draws) < 0.08
     assert np.array_equal(draws, records.bootstrap(2020, 10, seed=0))
@@ -82,7 +83,8 @@ def test_a_winter_belongs_to_the_year_of_its_middle_and_few_records_give_nothing
         ["2020-12", 2021],
         ["2021-03", 2021],
     ]
-    assert nights("2020-06-01", 20, 0.3).by_year().isna().all()
+    with pytest.raises(InputError, match="480 night records"):
+        nights("2020-06-01", 20, 0.3).by_year("tower", "0.2")
 
 
 def test_bins_never_part_equal_values():

@@ -11,7 +11,7 @@ from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.physics.runs import is_stuck
-from fluxml.physics.ustar import MAX_THRESHOLD, MIN_SEASON, Nights, too_calm
+from fluxml.physics.ustar import MAX_THRESHOLD, Nights, too_calm
 from fluxml.pipeline.step import Step
 
 
@@ -39,13 +39,7 @@ class Ustar(Step):
         nights = Nights.of(
             table.time[train], np.where(is_stuck(nee), np.nan, nee), *(x[train] for x in drivers)
         )
-        found = nights.by_year().dropna()
-        if found.empty:
-            raise InputError(
-                f"{table.name}: no u* threshold can be found in the {sum(map(len, nights.records)):,} night records "
-                f"of the training period. That takes at least {MIN_SEASON}, and a flux that levels off as u* grows. "
-                "Give the site's threshold, such as --set prepare.ustar.threshold=0.2."
-            )
+        found = nights.by_year(f"{table.name}, training period", "--set prepare.ustar.threshold=0.2")
         return self.model_copy(update={"threshold": float(found.median())})
 
     def apply(self, table: Table, site: Site) -> Table:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.physics.ustar import MIN_SEASON, NIGHT_RADIATION, Nights, too_calm
+from fluxml.physics.ustar import NIGHT_RADIATION, Nights, too_calm
 from fluxml.studies.gapfill.config import Gapfill
 
 DRAWS = 200
@@ -63,13 +63,7 @@ def choose_filter(table: Table, flux: np.ndarray, weather: pd.DataFrame, setting
         return replace(screen, account="No flux was measured in the dark, so no u* filter was applied.")
 
     nights = Nights.of(table.time, flux, ustar, weather["TA"].to_numpy(), radiation)
-    found = nights.by_year().dropna()
-    if found.empty:
-        raise InputError(
-            f"{table.name}: no u* threshold can be found in its {sum(map(len, nights.records)):,} night records "
-            f"with NEE, u* and TA. That takes at least {MIN_SEASON}, and a flux that levels off as u* grows. "
-            "Give the site's threshold, such as --ustar 0.2, or --ustar none."
-        )
+    found = nights.by_year(table.name, "--ustar 0.2, or --ustar none")
     shares = [share for share, _ in SCENARIOS.values()]
     quantiles = [
         np.quantile(np.append(nights.bootstrap(year, DRAWS, settings.seed), threshold), shares)

@@ -58,7 +58,7 @@ def run_gapfill(
     progress("data", 1, 1)
     folder = output_folder(out, "gapfill")
     with parent_run("gapfill", f"gapfill {settings.target} {source.name}") as run:
-        keys = settings.model_dump(mode="json", exclude_none=True)
+        keys = settings.model_dump(mode="json", exclude={"data": {"files"}}, exclude_none=True)
         run.log(
             {"gapfill": keys, "resolved": {"drivers": record.drivers}},
             tags={"fluxml.simulated": str(source.simulated)},

@@ -4,12 +4,18 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
+from typer.testing import CliRunner
 
+from fluxml.cli import app
 from tests.support import fluxml
 
 
+def gapfill(*arguments):
+    return CliRunner().invoke(app, ["gapfill", *arguments], catch_exceptions=False)
+
+
 def test_a_simulated_year_from_the_command_to_the_run():
-    done = fluxml("gapfill", "", "--method", "mds", "--ustar", "auto", "--out", "out")
+    done = gapfill("", "--method", "mds", "--ustar", "auto", "--out", "out")
     assert "simulated" in done.stdout
     filled, summary = pd.read_csv("out/filled.csv"), json.loads(Path("out/summary.json").read_text("utf-8"))
     assert list(filled)[:8] == ["time", "NEE", "NEE_F", "NEE_F_QC", "lower", "upper", "GPP", "RECO"]
@@ -44,7 +50,7 @@ def test_options_and_keys_reach_a_part_of_a_file(tower):
         "--set",
         "data.columns.H=sensible",
     ]
-    done = fluxml("gapfill", "tower.csv", "--method", "mds", *options, "--out", "out")
+    done = gapfill("tower.csv", "--method", "mds", *options, "--out", "out")
     filled, summary = pd.read_csv("out/filled.csv"), json.loads(Path("out/summary.json").read_text("utf-8"))
     assert (filled["time"][0], filled["H_F"].count()) == ("2021-05-01 00:00:00", 20 * 48)
     assert (summary["ustar_threshold"], summary["annual"]["2021"]["H"]) == (None, None)
