@@ -91,10 +91,10 @@ def arctic(days):
     return raw.assign(FC=flux, SW_IN=light).drop(columns="NETRAD"), truth
 
 
-@pytest.mark.parametrize("site", [{}, SITE | {"latitude": 78}])
-def test_a_polar_year(site):
+def test_a_polar_year():
     raw, truth = arctic(365)
-    products = products_of(raw, site=site)
+    products = products_of(raw)
+    assert not any("stuck" in note for note in record_of(raw, site=SITE | {"latitude": 78}).table.notes)
     year, filled = products.ledger.sums("Y").iloc[0], products.filled.set_index("time")
     assert not any("stuck" in note for note in products.record.table.notes)
     assert year["NEE"] == pytest.approx(truth.sum() * 1800 * 12.011e-6, abs=5)

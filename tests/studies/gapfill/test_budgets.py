@@ -3,9 +3,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from fluxml.data.simulated.tower import simulate
 from fluxml.studies.gapfill.budgets import Errors, Z
-from tests.studies.gapfill.towers import products_of
 
 
 @pytest.mark.parametrize("keep", [0, 0.98])
@@ -16,9 +14,3 @@ def test_the_spread_of_a_sum_follows_the_autocorrelation(keep):
     steps = pd.DataFrame({"fold": 0, "row": row, "kind": 3, "day": row % 48 < 24, "error": errors, "half": Z})
     variance = Errors.of(steps, date).running_variance(steps, date, np.arange(1500) // 10)[9::10]
     assert variance.mean() ** 0.5 == pytest.approx(errors.reshape(-1, 480).sum(axis=1).std(), rel=0.2)
-
-
-def test_the_ustar_scenarios_widen_the_annual_interval():
-    year = products_of(simulate(days=365), ustar="auto").ledger.sums("Y").iloc[0]
-    assert year["sd_ustar"] > 0.3
-    assert year["upper"] - year["NEE"] == pytest.approx(Z * np.hypot(year["sd_filling"], year["sd_ustar"]))

@@ -1,4 +1,5 @@
 import json
+import math
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +24,9 @@ def test_a_simulated_year_from_the_command_to_the_run():
     assert summary["ustar_threshold"] == pytest.approx(0.25, abs=0.06)  # the simulated tower's
     year = summary["annual"]["2021"]
     assert year["lower"] < year["NEE"] == pytest.approx(filled["NEE_F"].sum() * 1800 * 12.011e-6, abs=0.01)
+    assert year["sd_ustar"] > 0.3
+    both = math.hypot(year["sd_filling"], year["sd_ustar"])
+    assert year["upper"] - year["NEE"] == pytest.approx(1.645 * both, rel=1e-3)
     assert pd.read_csv("out/daily.csv")["NEE"].sum() == pytest.approx(year["NEE"], abs=0.01)
     assert {path.stem for path in Path("out/figures").iterdir()} == {
         "cumulative",
