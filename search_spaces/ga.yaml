@@ -7,7 +7,7 @@ bits: 10          # to a gene, in binary coding
 
 # What depends on the coding.
 real:
-  selection: roulette   # by 1 / error
+  selection: tournament # or rank, or roulette (by 1 / error: weak where errors are alike)
   crossover: 0.4        # the chance that a pair is crossed, arithmetically
   mutation: 0.2         # the chance that a gene steps towards a bound, less far in each generation
 binary:

@@ -35,7 +35,7 @@ SHIFT = np.linspace(-1.5, 1.5, 10)  # crossover drifts to the middle, so the opt
 SEARCHES = {
     "real": optimiser("ga"),
     "binary": optimiser("ga", {"coding": "binary"}),
-    "tournament": optimiser("ga", {"selection": "tournament"}),
+    "roulette": optimiser("ga", {"selection": "roulette"}),
     "mea": optimiser("mea"),
 }
 each_search = pytest.mark.parametrize("search", SEARCHES.values(), ids=SEARCHES)

@@ -114,7 +114,7 @@ def test_validation_rows_do_not_steer_the_search_and_a_refit_does_not_repeat_it(
 
 
 def test_the_hidden_size_is_searched_within_the_rules_on_validation_rows():
-    assert [hidden_sizes(inputs)[-1] for inputs in (1, 2, 8, 40)] == [11, 11, 13, 38]
+    assert [hidden_sizes(inputs)[-1] for inputs in (1, 2, 8, 40)] == [11, 11, 13, 16]
     model = Bp(epochs=1).fit(X[:400], Y[:400], (X[400:], Y[400:]))
     errors = model.curves_["error_by_hidden_size"]
     assert len(errors) == 12

@@ -4,9 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fluxml.data.read import read_table
+from fluxml.data.simulated import province, river
 from fluxml.data.simulated.stations import simulate
 from fluxml.data.splits import Role
+from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
+from fluxml.models.estimate.mea_elm import MeaElm
 from fluxml.pipeline.predictor import Predictor
 from fluxml.studies.analyses.instruments import Instruments
 from fluxml.studies.analyses.maps import Maps
@@ -15,8 +19,10 @@ from fluxml.studies.fitting import silent
 from fluxml.studies.loading import load_study
 from fluxml.studies.results import Results
 from fluxml.studies.runner import run_study
+from fluxml.studies.setup import set_up
 from fluxml.tracking.store import connect
 from tests.studies.fitted import fitted_state, results_of, setup_of
+from tests.support import real_file
 
 SMALL = {
     "models": ["mea_elm", "hargreaves"],
@@ -103,7 +109,37 @@ def test_seasons_follow_the_hemisphere():
     assert Maps(growing_season=(11, 1)).periods(southern=True)["growing season (Nov–Jan)"] == [11, 12, 1]
 
 
+@pytest.mark.parametrize("hidden", [20, 50])
+def test_mea_beats_a_plain_elm_and_random_search_at_dutch_stations(hidden):
+    study = load_study("et0", {"split.test_from": "2017-01-01"})
+    problem = set_up(study, read_table([real_file("et0/knmi_daily.csv.gz")])).problem
+    x, y, roles = problem.x.current(), problem.y[:, 0], problem.roles[:, 0]
+    train, test = roles == Role.TRAIN, roles == Role.TEST
+
+    def fitted(seed, **settings):
+        model = MeaElm(hidden=hidden, activation="sin", fitness_rows=1000, random_state=seed, **settings)
+        error = model.fit(x[train], y[train]).predict(x[test]) - y[test]
+        return np.sqrt(np.mean(error**2)), model.curves_
+
+    errors = []
+    for seed in range(5):
+        evolved, curves = fitted(seed)
+        drawn, _ = fitted(seed, evolve="random", evaluations=curves["evaluations"][-1])
+        errors.append([evolved, drawn, fitted(seed, evolve="none")[0]])
+    evolved, drawn, plain = np.mean(errors, axis=0)
+    assert evolved < 0.6 * plain
+    assert evolved < 0.85 * drawn
+
+
 def test_the_paper_preset_has_fifteen_variants_without_extraterrestrial_radiation(raw):
     evolved = [c for c in setup_of("et0", raw, {"preset": "paper"}).candidates if c.model == "mea_elm"]
     assert len(evolved) == 15
     assert not any("RA" in candidate.inputs for candidate in evolved)
+
+
+def test_transfer_serves_forecasts_too():
+    crops = results_of("yield", province.simulate(), {"models": ["ridge"]})
+    (section,) = Transfer(stations=2).run(crops, Executor(1), silent)
+    assert list(section.sheets[0].frame["cases"]) == [2, 2, 2]
+    with pytest.raises(InputError, match="weights of its own"):
+        Transfer().check(setup_of("river", river.simulate(days=300), {"horizon": 2, "history": 6}))

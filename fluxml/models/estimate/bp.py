@@ -19,10 +19,9 @@ STARTS, STEPS, RATE = 2, 150, 0.05
 TRAINING_ROWS, VALIDATION_ROWS = 2048, 16384
 
 
-def hidden_sizes(inputs: int, outputs: int = 1) -> range:
-    """All sizes up to the largest that one of three rules of thumb allows."""
-    rules = [math.log2(inputs), math.sqrt(inputs + outputs) + 10, inputs - 2]
-    return range(1, int(max(rules)) + 1)
+def hidden_sizes(inputs: int) -> range:
+    """Up to the end of the rule √(n + 1) + 0 to 10, which takes in log₂ n and, for few inputs, under n − 1."""
+    return range(1, int(math.sqrt(inputs + 1)) + 11)
 
 
 class Bp(Neural):

@@ -27,7 +27,6 @@ def fitness_curves(models: Mapping[str, Mapping[str, Repeats]]) -> Figure:
                 pd.DataFrame([repeat[key] for repeat in repeats]).ffill(axis=1)
                 for key in ("evaluations", "best_fitness", "mean_fitness", "plain_fitness")
             )
-            panel.fill_between(count.mean(), best.min(), best.max(), color=colour, alpha=0.15, linewidth=0)
             panel.plot(count.mean(), best.mean(), ".-", color=colour, markersize=3, label=f"{name}: best")
             panel.plot(count.mean(), mean.mean(), ":", color=colour, label=f"{name}: mean")
         panel.axhline(plain[0].mean(), color=INK, linestyle="--", linewidth=0.8, label="plain initialisation")

@@ -47,7 +47,7 @@ class Evolution(Analysis):
         sheets = [Sheet("evolution", caption, table)]
         caption = (
             "Fitness (an error on scaled training rows; lower is better) at the end of each generation, as the mean "
-            "over the repeats. Shading spans the repeats."
+            "over the repeats."
         )
         logged = {
             f"{label.replace('/', '.')}.{arm.split()[0]}.{name}": pd.DataFrame(
@@ -60,6 +60,12 @@ class Evolution(Analysis):
             for name in ("best_fitness", "mean_fitness", "plain_fitness", "evaluations")
         }
         text = list(dict.fromkeys(map(_described, fits)))
+        if any(len(each) > 3 for each in arms.values()):
+            text.append(
+                "The restarts are full trainings from plain weights, of which the best on validation rows is kept. "
+                f"As many are made (at most {self.restarts}) as pass the same number of rows through a network as "
+                "the search and its training."
+            )
         points = [_sentence(label, table) for label, table in tables.items()]
         pictures = [Picture.of("evolution", caption, fitness_curves, curves)]
         return [Section("Evolution", text, sheets, pictures, points, logged)]

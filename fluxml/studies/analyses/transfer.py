@@ -6,6 +6,7 @@ from pydantic import Field
 
 from fluxml.analysis.scores import LABELS, scores
 from fluxml.data.splits import Role
+from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
 from fluxml.pipeline.trial import Trial
 from fluxml.report.figures.stations import transfer_matrices
@@ -28,6 +29,13 @@ class Transfer(Analysis):
     pairs: bool = True
     leave_one_out: bool = True
     stations: int = Field(12, ge=2)  # the most that take part: those with the most training rows
+
+    def check(self, setup: Setup) -> None:
+        if getattr(setup.task, "places", None):
+            raise InputError(
+                "The analysis 'transfer' needs stations that are modelled alike, and in a layout each has "
+                "weights of its own. Remove it from 'analyses'."
+            )
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         setup, study = results.setup, results.setup.study
@@ -57,6 +65,7 @@ class Transfer(Analysis):
         )
         if found.empty:
             return []
+        names = [name for name in dict.fromkeys([*study.scores, study.objective]) if name in found]
         first = found[(found["variable"] == setup.task.targets[0]) & (found["lead"] == found["lead"].min())]
         case = np.select(
             [first["fitted at"] == OTHERS, first["fitted at"] == first["tested at"]],
@@ -64,7 +73,7 @@ class Transfer(Analysis):
             "one other station",
         )
         grouped = first.assign(**{"fitted at": case}).groupby(["model", "fitted at"], sort=False)
-        summary = grouped[study.scores].mean().rename(columns=LABELS)
+        summary = grouped[names].mean().rename(columns=LABELS)
         summary.insert(0, "cases", grouped.size())
         summary[f"worst {LABELS[study.objective]}"] = grouped[study.objective].max()
 
@@ -82,8 +91,12 @@ class Transfer(Analysis):
             *(key for key in ("variable", "lead") if found[key].nunique() > 1),
         ]
         sheets = [
-            Sheet("transfer_summary", "Mean test scores.", summary.reset_index()),
-            Sheet("transfer", "Each case.", found[[*keys, *study.scores]].rename(columns=LABELS)),
+            Sheet(
+                "transfer_summary",
+                "Mean test scores. tables/transfer.csv has each case.",
+                summary.reset_index(),
+            ),
+            Sheet("transfer", "Each case.", found[[*keys, *names]].rename(columns=LABELS), shown=False),
         ]
         matrices = {
             label: rows.pivot_table(study.objective, "fitted at", "tested at", sort=False)
