@@ -109,7 +109,10 @@ def test_binary_genes_lie_on_their_grid():
 
 def test_the_elite_keeps_the_population_from_getting_worse():
     def last_mean(elite):
-        search = optimiser("ga", {"elite": elite, "mutation": 1, "population": 4, "generations": 100})
+        search = optimiser(
+            "ga",
+            {"elite": elite, "selection": "roulette", "mutation": 1, "population": 4, "generations": 100},
+        )
         return search.minimise(sphere, SPACE, 0).curves["mean_fitness"][-1]
 
     assert last_mean(2) < 0.5 * last_mean(0)

@@ -8,11 +8,11 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from fluxml.data.options import Site
+from fluxml.data.store.averages import TOTALS
 from fluxml.data.table import Table
 from fluxml.pipeline.step import Step
 
 DAY = pd.Timedelta(days=1)
-TOTALS, DIRECTIONS = {"P", "SUNSHINE"}, {"WD"}
 
 
 def _part_of_a_day(text: str) -> str:
@@ -48,7 +48,7 @@ class Average(Step):
             return np.bincount(interval, np.nan_to_num(values)) / np.where(enough, count, np.nan)
 
         def combined(name: str, values: np.ndarray) -> np.ndarray:
-            if name in DIRECTIONS:
+            if name == "WD":
                 angle = np.radians(values)
                 return np.degrees(np.arctan2(mean(np.sin(angle)), mean(np.cos(angle)))) % 360
             return mean(values) * (expected if name in TOTALS else 1)
