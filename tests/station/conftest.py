@@ -3,7 +3,6 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import uuid
 from pathlib import Path
 
 import pytest
@@ -56,10 +55,9 @@ def postgres():
 def postgres_database(postgres):
     import psycopg
 
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(f"{postgres}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    return f"{postgres}/{name}"
+    with psycopg.connect(f"{postgres}/postgres") as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return f"{postgres}/postgres"
 
 
 @pytest.fixture

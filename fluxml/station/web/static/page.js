@@ -32,10 +32,10 @@ function chosen() {
 
 function card(station) {
   const last = newest(station);
-  const values = station.latest.flatMap(({ variable, value, unit, time }) => {
+  const values = station.latest.map(({ variable, value, unit, time }) => {
     const old = last - milliseconds(time) > OLD;
     const text = `${number(value)} ${unit}${old ? ` (${clock(milliseconds(time))})` : ""}`;
-    return [element("dt", "", variable), element("dd", old ? "old" : "", text)];
+    return element("div", "", element("dt", "", variable), element("dd", old ? "old" : "", text));
   });
   const when = values.length ? [element("span", "note", `Newest reading ${clock(last)}`)] : [];
   const parts = [element("strong", "", title(station)), element("span", "heard"), ...when, element("dl", "", ...values)];
