@@ -74,7 +74,8 @@ def prepare_record(source: Table, settings: Gapfill) -> Record:
     gaps = np.isnan(flux) & np.isfinite(light)
     present = weather[gaps if gaps.any() else slice(None)].notna().mean() >= MIN_COVERAGE
     drivers = list(weather.columns[(present & (weather.nunique() > 1)) | (weather.columns == "SW_IN")])
-    if left_out := [name for name in names if name not in drivers]:
+    left_out = [name for name in names if name not in drivers]
+    if left_out and settings.method != "mds":
         table = table.with_note(
             f"Not used by the learners, being constant or missing in most gaps: {', '.join(left_out)}."
         )
