@@ -56,14 +56,15 @@ def ustar_response(seasons: Mapping[str, np.ndarray], thresholds: pd.Series, lab
     return figure
 
 
-def cumulative(running: pd.DataFrame, target: str, label: str) -> Figure:
+def cumulative(running: pd.DataFrame, complete: pd.Series, target: str, label: str) -> Figure:
     """`running` has each day's sum since the start of its `period`, with the `half` width of its band."""
     figure, (panel,) = panels(height=2.7)
-    for _, year in running.groupby("period"):
+    for whole, (_, year) in zip(complete, running.groupby("period"), strict=True):
+        colour = BLUE if whole else GREY
         ends = year.index + pd.Timedelta(days=1)
         low, high = year[target] - year["half"], year[target] + year["half"]
-        panel.fill_between(ends, low, high, color=BLUE, alpha=0.25, linewidth=0)
-        panel.plot(ends, year[target], color=BLUE)
+        panel.fill_between(ends, low, high, color=colour, alpha=0.25, linewidth=0)
+        panel.plot(ends, year[target], color=colour)
     panel.axhline(0, color=INK, linewidth=0.6)
     panel.set(ylabel=label)
     return figure

@@ -85,9 +85,9 @@ def _budget(products: Products, sums: Sums) -> Section:
     pictures = [
         Picture.of(
             "cumulative",
-            f"{target} summed from the start of each year, with its 90 % band. Empty steps add nothing.",
+            f"{target} summed from the start of each year, with its 90 % band. An incomplete year is grey.",
             figures.cumulative,
-            *(running, target, f"Cumulative {label}"),
+            *(running, sums["annual"]["complete"], target, f"Cumulative {label}"),
         )
     ]
     if sums["monthly"]["complete"].any():
