@@ -101,7 +101,7 @@ class RayBackend(AbstractBackend):
             experiment_id,
         )
         command_line = click.get_current_context(silent=True)
-        if command_line is None:
+        if command_line is None or getattr(command_line.command.callback, "__module__", "") != "mlflow.cli":
             try:
                 return _submit(*arguments, None)
             except InputError as error:

@@ -50,8 +50,9 @@ class Parcel:
             if not values.get("data") and (files := _study_files(folder, values)):
                 values[STUDY_FILES] = json.dumps([parcel._packed(*file) for file in files])
             for name in filter(values.get, FILE_PARAMETERS):
-                if (folder / Path(values[name]).expanduser()).is_file():
-                    values[name] = parcel._packed(folder, values[name])
+                file, mark, station = values[name].partition("?")  # a station store's file takes a query
+                if (folder / Path(file).expanduser()).is_file():
+                    values[name] = parcel._packed(folder, file) + mark + station
             values |= {FOLDER: "."} | ({"out": ""} if "out" in values else {})
         return parcel
 

@@ -1,5 +1,6 @@
 """What the tests of sweeps share: the puppet model, its sweeps, and Ray clusters on loopback."""
 
+import json
 import os
 import shutil
 import signal
@@ -7,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -17,7 +18,7 @@ from fluxml.execution.connection import SHORT_TEMP, private_environment
 from fluxml.studies.loading import load_study
 from fluxml.studies.sweep import SweepOptions, open_sweep
 from fluxml.tracking.store import connect
-from tests.support import ROOT, answers, environment, free_port, wait_until
+from tests.support import ROOT, environment, free_port, wait_until
 
 STUDY = {"inputs": ["LE", "H"], "repeats": 1, "baselines": ["ridge"], "history": 4}
 SPACE = "offset: {type: float, low: -2, high: 2}"
@@ -97,24 +98,26 @@ def alive(processes):
     return found
 
 
-def kill_tree(process):
+def kill_tree(pid):
     """Kill a process that a test started, and all that descend from it."""
     with suppress(psutil.NoSuchProcess):
-        root = psutil.Process(process.pid)
+        root = psutil.Process(pid)
         for each in [root, *root.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 each.send_signal(signal.SIGKILL)
-    process.wait()
 
 
 @contextmanager
-def driver(arguments, prefix=(), **extra):
-    process = subprocess.Popen([*prefix, sys.executable, *map(str, arguments)], env=environment(**extra))
+def driver(arguments, prefix=(), cwd=None, **extra):
+    process = subprocess.Popen(
+        [*prefix, sys.executable, *map(str, arguments)], cwd=cwd, env=environment(**extra)
+    )
     try:
         yield process
     finally:
         if process.poll() is None:
-            kill_tree(process)
+            kill_tree(process.pid)
+        process.wait()
 
 
 @dataclass
@@ -125,48 +128,34 @@ class Cluster:
     dashboard: str
     home: Path
     client: dict
-    nodes: list = field(default_factory=list)
+    raylets: list
 
 
 @contextmanager
 def ray_cluster(*nodes, dashboard=False):
-    """Real Ray nodes, each given as (CPUs, logical GPUs), the head first. They have no copy of this checkout."""
+    """Real Ray nodes, each given as (CPUs, logical GPUs), the head first."""
     with tempfile.TemporaryDirectory(dir=SHORT_TEMP, ignore_cleanup_errors=True) as folder:
-        home, port, web = Path(folder), free_port(), free_port()
+        home, port = Path(folder), free_port()
         private = private_environment(home)
-        client = {key: private[key] for key in ("RAY_AUTH_TOKEN", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")}
-        cluster = Cluster(f"127.0.0.1:{port}", f"http://127.0.0.1:{web}", home, client)
-        variables = environment(**private, PYTHONPATH=str(install_puppet(home / "package")))
-        head = (
-            f"--head --port={port} --include-dashboard={dashboard} --dashboard-port={web} --temp-dir={home}"
-        )
-        try:
-            for cpus, gpus in nodes:
-                role = (
-                    f"--address={cluster.address}"
-                    if cluster.nodes
-                    else f"{head} --ray-client-server-port={free_port()}"
-                )
-                options = (
-                    f"start --block {role} --num-cpus={cpus} --num-gpus={gpus} --object-store-memory={200 * 2**20} "
-                    "--dashboard-agent-listen-port=0 --min-worker-port=0 --max-worker-port=0"
-                )
-                log = home / f"node{len(cluster.nodes)}.log"
-                with log.open("w") as output:
-                    command = [sys.executable, "-u", "-m", "ray.scripts.scripts", *options.split()]
-                    node = subprocess.Popen(command, env=variables, cwd=home, stdout=output, stderr=output)
-                cluster.nodes.append(node)
-                wait_until(
-                    lambda node=node, log=log: node.poll() is not None or "--block" in log.read_text(), 300
-                )
-                assert node.poll() is None, log.read_text()
-            if dashboard:
-                wait_until(lambda: answers(f"{cluster.dashboard}/api/version"))
-            yield cluster
-        finally:
-            for node in cluster.nodes:
-                if node.poll() is None:
-                    kill_tree(node)
+        listed = [{"num_cpus": cpus, "num_gpus": gpus} for cpus, gpus in nodes]
+        listed[0] |= {
+            "include_dashboard": dashboard,
+            "dashboard_port": port,
+            "dashboard_agent_listen_port": 0,
+        }
+        script = Path(__file__).with_name("nodes.py")
+        # Ray lowers its workers' priority, which starves them on a busy machine.
+        extra = {
+            "PYTHONPATH": str(install_puppet(home / "package")),
+            "RAY_worker_niceness": "0",
+            "RAY_TMPDIR": folder,
+        }
+        with driver(["-P", script, home, json.dumps(listed)], cwd=home, **private, **extra) as process:
+            wait_until(lambda: process.poll() is not None or (home / "ready").exists(), 400)
+            assert process.poll() is None, "the nodes did not start"
+            address, raylets = json.loads((home / "ready").read_text())
+            client = {"RAY_AUTH_TOKEN": private["RAY_AUTH_TOKEN"]}
+            yield Cluster(address, f"http://127.0.0.1:{port}", home, client, raylets)
 
 
 def with_puppet(package):

@@ -1,0 +1,1 @@
+from tests.execution.stage import puppet  # noqa: F401
