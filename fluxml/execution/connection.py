@@ -8,6 +8,7 @@ import signal
 import site
 import socket
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -127,7 +128,7 @@ def _session(address: str, environment: dict[str, str], loopback: bool, **option
             ray.shutdown(wait_for_processes=True)
 
 
-def _connect(address: str, options: dict[str, Any]) -> None:
+def _connect(address: str, options: dict[str, Any], attempts: int = 3) -> None:
     try:
         ray.init(address, logging_level=logging.ERROR, **options)
     except ray.exceptions.AuthenticationError:
@@ -139,3 +140,13 @@ def _connect(address: str, options: dict[str, Any]) -> None:
             f"The Ray cluster at {address} cannot be joined: {failure.__cause__ or failure} Run this on one "
             "of its nodes, or use 'mlflow run --backend ray'."
         ) from None
+    except Exception as failure:
+        if "timed out during startup" not in str(failure):
+            raise
+        # On a busy machine a node may miss Ray's fixed deadline, and Ray leaves its processes running.
+        *_, (starting, _) = traceback.walk_tb(failure.__traceback__)
+        starting.f_locals["self"].kill_all_processes(check_alive=False, wait=True)
+        if attempts == 1:
+            raise
+        logging.getLogger(__name__).warning("Ray did not start in time. Trying again.")
+        _connect(address, options, attempts - 1)

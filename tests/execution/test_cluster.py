@@ -129,8 +129,8 @@ def test_a_sweep_on_shared_gpus_survives_its_driver_a_worker_and_a_node(cluster,
     assert not breaker.is_alive() and logged and logged < {run.info.run_id for run in trial_runs()}
     runs = trial_runs()
     assert offsets <= {run.data.params["offset"] for run in runs}
-    repeated = Counter(path.read_text() for path in Path().glob("fit-*"))
-    assert sum(repeated.values()) >= 14 - len(logged) + 3  # one trial lost its worker, and two their node
+    again, closing = 1 + 2, 2 * 2  # the trials that lost a worker and a node; two candidates' fit and refit
+    assert len(fits(1)) == 14 - len(logged) + again + closing
     assert {(run.data.tags["fluxml.gpu"], run.data.tags["fluxml.device"]) for run in runs} == {
         ("0.5 of GPU 0", "cpu")
     }
