@@ -14,4 +14,4 @@ class Ann(Neural):
     learning_rate: Positive = 1e-2
 
     def build(self) -> nn.Module:
-        return Perceptron(self.n_features_in_, self.hidden, nn.ReLU())
+        return Perceptron(self.n_features_in_, self.hidden, nn.ReLU(inplace=True))

@@ -1,11 +1,12 @@
 """Ridge regression on the past changes of each station and its neighbours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fluxml.data.network import neighbourhoods
 from fluxml.data.pasts import Pasts
+from fluxml.models.base import Examples
 
 PRIOR_ROWS = 10  # keeps a fit on a few years close to "no change"
 
@@ -46,3 +47,15 @@ def fit_linear(x: Pasts, y: np.ndarray, alpha: float, rounds: int = 0) -> np.nda
 def predict_linear(x: Pasts, coefficients: np.ndarray) -> np.ndarray:
     stations = [np.tensordot(design, own, 1) for design, own in zip(_designs(x), coefficients, strict=True)]
     return np.stack(stations, axis=2)
+
+
+def best_alpha(
+    train: Examples, validation: Examples | None, alphas: Sequence[float], rounds: int = 0
+) -> float:
+    """The penalty with the lowest error on validation rows; without any, the middle one."""
+    if validation is None:
+        return alphas[len(alphas) // 2]
+    fits = (fit_linear(*train, alpha, rounds) for alpha in alphas)
+    return alphas[
+        np.argmin([np.nanmean(np.abs(predict_linear(validation.x, fit) - validation.y)) for fit in fits])
+    ]

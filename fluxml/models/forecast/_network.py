@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from fluxml.data.pasts import Pasts
 from fluxml.models.base import Count, Examples, NonNegative
 from fluxml.models.forecast._base import Forecaster
-from fluxml.models.forecast._linear import fit_linear, predict_linear
+from fluxml.models.forecast._linear import best_alpha, fit_linear, predict_linear
 from fluxml.models.neural import Neural
 from fluxml.models.trainer import masked_mean, masked_mse
 
 ROBUST_ROUNDS = 2
+ALPHAS = (0.01, 0.1)
 
 
 class StationHead(nn.Module):
@@ -70,7 +71,9 @@ class ForecastNetwork(Forecaster, Neural):
     inference_rows = 1024
 
     linear_path: bool = True
-    alpha: NonNegative = 0.01  # the linear path's penalty for each row
+    alpha: NonNegative | None = (
+        None  # the linear path's penalty for each row; None: the best on validation rows
+    )
     squared_error: bool = False
     batch_size: Count = 64
 
@@ -81,11 +84,8 @@ class ForecastNetwork(Forecaster, Neural):
     def build(self) -> nn.Module:
         return PointNetwork(*self.backbone(*self.shapes_[0]), self.shapes_)
 
-    def accept_training(self, X: Pasts, y: Any) -> tuple[Pasts, np.ndarray]:
-        rounds = 0 if self.squared_error else ROBUST_ROUNDS
-        self.coef_ = fit_linear(X, y, self.alpha, rounds) if self.linear_path else None
-        self.places_, self.cells_ = [list(place) for place in X.places], int(np.isfinite(y).sum())
-        return super().accept_training(X, y)
+    def choices(self) -> dict[str, Any]:
+        return super().choices() | {"alpha": self.alpha_}
 
     def target_scaler(self, x: Pasts, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each output in units of the linear path's error, so that easy leads count as much as hard ones."""
@@ -96,6 +96,13 @@ class ForecastNetwork(Forecaster, Neural):
         return np.zeros((len(x), *x.output_shape)) if self.coef_ is None else predict_linear(x, self.coef_)
 
     def prepare(self, X: Any, y: Any, validation: Any) -> tuple[Examples, Examples | None]:
+        self.alpha_, self.coef_ = self.alpha, None
+        if self.linear_path:
+            rounds = 0 if self.squared_error else ROBUST_ROUNDS
+            if self.alpha_ is None:
+                self.alpha_ = best_alpha(Examples(X, y), validation and Examples(*validation), ALPHAS, rounds)
+            self.coef_ = fit_linear(X, y, self.alpha_, rounds)
+        self.places_, self.cells_ = [list(place) for place in X.places], int(np.isfinite(y).sum())
         scaled = super().prepare(X, y, validation)
         self.shapes_ = [list(part.shape[1:]) for part in self._parts(X[:1])]
         return scaled

@@ -19,6 +19,7 @@ from fluxml.studies.framing import Framing, seen_cycles
 from fluxml.studies.inputs import uninformative
 
 USUAL_HISTORY = 12
+SEASON_SECONDS = 3 * 365 * 86400  # with fewer years, a network takes one year's flood for the season
 LAG_CAP_SECONDS = 5 * 86400
 LAG_CAP_STEPS = (6, 120)
 
@@ -82,13 +83,16 @@ def frame_forecast(study: Study, table: Table, targets: list[str], split: Split)
     if study.history == 1:
         raise InputError("A forecast works from changes, so 'history' must be at least 2.")
 
+    cycles = seen_cycles(table, train) if study.calendar else []
+    if steps * table.step_seconds < SEASON_SECONDS:
+        cycles = [cycle for cycle in cycles if cycle != "year"]
     signed = {name.casefold() for name in study.forecast.signed}
     kind_part, kinds = (0, []) if places else kinds_of(table.series)
     task = Forecast(
         targets=targets,
         inputs=inputs,
         history=study.history or history,
-        cycles=seen_cycles(table, train) if study.calendar else [],
+        cycles=cycles,
         horizon=study.horizon or horizon,
         future_inputs=[name for name in future if name in inputs],
         places=places,
