@@ -130,7 +130,8 @@ class Table:
         """A fingerprint of the content, the same however the file was compressed or named."""
         digest = hashlib.sha256(self.time.as_unit("s").asi8.tobytes())
         digest.update(repr(self.series if len(self.series) > 1 else []).encode())
-        for name in sorted(self.variables):
+        # Derived variables add nothing, and their last bits depend on the processor.
+        for name in sorted(name for name, variable in self.variables.items() if not variable.derived_from):
             digest.update(name.encode())
             for values in (self.values(name), self.measured(name)):
                 digest.update(np.nan_to_num(values, nan=np.inf).tobytes())
