@@ -6,7 +6,7 @@ example: river
 calendar: true
 forecast: {network: true}
 prepare: {wide: true}
-models: [b_cm_c3d, cm_c3d, conv_lstm, conv_gru, persistence, trend, ridge, boosting]
+models: [b_cm_c3d, cm_c3d, persistence, trend, ridge, boosting]
 featured: b_cm_c3d
 repeats: 2
 scores: [mae, rmse, nse, kge, skill, crps]
@@ -14,6 +14,7 @@ analyses: [leads, lags]
 
 presets:
   paper:
+    models: [b_cm_c3d, cm_c3d, conv_lstm, conv_gru, persistence, trend, ridge, boosting]
     repeats: 10
     calendar: false
     scores: [r2, mae, max_error, min_error, error_at_max, error_at_min]

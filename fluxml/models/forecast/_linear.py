@@ -1,6 +1,7 @@
 """Ridge regression on the past changes of each station and its neighbours."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,54 +9,68 @@ from fluxml.data.network import neighbourhoods
 from fluxml.data.pasts import Pasts
 from fluxml.models.base import Examples
 
+HIGH_LEVEL = 1.5  # standard deviations above the mean
 PRIOR_ROWS = 10  # keeps a fit on a few years close to "no change"
 
 
-def _designs(x: Pasts) -> Iterator[np.ndarray]:
-    for near in neighbourhoods(x.places):
-        yield np.nan_to_num(x.flat(near, x.changes(near), np.ones(len(x))))
+@dataclass(frozen=True)
+class Linear:
+    """Each of the `rounds` reweights the rows towards least absolute errors.
 
-
-def fit_linear(x: Pasts, y: np.ndarray, alpha: float, rounds: int = 0) -> np.ndarray:
-    """Coefficients as stations × features × leads × targets, each output from its own measured rows.
-
-    `alpha` is the penalty for each row. Each of the `rounds` reweights the rows towards least
-    absolute errors.
+    With `level_gains`, the latest values also enter multiplied by smooth steps in the station's own
+    level, as a full river passes a wave on differently from a low one.
     """
-    coefficients = []
-    for station, design in enumerate(_designs(x)):
-        penalty = (alpha * len(x) + PRIOR_ROWS) * np.eye(design.shape[1])
-        fitted = np.zeros((design.shape[1], y.shape[1], y.shape[3]))
-        for target in range(y.shape[3]):
-            wanted, weights = y[:, :, station, target], np.ones(len(x))
-            measured = np.isfinite(wanted)
-            for _ in range(rounds + 1):
-                weighted = design * weights[:, None]
-                gram, moments = weighted.T @ design + penalty, weighted.T @ np.nan_to_num(wanted)
-                for lead, rows in enumerate(measured.T):
-                    own = gram - weighted[~rows].T @ design[~rows]
-                    fitted[:, lead, target] = np.linalg.solve(own, moments[:, lead])
-                sizes = np.nansum(np.abs(wanted - design @ fitted[..., target]), axis=1) / measured.sum(
-                    axis=1
-                ).clip(1)
-                typical = sizes.mean() or 1.0
-                weights = typical / np.maximum(sizes, typical / 2)
-        coefficients.append(fitted)
-    return np.stack(coefficients)
 
+    rounds: int = 0
+    level_gains: bool = False
 
-def predict_linear(x: Pasts, coefficients: np.ndarray) -> np.ndarray:
-    stations = [np.tensordot(design, own, 1) for design, own in zip(_designs(x), coefficients, strict=True)]
-    return np.stack(stations, axis=2)
+    def _designs(self, x: Pasts) -> Iterator[np.ndarray]:
+        for near in neighbourhoods(x.places):
+            changes = x.changes(near)
+            blocks = [x.flat(near, changes, np.ones(len(x)))]
+            if self.level_gains:
+                latest = np.concatenate([changes[:, -2:], x.levels[:, -1:, near]], axis=1).reshape(len(x), -1)
+                level = x.levels[:, -1, near[0], :1]
+                blocks += [latest * np.tanh(level), latest * (1 + np.tanh(level - HIGH_LEVEL))]
+            yield np.nan_to_num(np.hstack(blocks))
 
+    def fit(self, x: Pasts, y: np.ndarray, alpha: float) -> np.ndarray:
+        """Coefficients as stations × features × leads × targets, each output from its own measured rows.
 
-def best_alpha(
-    train: Examples, validation: Examples | None, alphas: Sequence[float], rounds: int = 0
-) -> float:
-    """The penalty with the lowest error on validation rows; without any, the middle one."""
-    if validation is None:
-        return alphas[len(alphas) // 2]
-    fits = (fit_linear(*train, alpha, rounds) for alpha in alphas)
-    return alphas[
-        np.argmin([np.nanmean(np.abs(predict_linear(validation.x, fit) - validation.y)) for fit in fits])
-    ]
+        `alpha` is the penalty for each row.
+        """
+        coefficients = []
+        for station, design in enumerate(self._designs(x)):
+            penalty = (alpha * len(x) + PRIOR_ROWS) * np.eye(design.shape[1])
+            fitted = np.zeros((design.shape[1], y.shape[1], y.shape[3]))
+            for target in range(y.shape[3]):
+                wanted, weights = y[:, :, station, target], np.ones(len(x))
+                measured = np.isfinite(wanted)
+                for _ in range(self.rounds + 1):
+                    weighted = design * weights[:, None]
+                    gram, moments = weighted.T @ design + penalty, weighted.T @ np.nan_to_num(wanted)
+                    for lead, rows in enumerate(measured.T):
+                        own = gram - weighted[~rows].T @ design[~rows]
+                        fitted[:, lead, target] = np.linalg.solve(own, moments[:, lead])
+                    sizes = np.nansum(np.abs(wanted - design @ fitted[..., target]), axis=1) / measured.sum(
+                        axis=1
+                    ).clip(1)
+                    typical = sizes.mean() or 1.0
+                    weights = typical / np.maximum(sizes, typical / 2)
+            coefficients.append(fitted)
+        return np.stack(coefficients)
+
+    def predict(self, x: Pasts, coefficients: np.ndarray) -> np.ndarray:
+        stations = [
+            np.tensordot(design, own, 1) for design, own in zip(self._designs(x), coefficients, strict=True)
+        ]
+        return np.stack(stations, axis=2)
+
+    def best_alpha(self, train: Examples, validation: Examples | None, alphas: Sequence[float]) -> float:
+        """The penalty with the lowest error on validation rows; without any, the middle one."""
+        if validation is None:
+            return alphas[len(alphas) // 2]
+        fits = (self.fit(*train, alpha) for alpha in alphas)
+        return alphas[
+            np.argmin([np.nanmean(np.abs(self.predict(validation.x, fit) - validation.y)) for fit in fits])
+        ]

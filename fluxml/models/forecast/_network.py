@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from fluxml.data.pasts import Pasts
 from fluxml.models.base import Count, Examples, NonNegative
 from fluxml.models.forecast._base import Forecaster
-from fluxml.models.forecast._linear import best_alpha, fit_linear, predict_linear
+from fluxml.models.forecast._linear import Linear
 from fluxml.models.neural import Neural
 from fluxml.models.trainer import masked_mean, masked_mse
 
@@ -74,6 +74,7 @@ class ForecastNetwork(Forecaster, Neural):
     alpha: NonNegative | None = (
         None  # the linear path's penalty for each row; None: the best on validation rows
     )
+    level_gains: bool = False  # the linear path's coefficients vary with the station's level
     squared_error: bool = False
     batch_size: Count = 64
 
@@ -84,6 +85,10 @@ class ForecastNetwork(Forecaster, Neural):
     def build(self) -> nn.Module:
         return PointNetwork(*self.backbone(*self.shapes_[0]), self.shapes_)
 
+    @property
+    def _path(self) -> Linear:
+        return Linear(0 if self.squared_error else ROBUST_ROUNDS, self.level_gains)
+
     def choices(self) -> dict[str, Any]:
         return super().choices() | {"alpha": self.alpha_}
 
@@ -93,15 +98,18 @@ class ForecastNetwork(Forecaster, Neural):
         return np.zeros(()), (np.nansum(sizes, axis=0) + 1) / (np.isfinite(sizes).sum(axis=0) + 1)
 
     def _linear(self, x: Pasts) -> np.ndarray:
-        return np.zeros((len(x), *x.output_shape)) if self.coef_ is None else predict_linear(x, self.coef_)
+        return (
+            np.zeros((len(x), *x.output_shape)) if self.coef_ is None else self._path.predict(x, self.coef_)
+        )
 
     def prepare(self, X: Any, y: Any, validation: Any) -> tuple[Examples, Examples | None]:
         self.alpha_, self.coef_ = self.alpha, None
         if self.linear_path:
-            rounds = 0 if self.squared_error else ROBUST_ROUNDS
             if self.alpha_ is None:
-                self.alpha_ = best_alpha(Examples(X, y), validation and Examples(*validation), ALPHAS, rounds)
-            self.coef_ = fit_linear(X, y, self.alpha_, rounds)
+                self.alpha_ = self._path.best_alpha(
+                    Examples(X, y), validation and Examples(*validation), ALPHAS
+                )
+            self.coef_ = self._path.fit(X, y, self.alpha_)
         self.places_, self.cells_ = [list(place) for place in X.places], int(np.isfinite(y).sum())
         scaled = super().prepare(X, y, validation)
         self.shapes_ = [list(part.shape[1:]) for part in self._parts(X[:1])]

@@ -55,6 +55,7 @@ class RiverBackbone(nn.Module):
 class CmC3d(ForecastNetwork):
     cell: ClassVar[str] = "mgm"
 
+    level_gains: bool = True
     width: Count = 16
     dropout: Probability = 0.05
     epochs: Count = 12

@@ -7,7 +7,7 @@ import numpy as np
 from fluxml.data.pasts import Pasts
 from fluxml.models.base import Examples, Monitor, NonNegative
 from fluxml.models.forecast._base import Forecaster
-from fluxml.models.forecast._linear import best_alpha, fit_linear, predict_linear
+from fluxml.models.forecast._linear import Linear
 
 ALPHAS = (0.003, 0.03, 0.3)
 
@@ -19,11 +19,11 @@ class Ridge(Forecaster):
     alpha: NonNegative | None = None  # the penalty for each row; None: the best on validation rows
 
     def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
-        self.alpha_ = best_alpha(train, validation, ALPHAS) if self.alpha is None else self.alpha
-        self.coef_ = fit_linear(*train, self.alpha_)
+        self.alpha_ = Linear().best_alpha(train, validation, ALPHAS) if self.alpha is None else self.alpha
+        self.coef_ = Linear().fit(*train, self.alpha_)
 
     def choices(self) -> dict[str, Any]:
         return {"alpha": self.alpha_}
 
     def infer(self, x: Pasts) -> np.ndarray:
-        return predict_linear(x, self.coef_)
+        return Linear().predict(x, self.coef_)
