@@ -46,6 +46,7 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+        "RAY_worker_niceness": "0",  # at Ray's lower priority, workers starve on a busy machine
         "no_proxy": ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])),
     }
 

@@ -45,7 +45,7 @@ def test_ray_gives_the_same_scores_and_stays_on_loopback(tower_file, tmp_path):
     for name in ("scores.csv", "predictions.csv"):
         assert Path("ray", name).read_bytes() == Path("here", name).read_bytes()
     addresses = re.findall(r'(\w+)\(\d+, .*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', Path("trace").read_text())
-    assert ("connect", "127.0.0.1") in addresses
+    assert {"bind", "connect"} <= {call for call, _ in addresses}
     assert {each for each in addresses if each[1] not in ("127.0.0.1", "::1", "::ffff:127.0.0.1")} == set()
     assert not (home / ".ray").exists()
 
@@ -59,7 +59,7 @@ def test_no_process_outlives_the_driver(tower_file, puppet, sent):
         assert worker in [each.pid for each in family]
         process.send_signal(sent)
         process.wait(120)
-    wait_until(lambda: not alive(family))
+    wait_until(lambda: not alive(family), 240)  # Ray's agents first try for a minute to report the death
     if sent == signal.SIGTERM:
         assert sorted(run.info.status for run in all_runs()) == ["FINISHED", "FINISHED", "KILLED"]
 
