@@ -71,6 +71,5 @@ class Linear:
         if validation is None:
             return alphas[len(alphas) // 2]
         fits = (self.fit(*train, alpha) for alpha in alphas)
-        return alphas[
-            np.argmin([np.nanmean(np.abs(self.predict(validation.x, fit) - validation.y)) for fit in fits])
-        ]
+        errors = [np.nanmean(np.abs(self.predict(validation.x, fit) - validation.y)) for fit in fits]
+        return alphas[int(np.argmin(errors))]
