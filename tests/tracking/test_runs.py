@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -39,7 +40,7 @@ def test_an_error_fails_the_run_and_keeps_the_finished_models(tower_file, monkey
 def test_an_interruption_leaves_no_run_running(tower_file, sent):
     endless = [
         "--set",
-        "params.ann={epochs: 1000000, patience: 1000000}",
+        "params.ann={epochs: 5000, patience: 5000}",
         "--set",
         "inputs=[LE]",
         "--set",
@@ -57,7 +58,10 @@ def test_an_interruption_leaves_no_run_running(tower_file, sent):
         "ridge,elm,ann",
         *endless,
     ]
-    with subprocess.Popen(command, env=environment(), stderr=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background shell's children ignore it
+    with subprocess.Popen(
+        command, env=environment(), stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    ) as process:
         next(line for line in process.stderr if line.startswith("elm"))
         process.send_signal(sent)
         assert "Traceback" not in process.stderr.read()
