@@ -1,6 +1,6 @@
 # The environment that `mlflow run` builds. It holds fluxml's dependencies but not fluxml, which runs
 # from the project's own files: MLflow caches environments, and an installed copy would go stale.
-python: "3.11"
+# No Python version is named, so MLflow takes the one that it runs on.
 build_dependencies: [pip]
 dependencies:
   - alembic==1.20.1
