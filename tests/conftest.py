@@ -16,6 +16,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process, for their fixtures. All that start Ray share one, so only one Ray runs."""
+    for item in items:
+        starts_ray = item.path.parent.name == "execution" or item.path.name == "test_backend.py"
+        item.add_marker(pytest.mark.xdist_group("ray" if starts_ray else item.path.stem))
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     """Each test works, and so keeps its tracking store, in a folder of its own."""
