@@ -93,6 +93,7 @@ def mea_elm(device: torch.device) -> Row:
     model = MeaElm(activation="sin")
     rows = et0_rows(frame_to_table(stations.simulate())).sample(model.fitness_rows, random_state=0)
     (x, y), _ = model.prepare(rows[ET0_INPUTS].to_numpy(), rows["ET0"].to_numpy(), None)
+    model.hidden_ = model.hidden
     hidden, search = model.hidden, optimiser("mea", {"population": 100, "generations": 1, "rounds": 4})
     penalty, target = np.sqrt(model.alpha * len(y)) * np.eye(hidden), np.append(y, np.zeros(hidden))
 

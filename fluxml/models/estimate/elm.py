@@ -11,16 +11,17 @@ from fluxml.models.base import Count, Examples, Model, Monitor, Positive
 from fluxml.models.populations import ACTIVATIONS
 
 PIECE_ROWS = 4096
+ROWS_A_NODE, FEWEST_NODES, MOST_NODES = 50, 100, 500
 
 
 class Elm(Model):
-    hidden: Count = 100
+    hidden: Count | None = None  # None: as many as the rows bear
     activation: Literal["sigmoid", "sin", "radbas", "hardlim"] = "sigmoid"
     alpha: Positive = 1e-6  # the ridge penalty for each row
 
     def space(self) -> Space:
         """Weights lie in (−1, 1) and biases in (0, 1)."""
-        low = np.repeat([-1.0, 0.0], [self.hidden * self.n_features_in_, self.hidden])
+        low = np.repeat([-1.0, 0.0], [self.hidden_ * self.n_features_in_, self.hidden_])
         return Space(low, np.ones(len(low)))
 
     def hidden_layer(self, train: Examples) -> np.ndarray:
@@ -28,8 +29,9 @@ class Elm(Model):
         return self.space().draw(np.random.default_rng(self.random_state), 1)[0]
 
     def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
+        self.hidden_ = self.hidden or int(np.clip(len(train.y) // ROWS_A_NODE, FEWEST_NODES, MOST_NODES))
         genes = self.hidden_layer(train)
-        self.weights_, self.bias_ = genes[: -self.hidden].reshape(self.hidden, -1), genes[-self.hidden :]
+        self.weights_, self.bias_ = genes[: -self.hidden_].reshape(self.hidden_, -1), genes[-self.hidden_ :]
         self._solve(*train)
 
     def refit(self, X: Any, y: np.ndarray) -> Self:
@@ -41,7 +43,7 @@ class Elm(Model):
         return np.concatenate([hidden @ self.coef_ for _, hidden in self._activations(x)])
 
     def _solve(self, x: np.ndarray, y: np.ndarray) -> None:
-        gram, moment = self.alpha * len(x) * np.eye(self.hidden), np.zeros(self.hidden)
+        gram, moment = self.alpha * len(x) * np.eye(len(self.bias_)), np.zeros(len(self.bias_))
         for rows, hidden in self._activations(x):
             gram += hidden.T @ hidden
             moment += hidden.T @ y[rows]
