@@ -29,7 +29,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     x, y = tower.standardised(bench.device)
     cases = [
         ("ANN", PlainAnn, Ann, {}),
-        ("LSTM", PlainLstm, Lstm, {"window": 10, "gap_flags": False, "chunk": 16}),
+        ("LSTM", PlainLstm, Lstm, {"window": 10, "gap_flags": False}),
     ]
     for name, plain, kind, shape in cases:
         plain_train(plain, x, y, tower.train, 0, 1, BATCH, RATE)  # warms both sides up

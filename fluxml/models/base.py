@@ -1,6 +1,7 @@
 """What every model shares: settings, scaling, and the fit, refit and predict cycle."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import (
@@ -90,11 +91,9 @@ class Model(_Estimator):
         return self
 
     def refit(self, X: Any, y: np.ndarray) -> Self:
-        """Fit again on more rows, keeping the choices and the learning curves of the first fit."""
-        curves: Curves = self.curves_
-        self.set_params(**self.choices()).fit(X, y)
-        self.curves_: Curves = curves
-        return self
+        """Fit again on more rows."""
+        with refitting([self]):
+            return self.fit(X, y)
 
     @classmethod
     def fit_repeats(
@@ -118,7 +117,7 @@ class Model(_Estimator):
     ) -> tuple[Examples, Examples | None]:
         """Fit the scalers on the training examples, and scale both sets."""
         X, y = self.accept_training(X, y)
-        self.curves_ = {}
+        self.curves_: Curves = {}
         self.x_centre_, self.x_scale_ = self._scaler(self.own_rows(X))
         self.y_centre_, self.y_scale_ = self.target_scaler(X, y)
 
@@ -165,6 +164,15 @@ class Model(_Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+@contextmanager
+def refitting(models: Sequence[Model]) -> Iterator[None]:
+    """The fits in this block keep the choices and the learning curves of the models' first fit."""
+    curves = [model.set_params(**model.choices()).curves_ for model in models]
+    yield
+    for model, kept in zip(models, curves, strict=True):
+        model.curves_ = kept
 
 
 @cache

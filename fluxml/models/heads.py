@@ -50,7 +50,7 @@ def evolve_head(
 
 def _first(batches: Iterable[Batch], values: int) -> tuple[Tensor, Tensor]:
     inputs, targets = [], []
-    for _, x, y in batches:
+    for _, (x,), (y,) in batches:
         inputs.append(x)
         targets.append(y)
         if (values := values - int(y.isfinite().sum())) <= 0:

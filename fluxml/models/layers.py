@@ -1,5 +1,6 @@
 """Layers that several networks share."""
 
+import torch
 from torch import Tensor, nn
 
 
@@ -20,3 +21,9 @@ class Perceptron(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.head(self.activation(self.hidden(x)))
+
+    def together(self, weights: dict[str, Tensor], x: Tensor) -> Tensor:
+        """With the rows as the last axis and the bias as one more input, each layer is one fast product."""
+        inner = torch.cat([weights["hidden.weight"], weights["hidden.bias"][..., None]], dim=2)
+        nodes = self.activation(inner.bmm(nn.functional.pad(x.mT, (0, 0, 0, 1), value=1.0)))
+        return torch.baddbmm(weights["head.bias"][..., None], weights["head.weight"], nodes)[:, 0]

@@ -1,6 +1,7 @@
 """The base of torch models: a subclass says what the network is, and the trainer does the rest."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 
 from fluxml.evolution import optimiser
 from fluxml.models import trainer
-from fluxml.models.base import Count, Examples, Model, Monitor, NonNegative, Positive
+from fluxml.models.base import Count, Examples, Model, Monitor, NonNegative, Positive, refitting
 from fluxml.models.evolving import Search
 from fluxml.models.heads import evolve_head
 from fluxml.models.trainer import Batch, Learner, Schedule, masked_mse, resolve_device
@@ -44,7 +45,7 @@ class Neural(Model):
     def initialise(self, network: nn.Module, train: Examples, validation: Examples | None) -> None:
         """Set starting weights other than torch's own."""
         if self.evolve != "none":
-            batches = self.batches(train, np.random.default_rng(self.random_state))
+            batches = self.batches(train, [np.random.default_rng(self.random_state)])
             search = optimiser(self.evolve, self.get_params(deep=False))
             self.curves_ |= evolve_head(network, batches, self.loss, search, self.random_state)
 
@@ -57,12 +58,8 @@ class Neural(Model):
     def rows_a_batch(self, rows: int) -> int:
         return min(self.batch_size, max(MIN_BATCH_SIZE, rows // MIN_BATCHES))
 
-    def batches(self, examples: Examples, rng: np.random.Generator) -> Iterator[Batch]:
-        """One shuffled epoch."""
-        return ((share, x[0], y[0]) for share, x, y in self._row_batches(examples, [rng]))
-
-    def _row_batches(self, examples: Examples, rngs: Sequence[np.random.Generator]) -> Iterator[Batch]:
-        """One epoch for each generator, side by side on the first axis."""
+    def batches(self, examples: Examples, rngs: Sequence[np.random.Generator]) -> Iterator[Batch]:
+        """A shuffled epoch for each generator, side by side on the first axis."""
         x, y = self.tensor(examples.x), self.tensor(examples.y)
         orders = torch.tensor(np.stack([rng.permutation(len(y)) for rng in rngs]), device=y.device)
         size = self.rows_a_batch(len(y))
@@ -95,19 +92,17 @@ class Neural(Model):
         if not cls.stacks:
             super().fit_repeats(models, train, validation, monitor)
             return
-        for model in models:
-            scaled = model.prepare(*train, validation)
-        models[0]._train(models, *scaled, monitor)
+        first, before = models[0], dict(vars(models[0]))
+        scaled = first.prepare(*train, validation)  # it takes no seed, so one serves all
+        prepared = {name: v for name, v in vars(first).items() if name not in before or before[name] is not v}
+        for model in models[1:]:
+            vars(model).update(deepcopy(prepared))
+        first._train(models, *scaled, monitor)
 
     @classmethod
     def refit_repeats(cls, models: Sequence[Self], examples: Examples) -> None:
-        if not cls.stacks:
-            super().refit_repeats(models, examples)
-            return
-        curves = [model.curves_ for model in models]
-        cls.fit_repeats([model.set_params(**model.choices()) for model in models], examples, None, None)
-        for model, kept in zip(models, curves, strict=True):
-            model.curves_ = kept
+        with refitting(models):
+            cls.fit_repeats(models, examples, None, None)
 
     def _train(
         self, models: Sequence[Self], train: Examples, validation: Examples | None, monitor: Monitor | None
@@ -120,9 +115,6 @@ class Neural(Model):
             self.epochs, self.learning_rate, self.weight_decay, one_cycle, self.patience, self.averaging
         )
 
-        def epoch() -> Iterator[Batch]:
-            return self.batches(train, rngs[0]) if len(models) == 1 else self._row_batches(train, rngs)
-
         with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
             learners = []
             for model in models:
@@ -130,7 +122,9 @@ class Neural(Model):
                 learners.append(Learner(model.build().to(device), model.stop_epoch or model.epochs))
                 model.initialise(learners[-1].network, train, validation)
             validate = partial(self.validation_loss, examples=validation) if validation else None
-            trainer.train(learners, epoch, self.loss, validate, schedule, monitor)
+            trainer.train(
+                learners, partial(self.batches, train, rngs), self.loss, validate, schedule, monitor
+            )
         for model, learner in zip(models, learners, strict=True):
             model.weights_ = {name: value.cpu().numpy() for name, value in learner.weights.items()}
             model.best_epoch_ = learner.epoch

@@ -1,6 +1,6 @@
 """The base of networks that read a series in chunks and answer at every step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ INFERENCE_STEPS = 8192
 
 
 class Sequential(Neural):
-    """The network maps batch × (reach − 1 + n) steps × channels to batch × n outputs.
+    """The network maps batch × `span(n)` steps × channels to outputs, of which the last n steps count.
 
     A chunk of n targets shares its warm-up steps, so training costs little more than one pass over
     the series, where one window a target would cost `reach` passes.
@@ -38,6 +38,17 @@ class Sequential(Neural):
     @property
     def inference_chunk(self) -> int:
         return 1024
+
+    @property
+    def longest_chunk(self) -> int:
+        return self.chunk
+
+    def span(self, length: int) -> int:
+        """How many steps are read for a chunk of `length` targets."""
+        return self.reach - 1 + length
+
+    def loss(self, output: Tensor, target: Tensor) -> Tensor:
+        return super().loss(output[..., -target.shape[-1] :], target)
 
     def view(self, samples: Windows) -> Windows:
         return samples
@@ -60,26 +71,37 @@ class Sequential(Neural):
         return replace(x, values=np.hstack([np.nan_to_num(values), flags], dtype=np.float32))
 
     def _reader(self, x: Windows, ends: np.ndarray, length: int, size: int) -> Iterator[Tensor]:
-        """The inputs of the chunks that end at `ends`, `size` chunks at a time."""
+        """The inputs of the chunks that end at `ends`, `size` of its last axis at a time."""
         values = self.tensor(x.values)
-        back = torch.arange(self.reach + length - 2, -1, -1, device=values.device)
-        limits = torch.tensor(np.stack([ends, x.position[ends]], axis=1), device=values.device)
-        for piece in limits.split(size):
-            yield values[torch.where(back <= piece[:, 1:], piece[:, :1] - back, -1)]
+        back = torch.arange(self.span(length) - 1, -1, -1, device=values.device)
+        limits = torch.tensor(np.stack([ends, x.position[ends]], axis=-1), device=values.device)
+        for piece in limits.split(size, dim=-2):
+            yield nn.functional.embedding(
+                torch.where(back <= piece[..., 1:], piece[..., :1] - back, len(values) - 1), values
+            )
 
-    def batches(self, examples: Examples, rng: np.random.Generator) -> Iterator[Batch]:
+    def batches(self, examples: Examples, rngs: Sequence[np.random.Generator]) -> Iterator[Batch]:
         rows = self.rows_a_batch(len(examples.y))
-        length = min(self.chunk, rows)
-        ends, samples = examples.x.chunks(length, shift=int(rng.integers(length)))
-        order = rng.permutation(len(ends))
+        length = min(self.longest_chunk, rows)
         size = rows // length
-        targets = self.tensor(np.append(examples.y, np.nan)[samples[order]]).split(size)
-        for index, inputs in enumerate(self._reader(examples.x, ends[order], length, size)):
+        ends, samples = map(
+            np.stack, zip(*(self._shuffled(examples.x, length, rng) for rng in rngs), strict=True)
+        )
+        targets = self.tensor(np.append(examples.y, np.nan)[samples]).split(size, dim=1)
+        for index, inputs in enumerate(self._reader(examples.x, ends, length, size)):
             yield index / len(targets), inputs, targets[index]
+
+    def _shuffled(self, x: Windows, length: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """An epoch's chunks, cut at a random place."""
+        ends, samples = x.chunks(length, shift=int(rng.integers(length)))
+        order = rng.permutation(len(ends))
+        if self.stacks:  # all repeats need as many, wherever theirs were cut
+            order = np.resize(order, len(x.chunks(length)[0]))
+        return ends[order], samples[order]
 
     def outputs(self, network: nn.Module, x: Windows, length: int | None = None) -> Tensor:
         length = min(length or self.inference_chunk, len(x))
         ends, samples = x.chunks(length)
-        size = max(1, INFERENCE_STEPS // (self.reach + length))
-        steps = torch.cat([network(inputs) for inputs in self._reader(x, ends, length, size)])
+        size = max(1, INFERENCE_STEPS // self.span(length))
+        steps = torch.cat([network(inputs)[:, -length:] for inputs in self._reader(x, ends, length, size)])
         return steps[torch.tensor(samples >= 0, device=steps.device)]

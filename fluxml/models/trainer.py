@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import fmean
 
 import torch
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from fluxml.errors import InputError
 from fluxml.models.base import Monitor
 
-# The share of the epoch that came before this batch, the network's input, and the target.
+# The share of the epoch that came before this batch; then the input and the target of each network.
 Batch = tuple[float, Tensor, Tensor]
 Loss = Callable[[Tensor, Tensor], Tensor]
 Validate = Callable[[nn.Module], float]
@@ -98,8 +99,7 @@ def train(
     schedule: Schedule,
     monitor: Monitor | None,
 ) -> None:
-    """Run Adam. Several networks of one shape step together, on batches with one more axis in front,
-    and each ends as it would have alone.
+    """Run Adam. Several networks of one shape step together, and each ends as it would have alone.
 
     With averaging, what is validated and kept is the mean of the weights over the epoch. That takes
     out the noise of a high learning rate, which early stopping would otherwise choose by.
@@ -111,13 +111,13 @@ def train(
     optimiser = torch.optim.AdamW(parameters.values(), weight_decay=schedule.weight_decay, fused=True)
 
     penalty = getattr(networks[0], "penalty", lambda: 0)  # a term that the network adds to the loss
+    # The outputs for stacked parameters and inputs. A network may know a faster way to them.
+    together = getattr(networks[0], "together", torch.vmap(partial(torch.func.functional_call, networks[0])))
 
     def losses(inputs: Tensor, target: Tensor) -> Tensor:
         if len(networks) == 1:
-            return loss(networks[0](inputs), target)
-        return torch.vmap(lambda own, x, y: loss(torch.func.functional_call(networks[0], own, (x,)), y))(
-            parameters, inputs, target
-        )
+            return loss(networks[0](inputs[0]), target[0])
+        return torch.vmap(loss)(together(parameters, inputs), target)
 
     for epoch in range(1, schedule.epochs + 1):
         active = [index for index, learner in enumerate(learners) if epoch <= learner.last_epoch]

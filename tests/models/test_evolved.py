@@ -141,7 +141,7 @@ def test_any_head_can_be_evolved(search):
     network.head.reset_parameters()
     target[::2, 0], target[::7] = torch.nan, torch.nan
     before = masked_mse(network(x), target).item()
-    batches = [(0, x[:300], target[:300]), (0.5, x[300:], target[300:])]
+    batches = [(0, x[None, :300], target[None, :300]), (0.5, x[None, 300:], target[None, 300:])]
     curves = evolve_head(network, batches, masked_mse, optimiser(search), 0)
     after = masked_mse(network(x), target).item()
     assert (curves["plain_fitness"][0], curves["best_fitness"][-1]) == pytest.approx(
@@ -153,5 +153,5 @@ def test_any_head_can_be_evolved(search):
 def test_a_head_that_the_search_cannot_better_is_kept():
     network, x = Skipping(), torch.tensor(X).float()
     target = network(x).detach()
-    evolve_head(network, [(0, x, target)], masked_mse, optimiser("ga", {"generations": 2}), 0)
+    evolve_head(network, [(0, x[None], target[None])], masked_mse, optimiser("ga", {"generations": 2}), 0)
     assert torch.equal(network(x), target)

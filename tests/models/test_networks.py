@@ -8,7 +8,10 @@ from fluxml.models.base import Examples
 from fluxml.models.common.blend import Blend
 from fluxml.models.convolution import CausalLayer, Masks
 from fluxml.models.estimate.ann import Ann
+from fluxml.models.estimate.elm import Elm
+from fluxml.models.estimate.lstm import Lstm, LstmNetwork
 from fluxml.models.estimate.tcn import Tcn, TcnNetwork
+from fluxml.models.layers import Head
 from fluxml.models.trainer import masked_mse
 
 
@@ -56,20 +59,51 @@ def test_dropout_has_its_rate_and_keeps_the_mean():
     assert not torch.equal(dropped, again)
 
 
-def test_repeats_trained_together_equal_those_trained_alone():
-    x = np.random.default_rng(0).normal(size=(600, 3))
-    y = np.sin(x[:, 0]) + x[:, 2]
-    train, validation = Examples(x[:400], y[:400]), Examples(x[400:], y[400:] - 0.2 * x[400:, 2])
-    together = [Ann(hidden=4, epochs=12, patience=2, random_state=seed) for seed in range(4)]
-    Ann.fit_repeats(together, train, validation, None)
-    Ann.refit_repeats(together, Examples(x, y))
-    assert len({model.best_epoch_ for model in together}) > 1
-    for seed, model in enumerate(together):
-        alone = Ann(hidden=4, epochs=12, patience=2, random_state=seed).fit(*train, validation).refit(x, y)
-        np.testing.assert_allclose(model.predict(x), alone.predict(x), atol=1e-4)
+class Deep(Ann):
+    """Its network knows nothing of training together."""
+
+    def build(self):
+        return nn.Sequential(nn.Linear(3, self.hidden), nn.Tanh(), Head(self.hidden))
+
+
+@pytest.mark.parametrize("kind", [Ann, Lstm, Deep])
+def test_repeats_trained_together_equal_those_trained_alone(kind):
+    def model(seed):
+        return kind(hidden=4, epochs=12, patience=2, random_state=seed)
+
+    values = np.random.default_rng(0).normal(size=(600, 3))
+    y = np.sin(values[:, 0]) + values[:, 2]
+    x = model(0).view(Windows(values, ("a", "b", "c"), np.arange(600), np.arange(600), 6))
+    train, validation = Examples(x[:400], y[:400]), Examples(x[400:], y[400:] - 0.2 * values[400:, 2])
+    together = [model(seed) for seed in range(4)]
+    kind.fit_repeats(together, train, validation, None)
+    kind.refit_repeats(together, Examples(x, y))
+    assert len({each.best_epoch_ for each in together}) > 1
+    for seed, each in enumerate(together):
+        alone = model(seed).fit(*train, validation).refit(x, y)
+        np.testing.assert_allclose(each.predict(x), alone.predict(x), atol=1e-4)
         np.testing.assert_allclose(
-            model.curves_["validation_loss"], alone.curves_["validation_loss"], rtol=1e-4
+            each.curves_["validation_loss"], alone.curves_["validation_loss"], rtol=1e-4
         )
+
+
+def test_stacked_lstms_have_the_outputs_and_gradients_of_torchs_own():
+    networks, x = [LstmNetwork(3, 5).double() for _ in range(2)], torch.randn(2, 4, 7, 3).double()
+    weights, _ = torch.func.stack_module_state(networks)
+    found = networks[0].together(weights, x)
+    found.square().sum().backward()
+    for index, network in enumerate(networks):
+        expected = network(x[index])
+        expected.square().sum().backward()
+        torch.testing.assert_close(found[index], expected)
+        for name, parameter in network.named_parameters():
+            torch.testing.assert_close(weights[name].grad[index], parameter.grad)
+
+
+@pytest.mark.parametrize(("rows", "nodes"), [(300, 100), (10_000, 200), (30_000, 500)])
+def test_the_elm_grows_with_its_rows(rows, nodes):
+    x = np.random.default_rng(0).normal(size=(rows, 2))
+    assert Elm().fit(x, x[:, 0]).weights_.shape == (nodes, 2)
 
 
 def test_training_stops_early_and_keeps_the_best_epoch():

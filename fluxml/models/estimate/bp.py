@@ -1,13 +1,12 @@
 """The back-propagation network: one hidden layer of tanh units, whose size is searched for."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from torch import nn
 
-from fluxml.models.base import Count, Examples, Monitor, Positive
+from fluxml.models.base import Count, Examples, Positive
 from fluxml.models.evolving import sample
 from fluxml.models.layers import Perceptron
 from fluxml.models.neural import Neural
@@ -42,16 +41,6 @@ class Bp(Neural):
         else:
             self.hidden_ = self.hidden
         return train, held_out
-
-    @classmethod
-    def fit_repeats(
-        cls, models: Sequence[Self], train: Examples, validation: Examples | None, monitor: Monitor | None
-    ) -> None:
-        """The size is the same for every seed, so it is searched for once."""
-        models[0].prepare(*train, validation)
-        size, curves = models[0].hidden_, models[0].curves_
-        super().fit_repeats([model.set_params(hidden=size) for model in models], train, validation, monitor)
-        models[0].curves_ |= curves
 
     def choices(self) -> dict[str, Any]:
         return super().choices() | {"hidden": self.hidden_}

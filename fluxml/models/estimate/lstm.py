@@ -4,24 +4,38 @@ from torch import Tensor, nn
 
 from fluxml.models.base import Count, Examples, Positive
 from fluxml.models.layers import Head
+from fluxml.models.recurrence import stacked_lstm
 from fluxml.models.sequential import Sequential
 
 
 class LstmNetwork(nn.Module):
-    def __init__(self, channels: int, hidden: int, window: int) -> None:
+    def __init__(self, channels: int, hidden: int) -> None:
         super().__init__()
-        self.lstm, self.head, self.window = nn.LSTM(channels, hidden, batch_first=True), Head(hidden), window
+        self.lstm, self.head = nn.LSTM(channels, hidden, batch_first=True), Head(hidden)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.head(self.lstm(x)[0][:, self.window - 1 :])
+        return self.head(self.lstm(x)[0])
+
+    def together(self, weights: dict[str, Tensor], x: Tensor) -> Tensor:
+        bias = weights["lstm.bias_ih_l0"] + weights["lstm.bias_hh_l0"]
+        states = stacked_lstm(x, weights["lstm.weight_ih_l0"], weights["lstm.weight_hh_l0"], bias)
+        return (weights["head.weight"].mT * states).sum(dim=2).permute(1, 2, 0) + weights["head.bias"][
+            ..., None
+        ]
 
 
 class Lstm(Sequential):
-    """Trains on chunks, but predicts from exactly `window` steps, wherever the file begins."""
+    """Predicts from exactly `window` steps, wherever the file begins.
+
+    It trains on the last `chunk` steps of such windows. Given a longer past in training than in use,
+    it would learn to rely on it.
+    """
+
+    stacks = True
 
     hidden: Count = 40
     window: Count = 48
-    chunk: Count = 32
+    chunk: Count = 16
     epochs: Count = 15
     batch_size: Count = 512
     learning_rate: Positive = 1e-2
@@ -34,8 +48,15 @@ class Lstm(Sequential):
     def inference_chunk(self) -> int:
         return 1
 
+    @property
+    def longest_chunk(self) -> int:
+        return min(self.chunk, self.reach)
+
+    def span(self, length: int) -> int:
+        return self.reach
+
     def build(self) -> nn.Module:
-        return LstmNetwork(self.channels_, self.hidden, self.reach)
+        return LstmNetwork(self.channels_, self.hidden)
 
     def validation_outputs(self, network: nn.Module, examples: Examples) -> Tensor:
-        return self.outputs(network, examples.x, self.chunk)
+        return self.outputs(network, examples.x, self.longest_chunk)
