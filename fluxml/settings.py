@@ -20,6 +20,19 @@ class Settings(BaseModel):
             raise InputError(explain(failure, cls, prefix)) from None
 
 
+def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted keys, such as `site.latitude`, as blocks within blocks."""
+    values: dict[str, Any] = {}
+    for key, value in dotted.items():
+        *parents, last = key.split(".")
+        block = values
+        for parent in parents:
+            block[parent] = dict(block[parent]) if isinstance(block.get(parent), dict) else {}
+            block = block[parent]
+        block[last] = value
+    return values
+
+
 def explain(failure: ValidationError, model: type[BaseModel], prefix: str) -> str:
     """One sentence on the most telling fault. A union reports a fault for each of its branches."""
     error = max(failure.errors(), key=lambda e: (e["type"] == "extra_forbidden", len(e["loc"])))
@@ -30,7 +43,7 @@ def explain(failure: ValidationError, model: type[BaseModel], prefix: str) -> st
             break
         if part in block.model_fields:
             path.append(part)
-            block = _nested(block.model_fields[part].annotation)
+            block = _block_in(block.model_fields[part].annotation)
     if error["type"] == "extra_forbidden" and block is not None:
         word = str(error["loc"][-1])
         return f"Unknown key '{'.'.join([*path, word])}'. {suggest(word, block.model_fields)}"
@@ -40,7 +53,7 @@ def explain(failure: ValidationError, model: type[BaseModel], prefix: str) -> st
     return f"'{key}' cannot be {error['input']!r}: {reason}." if key != prefix else f"{reason}."
 
 
-def _nested(annotation: Any) -> type[BaseModel] | None:
+def _block_in(annotation: Any) -> type[BaseModel] | None:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
-    return next(filter(None, map(_nested, get_args(annotation))), None)
+    return next(filter(None, map(_block_in, get_args(annotation))), None)

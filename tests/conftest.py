@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 
 from fluxml.data.simulated.tower import simulate
+from tests.postgres import postgres, postgres_database  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -19,9 +19,10 @@ def middles(table: Table) -> pd.DatetimeIndex:
 
 def sun_height(table: Table, site: Site) -> np.ndarray | None:
     """The sine of the sun's elevation, if the site's place is known."""
-    if site.latitude is None or site.longitude is None or site.utc_offset is None:
+    offset = site.utc_offset if table.conventions.utc_offset is None else table.conventions.utc_offset
+    if site.latitude is None or site.longitude is None or offset is None:
         return None
-    return elevation_sine(middles(table), site.latitude, site.longitude, site.utc_offset)
+    return elevation_sine(middles(table), site.latitude, site.longitude, offset)
 
 
 def sunlight(table: Table, site: Site) -> tuple[np.ndarray, str]:

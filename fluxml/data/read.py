@@ -15,7 +15,7 @@ from fluxml.data.humidity import with_humidity
 from fluxml.data.layout import Layout
 from fluxml.data.merge import merge
 from fluxml.data.names import key
-from fluxml.data.numbers import MISSING_CODES, sort_columns
+from fluxml.data.numbers import sort_columns
 from fluxml.data.options import DataOptions
 from fluxml.data.part import Part
 from fluxml.data.plausibility import UnitError
@@ -28,8 +28,6 @@ from fluxml.data.units import is_same
 from fluxml.data.variables import is_auxiliary
 from fluxml.data.vocabulary import QUANTITIES
 from fluxml.errors import InputError, suggest
-
-__all__ = ["MISSING_CODES", "Layout", "frame_to_table", "read_table"]
 
 
 def read_table(

@@ -95,6 +95,8 @@ QUANTITIES = {
     "flow": Quantity(FLOW, assumed=False),
 }
 FLUXES = {"NEE", "LE", "H"}
+COORDINATES = {"latitude", "longitude", "elevation"}
+TOTALS = {"P", "SUNSHINE"}  # over a longer step these are added up, not averaged
 
 # What may follow a name, best first: FLUXNET's qualifiers, then those of loggers.
 _POSITION = r"(_\d+_\d+_(\d+|a)|_\d{1,2})"

@@ -1,14 +1,13 @@
 """Searches for the vector with the lowest error. They know nothing of models."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from fluxml.evolution.ga import Genetic
 from fluxml.evolution.mea import MindEvolution
 from fluxml.evolution.random_search import RandomSearch
 from fluxml.evolution.search import Optimiser
 
-Name = Literal["ga", "mea", "random"]
 OPTIMISERS: dict[str, type[Optimiser]] = {"ga": Genetic, "mea": MindEvolution, "random": RandomSearch}
 
 

@@ -1,6 +1,5 @@
 """Starting a private Ray, or joining a cluster, for the length of a block."""
 
-import ipaddress
 import logging
 import os
 import secrets
@@ -22,9 +21,10 @@ import torch
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-import fluxml
 from fluxml.errors import InputError
 from fluxml.execution.placement import Node, Request
+from fluxml.hosts import is_loopback
+from fluxml.resources import copy_package
 
 # Ray's sockets lie in its folder, and a socket's path has about a hundred characters at most.
 SHORT_TEMP = "/tmp" if os.name == "posix" else None
@@ -49,13 +49,6 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_worker_niceness": "0",  # at Ray's lower priority, workers starve on a busy machine
         "no_proxy": ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])),
     }
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 @contextmanager
@@ -84,9 +77,10 @@ def joined_ray(address: str) -> Iterator[None]:
     """The workers get this installation's fluxml, unless a Ray job has brought it already."""
     host = None if address == "auto" else _answering_host(address)
     in_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-    code = None if in_job else {"py_modules": [str(Path(fluxml.__file__).parent)]}
-    with _session(address, {}, is_loopback(host), runtime_env=code):
-        yield
+    with TemporaryDirectory() as scratch:
+        code = None if in_job else {"py_modules": [str(copy_package(Path(scratch)))]}
+        with _session(address, {}, is_loopback(host), runtime_env=code):
+            yield
 
 
 def _answering_host(address: str) -> str:

@@ -96,7 +96,7 @@ class Neural(Model):
         scaled = first.prepare(*train, validation)  # it takes no seed, so one serves all
         prepared = {name: v for name, v in vars(first).items() if name not in before or before[name] is not v}
         for model in models[1:]:
-            vars(model).update(deepcopy(prepared))
+            model.__dict__.update(deepcopy(prepared))
         first._train(models, *scaled, monitor)
 
     @classmethod

@@ -64,7 +64,7 @@ def _look_up(
     """The count, the sum and the sum of squares of each row's donors."""
     known = np.isfinite(drivers).all(axis=0)
     donors = np.flatnonzero(known & np.isfinite(flux))
-    powers, conditions = flux[donors, None] ** np.arange(3), drivers[:, donors]
+    powers, conditions = np.vander(flux[donors], 3, increasing=True), drivers[:, donors]
     sums, reach = np.zeros((len(rows), 3)), days * steps_a_day
     asked = np.flatnonzero(known[rows])
     cuts = np.flatnonzero(np.diff(rows[asked] // (BLOCK_DAYS * steps_a_day))) + 1

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fluxml.analysis.intervals import BOUNDS, Conformal
+from fluxml.data.layout import Layout
 from fluxml.data.options import Site
-from fluxml.data.read import Layout, frame_to_table, read_table
+from fluxml.data.read import frame_to_table, read_table
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.models import registry

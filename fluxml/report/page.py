@@ -60,6 +60,11 @@ def show(value: Any) -> str:
     return "–" if pd.isna(value) is True else str(value)
 
 
+def show_spread(means: pd.DataFrame, deviations: pd.DataFrame) -> pd.DataFrame:
+    """Cells such as "2.58 ± 0.03", or the mean alone where there is no deviation."""
+    return means.map(show) + (" ± " + deviations.map(show)).replace(" ± –", "")
+
+
 def write_report(folder: Path, title: str, verdict: Sequence[str], sections: Sequence[Section]) -> None:
     """Write report.html, figures/*.png and tables/*.csv."""
     (folder / "figures").mkdir(parents=True, exist_ok=True)

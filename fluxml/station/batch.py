@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from fluxml.data.read import MISSING_CODES
+from fluxml.data.numbers import MISSING_CODES
 from fluxml.data.store.stations import Station
 from fluxml.errors import InputError
 from fluxml.station import limits

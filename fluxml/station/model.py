@@ -9,8 +9,9 @@ import pandas as pd
 from sqlalchemy import Engine
 
 from fluxml.data.grid import in_words
+from fluxml.data.layout import Layout
 from fluxml.data.options import DataOptions
-from fluxml.data.read import Layout, frame_to_table
+from fluxml.data.read import frame_to_table
 from fluxml.data.store.query import Period, read_period
 from fluxml.data.store.schema import SECOND
 from fluxml.data.store.source import FORMAT

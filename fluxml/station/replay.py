@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
-from typing import Any
 
 import httpx
 import pandas as pd
@@ -14,8 +13,9 @@ import pandas as pd
 from fluxml.data.options import DataOptions
 from fluxml.data.read import read_table
 from fluxml.errors import InputError, suggest
+from fluxml.hosts import is_loopback
+from fluxml.settings import nested
 from fluxml.station import limits
-from fluxml.station.access import is_loopback
 from fluxml.station.ingest import Receipt
 from fluxml.station.simulated import INTERVAL, simulate
 from fluxml.studies.loading import parse_assignments
@@ -26,14 +26,8 @@ TIMEOUT_SECONDS = 120
 
 def data_options(assignments: Sequence[str]) -> DataOptions:
     """From texts such as `data.units.TA=K`, as `fluxml run --set` takes them."""
-    values: dict[str, Any] = {}
-    for key, value in parse_assignments(assignments).items():
-        name, _, variable = key.removeprefix("data.").partition(".")
-        earlier = values.get(name)
-        values[name] = (
-            (earlier if isinstance(earlier, dict) else {}) | {variable: value} if variable else value
-        )
-    return DataOptions.parse(values, "data")
+    keys = {key.removeprefix("data."): value for key, value in parse_assignments(assignments).items()}
+    return DataOptions.parse(nested(keys), "data")
 
 
 def file_readings(

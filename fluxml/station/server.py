@@ -19,7 +19,8 @@ from starlette.requests import ClientDisconnect
 import fluxml
 from fluxml.data.store.database import open_store
 from fluxml.errors import InputError
-from fluxml.station.access import is_loopback, readable
+from fluxml.hosts import is_loopback
+from fluxml.station.access import readable
 from fluxml.station.api import router
 from fluxml.station.batch import Refused
 

@@ -12,8 +12,9 @@ from typing import Any
 
 import fluxml
 from fluxml.errors import InputError
+from fluxml.tracking.entries import safe_key
 from fluxml.tracking.registry import versions
-from fluxml.tracking.runs import Run, safe_key
+from fluxml.tracking.runs import Run
 
 
 def output_folder(out: str | Path | None, name: str) -> Path:

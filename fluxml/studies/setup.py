@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fluxml.data.read import Layout
+from fluxml.data.layout import Layout
 from fluxml.data.splits import Role, Split, choose_split
 from fluxml.data.table import Table
 from fluxml.errors import InputError

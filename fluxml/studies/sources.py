@@ -1,29 +1,44 @@
-"""Where a study's table comes from."""
+"""Where a table comes from: files, a station store or a simulated example."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from fluxml.data.options import DataOptions, Site
 from fluxml.data.read import read_table
 from fluxml.data.simulated import example_table
-from fluxml.data.store.source import holds_password, is_store, read_store
+from fluxml.data.store.address import holds_password, is_store
 from fluxml.data.table import Table
 from fluxml.errors import InputError
+from fluxml.settings import nested
 from fluxml.studies.config import Study
 
 
-def load_table(study: Study, data: Sequence[str | Path]) -> Table:
-    if any(map(holds_password, study.data.files)):
+def read_source(data: Sequence[str | Path], options: DataOptions, site: Site, example: str | None) -> Table:
+    """The table in `data`, or else in the files of the `options`, or else the simulated `example`."""
+    if any(map(holds_password, options.files)):
         raise InputError(
             "data.files holds a database's password, and settings are logged. Put the password in "
             "PGPASSWORD, or give the URL with --data."
         )
-    files = data or study.data.files
+    files = data or options.files
     if any(map(is_store, files)):
+        from fluxml.data.store.source import read_store
+
         if len(files) > 1:
-            raise InputError("A station store cannot be combined with other data. Give --data once.")
-        return read_store(files[0], study.data)
+            raise InputError("A station store cannot be combined with other data. Give it alone.")
+        return read_store(files[0], options)
     if files:
-        return read_table(files, study.data, study.site.utc_offset)
-    if study.example is None:
-        raise InputError(f"The study '{study.name}' names no data. Give --data FILE, or set data.files.")
-    return example_table(study.example, study.data)
+        return read_table(files, options, site.utc_offset)
+    if example is None:
+        raise InputError("The study names no data. Give --data FILE, or set data.files.")
+    return example_table(example, options)
+
+
+def load_table(study: Study, data: Sequence[str | Path]) -> Table:
+    return read_source(data, study.data, study.site, study.example)
+
+
+def preview(data: Sequence[str | Path], overrides: Mapping[str, Any]) -> Table:
+    """The table that a study with these dotted keys would get."""
+    return load_table(Study.parse({"name": "?", "target": "?"} | nested(overrides)), data)

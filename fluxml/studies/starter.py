@@ -12,15 +12,16 @@ import yaml
 
 from fluxml.data.table import Table
 from fluxml.data.variables import relatives
+from fluxml.data.vocabulary import COORDINATES
 from fluxml.errors import InputError
+from fluxml.settings import nested
 from fluxml.studies.config import FORMAT_VERSION, Study
 from fluxml.studies.inputs import uninformative
-from fluxml.studies.preview import nested, read_with
 from fluxml.studies.setup import Setup, set_up
+from fluxml.studies.sources import preview
 
 LIKELY_TARGETS = ["NEE", "flow", "level", "yield", "CO2", "LE"]
 USUALLY_FORECAST = {"flow", "level", "yield"}
-COORDINATES = {"latitude", "longitude", "elevation"}
 WIDTH = 100
 
 # The keys in the order in which they are written, each with its comment.
@@ -48,7 +49,7 @@ def write_study(
     if out.exists() and not replace:
         raise InputError(f"{out} exists. Choose another --out, or add --force to replace it.")
     overrides = {**(overrides or {}), "data.files": [_relative(file, out.parent) for file in files]}
-    table = read_with(files, overrides)
+    table = preview(files, overrides)
     values = _first_guess(table, nested(overrides))
     setup = set_up(Study.parse(values), table)
     try:
@@ -60,6 +61,8 @@ def write_study(
 
 
 def _relative(file: str | Path, folder: Path) -> str:
+    if "://" in str(file):
+        return str(file)
     path = Path(file).expanduser()
     return str(path) if path.is_absolute() else Path(os.path.relpath(path, folder.resolve())).as_posix()
 

@@ -27,7 +27,8 @@ from fluxml.studies.sources import load_table
 from fluxml.studies.spaces import load_space
 from fluxml.studies.trials import Trials
 from fluxml.studies.writeup.sweep import against_default, sweep_section, trial_table
-from fluxml.tracking.runs import Run, parent_run, safe_key
+from fluxml.tracking.entries import Entries, safe_key
+from fluxml.tracking.runs import Run, parent_run
 from fluxml.tracking.store import SQLITE, sweep_folder, tracking_uri
 from fluxml.tracking.trials import SWEEP, TrialRuns
 from fluxml.tuning.search import Record, Sampler, Search
@@ -121,9 +122,11 @@ class Sweep:
             "fluxml.state": record.state
         }
         params = self.trials.params(record.point) if record.point else {}
-        with runs.trial(record.number, seconds, record.state == "FAIL", tags) as run:
-            metrics = {"validation_objective": record.value, "seconds": seconds}
-            run.log(params | {"model": self.options.model}, metrics, {"validation_loss": record.curve})
+        metrics = {"validation_objective": record.value, "seconds": seconds}
+        entries = Entries.of(
+            params | {"model": self.options.model}, metrics, {"validation_loss": record.curve}, tags
+        )
+        runs.add(record.number, seconds, entries, record.state == "FAIL")
 
 
 @contextmanager

@@ -19,8 +19,8 @@ from mlflow.projects.utils import fetch_and_validate_project, get_or_create_run,
 from pydantic import Field
 
 from fluxml.errors import InputError
-from fluxml.execution.connection import is_loopback
 from fluxml.execution.jobs import PACKAGE_BYTES, Cluster, Job
+from fluxml.hosts import is_loopback
 from fluxml.settings import Settings
 from fluxml.tracking.runs import Run
 from fluxml.tracking.shipping import COMMAND, FOLDER, Parcel

@@ -8,7 +8,7 @@ from mlflow import MlflowClient
 from mlflow.models.evaluation import EvaluationResult, ModelEvaluator
 
 from fluxml.analysis.scores import scores
-from fluxml.data.read import MISSING_CODES
+from fluxml.data.numbers import MISSING_CODES
 from fluxml.errors import InputError
 from fluxml.tracking.runs import Run
 

@@ -1,7 +1,6 @@
 """Logging, registering and fetching predictors."""
 
 import re
-import shutil
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -10,9 +9,9 @@ from tempfile import TemporaryDirectory
 import mlflow
 from mlflow.exceptions import MlflowException
 
-import fluxml
 from fluxml.errors import InputError
 from fluxml.pipeline.predictor import MANIFEST, Predictor
+from fluxml.resources import copy_package
 from fluxml.tracking import flavor
 from fluxml.tracking.runs import Run
 from fluxml.tracking.store import SQLITE, connect, tracking_uri
@@ -47,14 +46,13 @@ def register(run: Run, predictor: Predictor, name: str, champion: bool) -> Regis
     client = run.client
     logged = client.create_logged_model(run.experiment_id, name, run.id)
     with TemporaryDirectory() as scratch:
-        data, code, folder = (Path(scratch) / part for part in (DATA_FOLDER, "fluxml", "model"))
+        data, folder = Path(scratch) / DATA_FOLDER, Path(scratch) / "model"
         predictor.save(data)
-        shutil.copytree(Path(fluxml.__file__).parent, code, ignore=shutil.ignore_patterns("__pycache__"))
         mlflow.pyfunc.save_model(
             str(folder),
             loader_module=flavor.__name__,
             data_path=str(data),
-            code_paths=[str(code)],
+            code_paths=[str(copy_package(Path(scratch)))],
             pip_requirements=[f"{k}=={v}" for k, v in (versions() | _plugin_versions(predictor)).items()],
             mlflow_model=mlflow.models.Model(run_id=run.id, model_id=logged.model_id),
             metadata={"targets": predictor.task.targets, "needs": predictor.task.needs},
@@ -76,12 +74,11 @@ def register(run: Run, predictor: Predictor, name: str, champion: bool) -> Regis
 
 
 def _plugin_versions(predictor: Predictor) -> dict[str, str]:
-    """The other packages whose models the predictor holds."""
-    modules = {type(member.repeats[0][0]).__module__.partition(".")[0] for _, member in predictor.members}
-    owners = metadata.packages_distributions() if modules - {"fluxml"} else {}
-    return {
-        name: metadata.version(name) for module in modules - {"fluxml"} for name in owners.get(module, [])
-    }
+    """The other packages whose models or steps the predictor holds."""
+    parts = [*(member.repeats[0][0] for _, member in predictor.members), *predictor.steps.values()]
+    modules = {type(part).__module__.partition(".")[0] for part in parts} - {"fluxml"}
+    owners = metadata.packages_distributions() if modules else {}
+    return {name: metadata.version(name) for module in modules for name in owners.get(module, [])}
 
 
 def load_predictor(uri: str) -> Predictor:

@@ -1,41 +1,26 @@
 """Parent and child runs that always end, with everything logged in batches."""
 
-import hashlib
 import json
-import math
 import os
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, RunTag
 from mlflow.exceptions import MlflowException
 
 from fluxml.errors import InputError
+from fluxml.tracking.bulk import database_of, insert_run
+from fluxml.tracking.entries import Entries
 from fluxml.tracking.store import SQLITE, connect, local_folder, tracking_uri
 
-CURVE_POINTS = 200
-MAX_VALUE = 6000
 PARENT = "mlflow.parentRunId"
 UI_ADDRESS = "http://127.0.0.1:5000"
-
-
-def safe_key(text: str) -> str:
-    """A key that MLflow accepts. Text that had to be changed gets a suffix that keeps it apart."""
-    key = re.sub(r"\.\.+", "_", re.sub(r"[^\w .-]", "_", text)).strip(". ")[:230]
-    return key if key == text and key else f"{key}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"
-
-
-def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
-    return flat
 
 
 @dataclass(frozen=True)
@@ -57,22 +42,7 @@ class Run:
         curves: Mapping[str, Sequence[float]] | None = None,
         tags: Mapping[str, str] | None = None,
     ) -> None:
-        """Nested parameters get dotted keys. Long curves are thinned, and what is not finite is left out."""
-        now = int(time.time() * 1000)
-        points = [(key, value, 0) for key, value in (metrics or {}).items()]
-        for key, curve in (curves or {}).items():
-            stride = 1 + len(curve) // CURVE_POINTS
-            points += [(key, curve[i], i + 1) for i in range((len(curve) - 1) % stride, len(curve), stride)]
-        self.client.log_batch(
-            self.id,
-            [
-                Metric(safe_key(key), float(value), now, step)
-                for key, value, step in points
-                if math.isfinite(value)
-            ],
-            [Param(safe_key(key), str(value)[:MAX_VALUE]) for key, value in flatten(params or {}).items()],
-            [RunTag(key, value[:MAX_VALUE]) for key, value in (tags or {}).items()],
-        )
+        self.client.log_batch(self.id, *Entries.of(params, metrics, curves, tags))
 
     def log_data(self, name: str, digest: str) -> None:
         dataset = Dataset(name[:400], digest, "local", json.dumps({"uri": name}))
@@ -81,16 +51,25 @@ class Run:
     def log_folder(self, folder: Path) -> None:
         self.client.log_artifacts(self.id, str(folder))
 
-    @contextmanager
-    def child(self, name: str, seconds: float = 0) -> Iterator["Run"]:
-        """A child run for work that has already taken `seconds`."""
-        with self.start_child(name, seconds, {}).ending() as run:
-            yield run
-
-    def start_child(self, name: str, seconds: float, tags: Mapping[str, str]) -> "Run":
+    def add_child(self, name: str, seconds: float, entries: Entries, status: str = "FINISHED") -> "Run":
+        """A child run for work that is done, and took `seconds`."""
         start = int((time.time() - seconds) * 1000)
-        created = self.client.create_run(self.experiment_id, start, {PARENT: self.id, **tags}, name)
-        return Run(self.client, created.info.run_id, self.experiment_id)
+        entries = entries._replace(tags=[RunTag(PARENT, self.id), *entries.tags])
+        if store := database_of(self.client):
+            return replace(self, id=insert_run(store, self.experiment_id, name, start, status, entries))
+        tags = {tag.key: tag.value for tag in entries.tags}
+        child = replace(self, id=self.client.create_run(self.experiment_id, start, tags, name).info.run_id)
+        child.finish(entries._replace(tags=[]), status)
+        return child
+
+    def finish(self, entries: Entries, status: str) -> None:
+        """A run whose logging is cut short ends as KILLED."""
+        reached = "KILLED"
+        try:
+            self.client.log_batch(self.id, *entries)
+            reached = status
+        finally:
+            self.client.set_terminated(self.id, reached)
 
     def end_abandoned(self, status: str) -> None:
         """End this run and its children, where a process that is gone has left them running."""

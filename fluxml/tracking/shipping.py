@@ -17,9 +17,8 @@ from typing import Any
 import yaml
 from mlflow.projects.utils import load_project
 
-import fluxml
 from fluxml.errors import InputError
-from fluxml.resources import bundled
+from fluxml.resources import copy_package
 
 COMMAND = f"python -m {__spec__.name}"
 PARCEL = "fluxml_parcel"
@@ -73,10 +72,7 @@ class Parcel:
 
     def write(self, stage: Path, project: str, entry_point: str, environment: Mapping[str, str]) -> list[str]:
         """Fill the empty folder `stage`, and return the Python packages in it that Ray is to ship."""
-        code, parcel = stage / "fluxml", stage / PARCEL
-        shutil.copytree(Path(fluxml.__file__).parent, code, ignore=shutil.ignore_patterns("__pycache__"))
-        for name in ("projects", "search_spaces"):
-            shutil.copytree(bundled(name), code / name, dirs_exist_ok=True)
+        code, parcel = copy_package(stage), stage / PARCEL
         parcel.mkdir()
         (parcel / "__init__.py").touch()
         for place, path in self.files.items():

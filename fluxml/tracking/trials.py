@@ -1,8 +1,10 @@
 """A sweep's trials as child runs, each there exactly once however often the sweep is cut short."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
+from mlflow.entities import RunTag
+
+from fluxml.tracking.entries import Entries
 from fluxml.tracking.runs import PARENT, Run, find_runs
 
 SWEEP, TRIAL = "fluxml.sweep_id", "fluxml.trial"
@@ -36,15 +38,12 @@ class TrialRuns:
                 run.log(tags={"fluxml.continued_in": parent.id})
                 run.end_abandoned("KILLED")
 
-    @contextmanager
-    def trial(self, number: int, seconds: float, failed: bool, tags: Mapping[str, str]) -> Iterator[Run]:
-        """The run of a finished trial. If the block is cut short, the next driver is given the same run."""
-        tags = {**tags, SWEEP: self.sweep_id, TRIAL: str(number)}
-        run = self._half_logged.pop(number, None) or self.parent.start_child(f"trial {number}", seconds, tags)
-        status = "KILLED"
-        try:
-            yield run
-            status = "FAILED" if failed else "FINISHED"
-        finally:
-            run.client.set_terminated(run.id, status)
+    def add(self, number: int, seconds: float, entries: Entries, failed: bool) -> None:
+        """If this is cut short, the next driver finishes the same run."""
+        status = "FAILED" if failed else "FINISHED"
+        if run := self._half_logged.pop(number, None):
+            run.finish(entries, status)
+        else:
+            tags = [*entries.tags, RunTag(SWEEP, self.sweep_id), RunTag(TRIAL, str(number))]
+            self.parent.add_child(f"trial {number}", seconds, entries._replace(tags=tags), status)
         self.logged.add(number)

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fluxml.data.layout import Layout
 from fluxml.data.options import DataOptions
-from fluxml.data.read import Layout, frame_to_table, read_table
+from fluxml.data.read import frame_to_table, read_table
 from fluxml.errors import InputError
 from tests.data.reading import daily, read, times, write
 

@@ -2,8 +2,9 @@ import pandas as pd
 import pytest
 
 from fluxml.data.describe import describe
+from fluxml.data.layout import Layout
 from fluxml.data.options import DataOptions
-from fluxml.data.read import Layout, frame_to_table, read_table
+from fluxml.data.read import frame_to_table, read_table
 from fluxml.data.variables import relatives
 from tests.support import real_file
 

@@ -69,6 +69,16 @@ def test_gpus_are_used_by_themselves_and_refused_without_cuda(cluster):
         pass
 
 
+def test_workers_get_the_settings_of_the_evolutionary_searches(cluster):
+    def population(shared, name):
+        from fluxml.evolution import optimiser
+
+        return optimiser(name).population
+
+    with open_executor(1, cluster.address, device="cpu") as executor:
+        assert list(executor.map(population, None, ["ga"])) == [(0, population(None, "ga"))]
+
+
 def test_whole_gpus_and_the_jobs_that_fail_on_them(cluster):
     def meet(folder, job, monitor):
         """Both workers must hold a job before either goes on."""

@@ -1,63 +1,11 @@
-import os
 import shutil
-import signal
-import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from fluxml.data.store.database import open_store
 from fluxml.station.accounts import add_station
 from fluxml.station.server import create_app
-from tests.station.feed import PASSWORD, Gateway, serving
-from tests.support import free_port, wait_until
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    """The URL, without a database, of a PostgreSQL server on loopback that lasts for the session."""
-    psycopg = pytest.importorskip("psycopg")
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if found is None:
-        pytest.skip("PostgreSQL's initdb is not installed")
-    programs, port = Path(found).resolve().parent, free_port()
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text(PASSWORD)
-        if user:
-            for path in (folder, Path(folder, "password")):
-                shutil.chown(path, user)
-        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
-        create = "-D data -U tester --pwfile password -A scram-sha-256 -E UTF8 --locale C --no-sync"
-        subprocess.run([programs / "initdb", *create.split()], check=True, **options)
-        start = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        process = subprocess.Popen(start, stderr=subprocess.DEVNULL, **options)
-        url = f"postgresql://tester:{PASSWORD}@127.0.0.1:{port}"
-
-        def ready():
-            assert process.poll() is None, "PostgreSQL ended"
-            try:
-                psycopg.connect(f"{url}/postgres").close()
-            except psycopg.OperationalError:
-                return False
-            return True
-
-        try:
-            wait_until(ready)
-            yield url
-        finally:
-            process.send_signal(signal.SIGQUIT)
-            process.wait()
-
-
-@pytest.fixture
-def postgres_database(postgres):
-    import psycopg
-
-    with psycopg.connect(f"{postgres}/postgres") as connection:
-        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-    return f"{postgres}/postgres"
+from tests.station.feed import Gateway, serving
 
 
 @pytest.fixture

@@ -14,8 +14,6 @@ from typer.testing import CliRunner
 from fluxml.cli import app
 from tests.support import free_port, server, wait_until
 
-PASSWORD = "only-for-these-tests"
-
 on_both = pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
 
 

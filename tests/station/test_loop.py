@@ -16,7 +16,8 @@ from fluxml.station.server import create_app
 from fluxml.station.simulated import simulate
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
-from tests.station.feed import PASSWORD, Gateway, command, serve_command, serving
+from tests.postgres import PASSWORD
+from tests.station.feed import Gateway, command, serve_command, serving
 
 START = datetime(2025, 6, 1, tzinfo=UTC)
 QUICK = {"models": ["ridge"], "baselines": ["ridge"], "featured": None, "repeats": 1, "analyses": {}}

@@ -10,7 +10,9 @@ import pytest
 from fluxml.errors import InputError
 from fluxml.station.accounts import add_station
 from fluxml.studies.config import Study
+from fluxml.studies.loading import load_study
 from fluxml.studies.sources import load_table
+from fluxml.studies.starter import write_study
 from tests.station.feed import Gateway, at, on_both
 
 STUDY = Study(name="study", target="CO2")
@@ -31,6 +33,13 @@ def test_a_station_a_range_and_a_step_can_be_chosen(database, engine, roof):
     one = load(f"{database}?station=field 2&step=600&start=2025-06-01T00:10&end=2025-06-02")
     assert (one.name, one.series, one.simulated) == ("field 2", ["field 2"], False)
     assert one.measured("CO2").tolist() == [514.5, 524.5]
+
+
+def test_a_study_file_can_be_started_from_a_store(database, roof):
+    roof.post([at(300 * i, CO2=400 + i % 7 + i % 3, TA=10 + i % 7) for i in range(300)])
+    write_study([f"{database}?step=600"], Path("studies/roof.yaml"))
+    table = load_table(load_study("studies/roof.yaml"), [])
+    assert (table.format, len(table), table.step_seconds) == ("station store", 150, 600)
 
 
 @pytest.mark.parametrize(

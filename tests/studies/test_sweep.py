@@ -6,14 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from mlflow import MlflowClient
 
 from fluxml.errors import InputError
 from fluxml.execution import Executor
-from fluxml.tracking.runs import Run
 from fluxml.tracking.store import sweep_folder
 from fluxml.tuning.search import MAX_CRASHES
 from tests.execution.stage import SPACE, all_runs, assert_each_trial_once, held_sweep, puppet, trial_runs  # noqa: F401
-from tests.station.conftest import postgres, postgres_database  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("puppet")
 
@@ -132,16 +131,17 @@ def test_without_a_name_the_same_sweep_resumes_and_another_starts_afresh(tower_f
 
 
 def test_mlflow_gets_what_a_crash_kept_from_it(tower_file, monkeypatch):
-    """The driver is cut off once within the logging of a trial, and once before it."""
-    log = Run.log
+    """The driver is cut off once within the logging of a trial, as it can be with a server, and once before it."""
+    log = MlflowClient.log_batch
 
-    def within(run, params=None, *others, **named):
-        if params and "offset" in params:
+    def within(client, run_id, metrics, params, tags):
+        if any(param.key == "offset" for param in params):
             raise KeyboardInterrupt
-        log(run, params, *others, **named)
+        log(client, run_id, metrics, params, tags)
 
     with monkeypatch.context() as patch, held_sweep(tower_file) as sweep, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Run, "log", within)
+        patch.setattr("fluxml.tracking.runs.database_of", lambda client: None)
+        patch.setattr(MlflowClient, "log_batch", within)
         sweep.run()
     assert len(search(tower_file, 1)) == 2 and len(trial_runs()) == 1
     with held_sweep(tower_file, trials=3) as sweep:

@@ -14,7 +14,6 @@ from fluxml.execution import jobs
 from fluxml.tracking import backend
 from fluxml.tracking.store import connect
 from tests.execution.stage import SPACE, alive, all_runs, driver, ray_cluster, trial_runs
-from tests.station.conftest import postgres  # noqa: F401
 from tests.support import ROOT, free_port, python, server, wait_until
 
 PLAIN_PROJECT = """
@@ -29,7 +28,7 @@ entry_points:
 
 
 @pytest.fixture(scope="module")
-def services(postgres, tmp_path_factory):  # noqa: F811
+def services(postgres, tmp_path_factory):
     port, folder = free_port(), tmp_path_factory.mktemp("server")
     options = (
         f"--backend-store-uri {postgres}/postgres --artifacts-destination {folder} --port {port} --workers 1"

@@ -41,13 +41,14 @@ def gapfill(
     threads: Threads = None,
 ) -> None:
     """Fill a flux tower's gaps and sum its carbon budget, with uncertainty."""
+    from fluxml.settings import nested
     from fluxml.studies.gapfill.config import Gapfill
     from fluxml.studies.loading import parse_assignments
 
     keys = {"method": method, "ustar": ustar, "target": target, "start": start, "end": end, "unit": unit}
     site = {"site.latitude": latitude, "site.longitude": longitude, "site.utc_offset": utc_offset}
     options = {key: value for key, value in {**keys, **site}.items() if value not in ("", None)}
-    settings = Gapfill.of(parse_assignments(given(assignments)) | options)
+    settings = Gapfill.parse(nested(parse_assignments(given(assignments)) | options))
 
     from fluxml.execution import open_executor
     from fluxml.studies.gapfill.workflow import run_gapfill

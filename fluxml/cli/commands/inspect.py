@@ -19,9 +19,9 @@ def inspect(
     """Show what fluxml understands of data files."""
     from fluxml.data.describe import describe
     from fluxml.studies.loading import parse_assignments
-    from fluxml.studies.preview import read_with
+    from fluxml.studies.sources import preview
 
-    found = describe(read_with(files, parse_assignments(assignments or [])))
+    found = describe(preview(files, parse_assignments(assignments or [])))
     if as_json:
         print(json.dumps(found, indent=2))
         return

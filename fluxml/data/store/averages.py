@@ -3,9 +3,9 @@
 import numpy as np
 
 from fluxml.data.variables import canonical
+from fluxml.data.vocabulary import TOTALS
 
 MIN_RESULTANT = 1e-9  # directions that cancel out have no mean
-TOTALS = {"P", "SUNSHINE"}
 
 
 def terms(values: np.ndarray) -> np.ndarray:

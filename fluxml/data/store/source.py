@@ -1,7 +1,5 @@
 """A station store as the data of a study."""
 
-import os
-import re
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -26,7 +24,6 @@ FORMAT = "station store"
 MAX_VALUES = 50_000_000  # of one station
 STEPS = [60 * minutes for minutes in (5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1440)]
 MIN_UNBROKEN = 0.8  # a sensor that reports round the edge of each step fills about two in three
-_SQLITE_HEADER = b"SQLite format 3\0"
 
 
 class Choice(Settings):
@@ -36,20 +33,6 @@ class Choice(Settings):
     start: datetime | None = None
     end: datetime | None = None
     step: int | None = Field(None, ge=1, le=MAX_STEP)
-
-
-def is_store(address: str | Path) -> bool:
-    if "://" in str(address):
-        return True
-    path = Path(str(address).partition("?")[0]).expanduser()
-    if not os.access(path, os.R_OK) or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
-
-
-def holds_password(address: str) -> bool:
-    return bool(re.search(r":/+[^/:]*:.*@|[?&](ssl)?password=", address))
 
 
 def read_store(address: str | Path, options: DataOptions) -> Table:

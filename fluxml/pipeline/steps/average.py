@@ -8,8 +8,8 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from fluxml.data.options import Site
-from fluxml.data.store.averages import TOTALS
 from fluxml.data.table import Table
+from fluxml.data.vocabulary import TOTALS
 from fluxml.pipeline.step import Step
 
 DAY = pd.Timedelta(days=1)

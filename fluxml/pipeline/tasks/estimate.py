@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from fluxml.data.dates import DAY
 from fluxml.data.daylight import is_day
 from fluxml.data.options import Site
 from fluxml.data.table import Table
 from fluxml.data.windows import Windows
 from fluxml.pipeline.task import FLAGS, Samples, Task, calendar_waves
-
-DAY_SECONDS = 86400
 
 
 class Estimate(Task):
@@ -31,9 +30,7 @@ class Estimate(Task):
         )
         variable = np.tile(np.arange(count), len(table))
         strata = [f"{target}|{name}" for target in self.targets for name in FLAGS]
-        part = (
-            1 + is_day(table, site) if table.step_seconds < DAY_SECONDS else np.zeros(len(table), dtype=int)
-        )
+        part = 1 + is_day(table, site) if table.step_seconds < DAY else np.zeros(len(table), dtype=int)
         unit = np.array([self.units[target] for target in self.targets])[variable]
         cells = {
             "time": table.time.repeat(count),

@@ -10,7 +10,7 @@ from fluxml.analysis.scores import LABELS, scores
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
-from fluxml.report.page import Section, Sheet, show
+from fluxml.report.page import Section, Sheet, show_spread
 from fluxml.studies.analysis import Analysis
 from fluxml.studies.fitting import Progress
 from fluxml.studies.reruns import leading, rerun
@@ -26,8 +26,7 @@ class Groups(Analysis):
     test_share: float = Field(0.2, ge=0.05, le=0.5)
 
     def check(self, setup: Setup) -> None:
-        if setup.study.task != "estimate":
-            raise InputError("The analysis 'groups' is for the task 'estimate'. Remove it from 'analyses'.")
+        self.require_task(setup, "estimate")
         if not self.folds(setup):
             raise InputError(
                 f"{setup.table.name} has no series with {self.rows:,} complete rows to make a group. "
@@ -55,7 +54,7 @@ class Groups(Analysis):
         )
         keys = ["group", "model", "variable"][: 2 + (len(setup.task.targets) > 1)]
         repeats = found.groupby(keys, sort=False)[study.scores]
-        each = repeats.mean().map(show) + (" ± " + repeats.std().map(show)).replace(" ± –", "")
+        each = show_spread(repeats.mean(), repeats.std())
         overall = repeats.mean().groupby(keys[1:], sort=False).mean()
         spans = pd.DataFrame(
             {

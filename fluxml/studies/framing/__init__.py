@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from fluxml.data.dates import DAY
 from fluxml.data.table import Table
 from fluxml.pipeline.task import Cycle, Task
-from fluxml.pipeline.tasks.estimate import DAY_SECONDS
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def seen_cycles(table: Table, train: np.ndarray) -> list[Cycle]:
     """A cycle that training has not seen whole could only be extrapolated, so it is left out."""
     times = table.time[train]
     cycles: list[Cycle] = []
-    if table.step_seconds < DAY_SECONDS and np.ptp(times) >= pd.Timedelta(days=1):
+    if table.step_seconds < DAY and np.ptp(times) >= pd.Timedelta(days=1):
         cycles.append("day")
     if times.month.nunique() == 12:
         cycles.append("year")

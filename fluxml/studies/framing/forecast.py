@@ -10,6 +10,7 @@ from fluxml.analysis.lags import arrival_times
 from fluxml.data.network import place_stations
 from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
+from fluxml.data.vocabulary import COORDINATES
 from fluxml.errors import InputError
 from fluxml.pipeline.panel import kinds_of, side_by_side, time_axis
 from fluxml.pipeline.scales import Scale
@@ -110,6 +111,6 @@ def frame_forecast(study: Study, table: Table, targets: list[str], split: Split)
 
 def _offered(request: Selection, table: Table) -> list[str]:
     """Every input is in the past, so none can give the target away: the first ones are taken as they come."""
-    left_out = {"latitude", "longitude", "elevation", *map(table.find, request.exclude)}
+    left_out = {*COORDINATES, *map(table.find, request.exclude)}
     names = request.among or [name for name, variable in table.variables.items() if not variable.auxiliary]
     return [name for name in names if name not in left_out][: request.select]

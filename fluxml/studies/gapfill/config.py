@@ -1,7 +1,6 @@
 """The keys of a gap-filling run."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -37,16 +36,3 @@ class Gapfill(Settings):
     seed: int = Field(0, ge=0, lt=2**30)
     data: DataOptions = DataOptions()
     site: Site = Site()
-
-    @classmethod
-    def of(cls, keys: Mapping[str, Any]) -> Self:
-        """The settings from dotted keys, such as `site.latitude`."""
-        values: dict[str, Any] = {}
-        for key, value in keys.items():
-            *parents, last = key.split(".")
-            block = values
-            for parent in parents:
-                block[parent] = dict(block[parent]) if isinstance(block.get(parent), dict) else {}
-                block = block[parent]
-            block[last] = value
-        return cls.parse(values)

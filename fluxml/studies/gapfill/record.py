@@ -9,6 +9,7 @@ from fluxml.data.options import Site
 from fluxml.data.radiation import sun_height, sunlight
 from fluxml.data.table import Table
 from fluxml.data.variables import relatives
+from fluxml.data.vocabulary import FLUXES
 from fluxml.errors import InputError
 from fluxml.physics.runs import STUCK_STEPS, is_stuck, run_lengths
 from fluxml.physics.ustar import NIGHT_RADIATION
@@ -23,7 +24,6 @@ HIGH_SUN = 0.2  # the sine of an elevation at which no sky is dark
 BRIGHT = 150  # more radiation than the day before a polar night has
 POLAR_DAYS = 185
 FOG = 1.0  # hPa; a VPD this low can truly stay the same
-FLUXES = ["NEE", "LE", "H"]
 WEATHER = [
     *("SW_IN", "PPFD_IN", "PPFD_DIF", "NETRAD", "LW_IN", "SW_OUT", "PPFD_OUT", "LW_OUT"),
     *("TA", "VPD", "RH", "WS", "WD", "P", "PA", "TS", "SWC", "G"),

@@ -10,8 +10,6 @@ from typing import Any
 import pandas as pd
 
 from fluxml.data.export import write_csv
-from fluxml.data.read import read_table
-from fluxml.data.simulated import example_table
 from fluxml.execution.executor import Executor
 from fluxml.report.page import write_report
 from fluxml.studies.fitting import Progress, silent
@@ -21,6 +19,8 @@ from fluxml.studies.gapfill.products import Products, make_products
 from fluxml.studies.gapfill.record import prepare_record
 from fluxml.studies.gapfill.writeup import readable, sections, verdict
 from fluxml.studies.outputs import output_folder, staged, write_summary
+from fluxml.studies.sources import read_source
+from fluxml.tracking.entries import Entries
 from fluxml.tracking.runs import Run, parent_run
 
 EXAMPLE_YEAR = "2021"
@@ -48,12 +48,9 @@ def run_gapfill(
     started = time.perf_counter()
     learner_params(settings)
     progress("data", 0, 1)
-    if files := data or settings.data.files:
-        source = read_table(files, settings.data)
-    else:
-        source = example_table("tower", settings.data)
-        if not (settings.start or settings.end):
-            settings = settings.model_copy(update={"end": EXAMPLE_YEAR})
+    source = read_source(data, settings.data, settings.site, "tower")
+    if not (data or settings.data.files or settings.start or settings.end):
+        settings = settings.model_copy(update={"end": EXAMPLE_YEAR})
     record, digest = prepare_record(source, settings), source.digest()
     progress("data", 1, 1)
     folder = output_folder(out, "gapfill")
@@ -105,8 +102,7 @@ def _log_results(run: Run, products: Products, annual: pd.DataFrame, sentences: 
     filling, scores = products.filling, {}
     for method, own in filling.scores.groupby("method", sort=False):
         scores[method] = _flat(own.set_index("gap")) | {"rmse": filling.expected[method]}
-        with run.child(method) as child:
-            child.log({"method": method}, scores[method])
+        run.add_child(method, 0, Entries.of({"method": method}, scores[method]))
     thresholds = products.record.filter.thresholds[["threshold"]].add_prefix("ustar_")
     run.log(
         metrics=scores[filling.method] | _flat(annual.set_index("period")) | _flat(thresholds),

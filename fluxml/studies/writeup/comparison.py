@@ -4,7 +4,7 @@ import pandas as pd
 
 from fluxml.analysis.scores import LABELS
 from fluxml.report.figures import training
-from fluxml.report.page import Picture, Section, Sheet, show
+from fluxml.report.page import Picture, Section, Sheet, show_spread
 from fluxml.studies.results import Results, pooled
 from fluxml.studies.scoring import ALL, ENSEMBLE, GROUP, ensembles
 from fluxml.studies.writeup.verdict import objective_label
@@ -106,7 +106,7 @@ def training_section(results: Results) -> Section:
     repeats, means = scores[scores["repeat"] != ENSEMBLE], ensembles(scores)
     names = [name for name in setup.study.scores if repeats[name].notna().any()] or ["rmse"]
     grouped = repeats.groupby("model")[names]
-    spread = grouped.mean().map(show) + (" ± " + grouped.std().map(show)).replace(" ± –", "")
+    spread = show_spread(grouped.mean(), grouped.std())
     spread = spread.rename(columns=LABELS).assign(repeats=grouped.size()).loc[results.ranking].reset_index()
     spread["seconds"] = [round(results.scored[label].fit.seconds) for label in results.ranking]
 

@@ -65,3 +65,14 @@ def test_a_bad_option_is_one_message_and_leaves_nothing():
     done = fluxml("gapfill", "--ustar", "high", status=2)
     assert done.stderr.count("\n") == 1 and "auto, none" in done.stderr
     assert not list(Path().iterdir())
+
+
+def test_times_in_utc_give_the_same_result_as_the_sites_own_clock(tower):
+    local = pd.to_datetime(tower.pop("TIMESTAMP_START").astype(str))
+    tower = tower.drop(columns="TIMESTAMP_END")
+    tower.assign(time=local).to_csv("local.csv", index=False)
+    tower.assign(time=(local - pd.Timedelta(hours=8)).dt.tz_localize("UTC")).to_csv("utc.csv", index=False)
+    site = ["--latitude", "45", "--longitude", "120", "--utc-offset", "8"]
+    for name in ("local", "utc"):
+        gapfill(f"{name}.csv", "--method", "mds", "--ustar", "0.25", *site, "--out", name)
+    pd.testing.assert_frame_equal(pd.read_csv("utc/filled.csv"), pd.read_csv("local/filled.csv"))

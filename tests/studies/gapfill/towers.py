@@ -2,6 +2,7 @@
 
 from fluxml.data.read import frame_to_table
 from fluxml.execution.executor import Executor
+from fluxml.settings import nested
 from fluxml.studies.gapfill.config import Gapfill
 from fluxml.studies.gapfill.products import make_products
 from fluxml.studies.gapfill.record import prepare_record
@@ -16,7 +17,7 @@ SMALL = {
 
 
 def settings_of(**keys):
-    return Gapfill.of({"method": "mds", "ustar": 0.25, "params": SMALL} | keys)
+    return Gapfill.parse(nested({"method": "mds", "ustar": 0.25, "params": SMALL} | keys))
 
 
 def record_of(raw, **keys):

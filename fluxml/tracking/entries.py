@@ -1,0 +1,54 @@
+"""Parameters, metrics and tags in the form that MLflow accepts."""
+
+import hashlib
+import math
+import re
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+from mlflow.entities import Metric, Param, RunTag
+
+CURVE_POINTS = 200
+MAX_VALUE = 6000
+
+
+def safe_key(text: str) -> str:
+    """A key that MLflow accepts. Text that had to be changed gets a suffix that keeps it apart."""
+    key = re.sub(r"\.\.+", "_", re.sub(r"[^\w .-]", "_", text)).strip(". ")[:230]
+    return key if key == text and key else f"{key}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat
+
+
+class Entries(NamedTuple):
+    """The metrics of one key are in the order of their steps."""
+
+    metrics: list[Metric]
+    params: list[Param]
+    tags: list[RunTag]
+
+    @classmethod
+    def of(
+        cls,
+        params: Mapping[str, Any] | None = None,
+        metrics: Mapping[str, float] | None = None,
+        curves: Mapping[str, Sequence[float]] | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Nested parameters get dotted keys. Long curves are thinned, and what is not finite is left out."""
+        now = int(time.time() * 1000)
+        points = [(key, value, 0) for key, value in (metrics or {}).items()]
+        for key, curve in (curves or {}).items():
+            stride = 1 + len(curve) // CURVE_POINTS
+            points += [(key, curve[i], i + 1) for i in range((len(curve) - 1) % stride, len(curve), stride)]
+        return cls(
+            [Metric(safe_key(key), float(v), now, step) for key, v, step in points if math.isfinite(v)],
+            [Param(safe_key(key), str(value)[:MAX_VALUE]) for key, value in flatten(params or {}).items()],
+            [RunTag(key, value[:MAX_VALUE]) for key, value in (tags or {}).items()],
+        )
