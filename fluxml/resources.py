@@ -4,6 +4,8 @@ import shutil
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
+# What fluxml reads there. Users may keep data, runs or secrets beside it, which must not travel.
+CONTENTS = {"projects": "*/study.yaml", "search_spaces": "**/*.yaml"}
 
 
 def bundled(folder: str) -> Path:
@@ -13,7 +15,11 @@ def bundled(folder: str) -> Path:
 
 def copy_package(parent: Path) -> Path:
     """A copy of fluxml in the folder `parent`, which runs where fluxml is not installed."""
-    copy = shutil.copytree(PACKAGE, parent / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("projects", "search_spaces"):
-        shutil.copytree(bundled(name), copy / name, dirs_exist_ok=True)
+    left_out = shutil.ignore_patterns("__pycache__", ".*", *CONTENTS)
+    copy = shutil.copytree(PACKAGE, parent / PACKAGE.name, ignore=left_out)
+    for name, pattern in CONTENTS.items():
+        for file in filter(Path.is_file, bundled(name).glob(pattern)):
+            place = copy / name / file.relative_to(bundled(name))
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, place)
     return copy

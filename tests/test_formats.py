@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from fluxml.data.read import read_table
 from fluxml.errors import InputError
 from fluxml.execution import Executor
 from fluxml.pipeline.predictor import Predictor
@@ -22,7 +23,8 @@ STORED = Path(__file__).parent / "fixtures" / "version-1"
 
 @pytest.mark.parametrize(("task", "data"), [("estimate", "tower.csv"), ("forecast", "gauges.csv")])
 def test_a_stored_model_predicts_what_it_did(task, data):
-    found = Predictor.load(STORED / task).predict_files([STORED / data])
+    predictor = Predictor.load(STORED / task)
+    found = predictor.predict_table(read_table([STORED / data], predictor.layout))
     expected = pd.read_csv(STORED / f"{task}.csv", parse_dates=["time"])
     pd.testing.assert_frame_equal(
         found.tail(len(expected)).reset_index(drop=True), expected, check_dtype=False, atol=1e-3

@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from fluxml import resources
 from fluxml.data.simulated.sensor import simulate
 from tests.support import ROOT, fluxml, python
 
@@ -30,6 +31,23 @@ def installed_with(names):
             needs = map(Requirement, metadata.requires(name) or [])
             waiting += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
     return found
+
+
+def test_what_a_user_keeps_among_the_projects_stays_out_of_a_copy(monkeypatch):
+    own = {"fluxml/a.py", "projects/nee/study.yaml", "search_spaces/forecast/bp.yaml"}
+    for name in own | {
+        "fluxml/.env",
+        "projects/nee/.env",
+        "projects/nee/tower.csv",
+        "projects/mlruns/0/meta.yaml",
+    }:
+        Path("checkout", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("checkout", name).touch()
+    Path("checkout/search_spaces/gone.yaml").symlink_to("nowhere")
+    monkeypatch.setattr(resources, "PACKAGE", Path("checkout/fluxml"))
+    copy = resources.copy_package(Path("copy"))
+    copied = {str(file.relative_to(copy)) for file in copy.rglob("*") if not file.is_dir()}
+    assert copied == {name.removeprefix("fluxml/") for name in own}
 
 
 def test_the_wheel_runs_a_study_whose_model_needs_only_its_own_requirements(tmp_path):

@@ -39,6 +39,11 @@ class Neural(Model):
     evaluations: Count | None = None  # of random search
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "build" in vars(cls) and "stacks" not in vars(cls):  # not every network can be stacked
+            cls.stacks = False
+
     def build(self) -> nn.Module:
         raise NotImplementedError
 

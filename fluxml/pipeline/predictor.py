@@ -1,7 +1,6 @@
 """A fitted model with all its preprocessing, from a raw file to predictions with intervals."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +11,7 @@ import pandas as pd
 from fluxml.analysis.intervals import BOUNDS, Conformal
 from fluxml.data.layout import Layout
 from fluxml.data.options import Site
-from fluxml.data.read import frame_to_table, read_table
+from fluxml.data.read import frame_to_table
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.models import registry
@@ -41,9 +40,6 @@ class Predictor:
     members: list[tuple[float, Ensemble]]
     intervals: Conformal
     own_spread: bool  # the intervals scale with what the one member expects of its errors
-
-    def predict_files(self, paths: Sequence[str | Path]) -> pd.DataFrame:
-        return self.predict_table(read_table(paths, self.layout))
 
     def predict_frame(self, raw: pd.DataFrame) -> pd.DataFrame:
         return self.predict_table(frame_to_table(raw, self.layout))

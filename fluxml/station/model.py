@@ -9,12 +9,10 @@ import pandas as pd
 from sqlalchemy import Engine
 
 from fluxml.data.grid import in_words
-from fluxml.data.layout import Layout
-from fluxml.data.options import DataOptions
 from fluxml.data.read import frame_to_table
 from fluxml.data.store.query import Period, read_period
 from fluxml.data.store.schema import SECOND
-from fluxml.data.store.source import FORMAT
+from fluxml.data.store.source import store_layout
 from fluxml.data.store.stations import Station, time_of
 from fluxml.data.table import Table
 from fluxml.data.units import is_same
@@ -58,20 +56,11 @@ class LiveModel:
         averaged = [step.step for step in self.predictor.steps.values() if isinstance(step, Average)]
         return max(map(_seconds, [self.predictor.layout.step, *averaged]))
 
-    @property
-    def layout(self) -> Layout:
-        """What held for a training file does not hold for the store: there, TA is in °C, for one."""
-        layout = self.predictor.layout
-        if FORMAT in layout.conventions.formats:
-            return layout
-        aliased = {name: v for name, v in layout.variables.items() if v.column.casefold() != name.casefold()}
-        return Layout(options=DataOptions(), variables=aliased, step=layout.step, name=layout.name)
-
     def estimate(
         self, engine: Engine, station: Station, start: datetime | None, end: datetime | None
     ) -> list[tuple[str, str | None, pd.DataFrame]]:
         """Each target, the station's variable that measures it, and its estimates where all inputs are there."""
-        layout, task, step = self.layout, self.predictor.task, self.step * SECOND
+        layout, task, step = store_layout(self.predictor.layout), self.predictor.task, self.step * SECOND
         first, last = Period(start, end, self.step).ticks(station)
         since = max(first - (task.history + MARGIN_STEPS) * step, station.ticks(limits.EARLIEST))
         until = min(last + MARGIN_STEPS * step, station.ticks(datetime.max))

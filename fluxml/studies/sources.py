@@ -18,16 +18,14 @@ def read_source(data: Sequence[str | Path], options: DataOptions, site: Site, ex
     """The table in `data`, or else in the files of the `options`, or else the simulated `example`."""
     if any(map(holds_password, options.files)):
         raise InputError(
-            "data.files holds a database's password, and settings are logged. Put the password in "
-            "PGPASSWORD, or give the URL with --data."
+            "data.files may not hold a database's password, because a study's settings are saved and logged. "
+            "Put the password in PGPASSWORD."
         )
     files = data or options.files
     if any(map(is_store, files)):
         from fluxml.data.store.source import read_store
 
-        if len(files) > 1:
-            raise InputError("A station store cannot be combined with other data. Give it alone.")
-        return read_store(files[0], options)
+        return read_store(files, options, site.utc_offset)
     if files:
         return read_table(files, options, site.utc_offset)
     if example is None:

@@ -1,14 +1,15 @@
 """A whole finished run as one transaction, for a store that is a database.
 
 MLflow's client takes seven transactions for it, which cost more than all else that a sweep does for a
-trial. This uses MLflow's own table classes, and a test holds the two ways to the same result.
+trial. This uses MLflow's own table classes, which are not public. So it serves only the release of MLflow
+on which a test holds the two ways to the same result.
 """
 
 import time
 import uuid
 from typing import Any
 
-from mlflow import MlflowClient
+from mlflow import MlflowClient, __version__
 from mlflow.store.tracking.dbmodels import models as tables
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.utils.uri import append_to_uri_path
@@ -16,11 +17,13 @@ from sqlalchemy import insert
 
 from fluxml.tracking.entries import Entries
 
+TESTED_RELEASE = "3.19."
+
 
 def database_of(client: MlflowClient) -> SqlAlchemyStore | None:
     """None for a server, and for a store of another kind, which may have rules of its own."""
     store = client._tracking_client.store
-    return store if type(store) is SqlAlchemyStore else None
+    return store if type(store) is SqlAlchemyStore and __version__.startswith(TESTED_RELEASE) else None
 
 
 def insert_run(

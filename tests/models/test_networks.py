@@ -62,11 +62,26 @@ def test_dropout_has_its_rate_and_keeps_the_mean():
 class Deep(Ann):
     """Its network knows nothing of training together."""
 
+    stacks = True
+
     def build(self):
         return nn.Sequential(nn.Linear(3, self.hidden), nn.Tanh(), Head(self.hidden))
 
 
-@pytest.mark.parametrize("kind", [Ann, Lstm, Deep])
+class GruNetwork(LstmNetwork):
+    def __init__(self, channels, hidden):
+        super().__init__(channels, hidden)
+        self.lstm = nn.GRU(channels, hidden, batch_first=True)
+
+
+class Gru(Lstm):
+    """Its network cannot be stacked, although its parent's can."""
+
+    def build(self):
+        return GruNetwork(self.channels_, self.hidden)
+
+
+@pytest.mark.parametrize("kind", [Ann, Lstm, Deep, Gru])
 def test_repeats_trained_together_equal_those_trained_alone(kind):
     def model(seed):
         return kind(hidden=4, epochs=12, patience=2, random_state=seed)
@@ -98,6 +113,14 @@ def test_stacked_lstms_have_the_outputs_and_gradients_of_torchs_own():
         torch.testing.assert_close(found[index], expected)
         for name, parameter in network.named_parameters():
             torch.testing.assert_close(weights[name].grad[index], parameter.grad)
+
+
+def test_an_lstm_with_a_short_window_learns_from_its_past():
+    values = np.random.default_rng(0).normal(size=(3000, 1))
+    x, y = Windows(values, ("a",), np.arange(3000), np.arange(3000), 336), np.roll(values[:, 0], 5)
+    model = Lstm(window=8, hidden=16).fit(x[:2500], y[:2500], (x[2500:], y[2500:]))
+    assert np.mean((model.predict(x[2500:]) - y[2500:]) ** 2) < 0.25
+    assert min(model.curves_["validation_loss"]) < 0.25
 
 
 @pytest.mark.parametrize(("rows", "nodes"), [(300, 100), (10_000, 200), (30_000, 500)])

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fluxml.errors import InputError
 from fluxml.station.accounts import add_station
 from fluxml.station.model import LiveModel
 from fluxml.station.replay import as_readings
 from fluxml.station.server import create_app
 from fluxml.station.simulated import simulate
 from fluxml.studies.loading import load_study
+from fluxml.studies.predicting import predict
 from fluxml.studies.runner import run_study
 from tests.postgres import PASSWORD
 from tests.station.feed import Gateway, command, serve_command, serving
@@ -102,6 +104,12 @@ def test_a_model_of_a_file_estimates_alike_whatever_the_range(engine):
         np.testing.assert_allclose(live["predicted"], tested["predicted"], rtol=1e-5)
         assert live["beside"] is None
         assert roof.get("estimates", end="2020-01-01").json()["targets"] == []
+
+        store = f"{engine.url.database}?station=roof"
+        stored = predict(finished.summary["model_uri"], [store]).set_index("time")["predicted"]
+        np.testing.assert_allclose(stored[pd.to_datetime(tested["time"])], tested["predicted"], rtol=1e-5)
+        with pytest.raises(InputError, match="overwrite a database"):
+            predict(finished.summary["model_uri"], [store], Path(engine.url.database))
 
         bare.post(as_readings(record[["TA", "CO2"]]))
         assert "no variable 'RH'" in bare.get("estimates").json()["note"]

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fluxml.data.options import Site
+from fluxml.data.radiation import sun_height
 from fluxml.errors import InputError
 from fluxml.station.accounts import add_station
 from fluxml.studies.config import Study
@@ -33,6 +35,16 @@ def test_a_station_a_range_and_a_step_can_be_chosen(database, engine, roof):
     one = load(f"{database}?station=field 2&step=600&start=2025-06-01T00:10&end=2025-06-02")
     assert (one.name, one.series, one.simulated) == ("field 2", ["field 2"], False)
     assert one.measured("CO2").tolist() == [514.5, 524.5]
+
+
+def test_the_sun_is_placed_by_the_stations_clock(database, engine, roof):
+    west = Gateway(roof.client, "west", add_station(engine, "west", -8))
+    west.post([at(3600 * i, CO2=400) for i in range(24)])
+    place = {"latitude": 38, "longitude": -120}
+    table = load(database)
+    assert table.time[sun_height(table, Site(**place)).argmax()].hour in (11, 12)
+    with pytest.raises(InputError, match=r"keeps west on UTC-8, but .* given as \+0"):
+        load_table(Study(name="study", target="CO2", site=place | {"utc_offset": 0}), [database])
 
 
 def test_a_study_file_can_be_started_from_a_store(database, roof):

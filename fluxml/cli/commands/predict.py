@@ -9,7 +9,7 @@ app = typer.Typer()
 @app.command()
 def predict(
     model_uri: Annotated[str, typer.Argument(help="Such as models:/NAME@champion.")],
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Data with the model's inputs.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, or a station store.")],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where the predictions go.")],
 ) -> None:
     """Predict from a file with a logged model."""

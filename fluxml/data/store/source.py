@@ -1,5 +1,6 @@
 """A station store as the data of a study."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -10,13 +11,14 @@ import pandas as pd
 from pydantic import Field
 from sqlalchemy import URL, Connection
 
+from fluxml.data.layout import Layout
 from fluxml.data.options import DataOptions
 from fluxml.data.read import frame_to_table
 from fluxml.data.store.database import database_url, open_store, shown
 from fluxml.data.store.query import MAX_STEP, Period, occupied_blocks, read_period
 from fluxml.data.store.schema import BLOCK_SECONDS
 from fluxml.data.store.stations import Station, all_stations, find_station
-from fluxml.data.table import Table
+from fluxml.data.table import Table, seconds_of
 from fluxml.errors import InputError
 from fluxml.settings import Settings
 
@@ -35,9 +37,16 @@ class Choice(Settings):
     step: int | None = Field(None, ge=1, le=MAX_STEP)
 
 
-def read_store(address: str | Path, options: DataOptions) -> Table:
+def read_store(
+    addresses: Sequence[str | Path], options: DataOptions | Layout, utc_offset: float | None = None
+) -> Table:
     """The means of the chosen station, or of all as one series each, on a regular grid."""
-    url, choice = _parsed(str(address))
+    if len(addresses) > 1:
+        raise InputError("A station store cannot be combined with other data. Give it alone.")
+    url, choice = _parsed(str(addresses[0]))
+    step = choice.step
+    if isinstance(options, Layout):
+        options, step = store_layout(options), step or int(seconds_of(options.step))
     period = Period(choice.start, choice.end)
     with open_store(url) as engine, engine.connect() as connection:
         stations = all_stations(connection)
@@ -54,14 +63,35 @@ def read_store(address: str | Path, options: DataOptions) -> Table:
             raise InputError(
                 f"{shown(url)} has both simulated and real stations. Choose one: add ?station=NAME to --data."
             )
-        period = replace(period, step=choice.step or max(steps.values()))
+        period = replace(period, step=step or max(steps.values()))
         frames = {station.name: read_period(connection, station, period, MAX_VALUES) for station in stations}
     name = stations[0].name if len(stations) == 1 else Path(url.database or "stations").stem
     table = frame_to_table(pd.concat(frames, names=["station"]).reset_index(), options, name)
     note = f"The station store's readings were averaged over {period.step:,} seconds."
-    conventions = table.conventions.model_copy(update={"formats": (FORMAT,)})
+    clock = _clock(stations, utc_offset)
+    conventions = table.conventions.model_copy(update={"formats": (FORMAT,), "utc_offset": clock})
     table = replace(table, format=FORMAT, conventions=conventions, simulated=stations[0].simulated)
     return table.with_note(note)
+
+
+def store_layout(layout: Layout) -> Layout:
+    """What held for a training file does not hold for the store: there, TA is in °C, for one."""
+    if FORMAT in layout.conventions.formats:
+        return layout
+    aliased = {name: v for name, v in layout.variables.items() if v.column.casefold() != name.casefold()}
+    return Layout(options=DataOptions(), variables=aliased, step=layout.step, name=layout.name)
+
+
+def _clock(stations: list[Station], stated: float | None) -> float | None:
+    """The stations' offset from UTC, if they share one."""
+    for station in stations:
+        if stated not in (None, station.utc_offset):
+            raise InputError(
+                f"The store keeps {station.name} on UTC{station.utc_offset:+g}, but the site's UTC offset is "
+                f"given as {stated:+g}. Leave that out. If the station sent local times without their zone, "
+                "download its readings and give that file."
+            )
+    return stations[0].utc_offset if len({station.utc_offset for station in stations}) == 1 else None
 
 
 def _parsed(address: str) -> tuple[URL, Choice]:

@@ -27,8 +27,8 @@ class LstmNetwork(nn.Module):
 class Lstm(Sequential):
     """Predicts from exactly `window` steps, wherever the file begins.
 
-    It trains on the last `chunk` steps of such windows. Given a longer past in training than in use,
-    it would learn to rely on it.
+    It trains on the last `chunk` steps of such windows, but at most on their last third, so that every
+    target has most of its past. Given a longer past in training than in use, it would learn to rely on it.
     """
 
     stacks = True
@@ -50,7 +50,7 @@ class Lstm(Sequential):
 
     @property
     def longest_chunk(self) -> int:
-        return min(self.chunk, self.reach)
+        return min(self.chunk, max(1, self.reach // 3))
 
     def span(self, length: int) -> int:
         return self.reach
