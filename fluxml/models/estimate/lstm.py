@@ -19,9 +19,7 @@ class LstmNetwork(nn.Module):
     def together(self, weights: dict[str, Tensor], x: Tensor) -> Tensor:
         bias = weights["lstm.bias_ih_l0"] + weights["lstm.bias_hh_l0"]
         states = stacked_lstm(x, weights["lstm.weight_ih_l0"], weights["lstm.weight_hh_l0"], bias)
-        return (weights["head.weight"].mT * states).sum(dim=2).permute(1, 2, 0) + weights["head.bias"][
-            ..., None
-        ]
+        return (weights["head.weight"] @ states)[:, :, 0].permute(1, 2, 0) + weights["head.bias"][..., None]
 
 
 class Lstm(Sequential):
