@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from sklearn.base import clone
 
 from benchmarks._towers import PlainAnn, PlainLstm, load_tower, plain_predict, plain_train
 from benchmarks.harness import Bench, Row, timed
@@ -32,7 +33,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         ("LSTM", PlainLstm, Lstm, {"window": 10, "gap_flags": False}),
     ]
     for name, plain, kind, shape in cases:
-        plain_train(plain, x, y, tower.train, 0, 1, BATCH, RATE)  # warms both sides up
+        plain_train(plain, x, y, tower.train, 0, 1, BATCH, RATE)  # a warm-up, as fluxml has below
         trained = [
             plain_train(plain, x, y, tower.train, seed, EPOCHS, BATCH, RATE) for seed in range(REPEATS)
         ]
@@ -47,6 +48,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         train, held_out = (
             Examples(models[0].view(tower.x[rows]), tower.y[rows]) for rows in (tower.train, tower.validation)
         )
+        kind.fit_repeats([clone(model).set_params(epochs=1) for model in models], train, None, None)
         ours, _ = timed(partial(kind.fit_repeats, models, train, None, None))
         our_error = np.mean([scores(held_out.y, model.predict(held_out.x))["rmse"] for model in models])
         yield Row(

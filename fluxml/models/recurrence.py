@@ -1,5 +1,7 @@
 """Several LSTMs of one shape, stepped together. torch's own LSTM takes one set of weights at a time."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -18,10 +20,28 @@ def stacked_lstm(x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Te
     return _Steps.apply(nn.functional.pad(x, (0, 1), value=1.0).permute(2, 0, 3, 1), weight)
 
 
+@contextmanager
+def _wide_products() -> Iterator[None]:
+    """Hand products to oneDNN, which uses AVX-512 on AMD's processors too, where MKL does not.
+
+    Permitting bfloat16 is torch's only switch for that. Among x86 processors oneDNN takes it up only
+    on those with matrix units, so it is given on the others alone, and the arithmetic stays in float32.
+    """
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before = matmul.fp32_precision
+    if torch.backends.mkl.is_available() and not torch.cpu._is_amx_tile_supported():
+        matmul.fp32_precision = "bf16"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
+
+
 class _Steps(torch.autograd.Function):
     """The gradient is written out, because autograd's bookkeeping costs more than a step's arithmetic."""
 
     @staticmethod
+    @_wide_products()
     def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
         steps, networks, channels, batch = x.shape
         hidden = weight.shape[1] // 4
@@ -42,6 +62,7 @@ class _Steps(torch.autograd.Function):
         return states
 
     @staticmethod
+    @_wide_products()
     def backward(ctx: Any, *grads: Tensor) -> tuple[None, Tensor]:
         weight, given, gates, memory, squashed = ctx.saved_tensors
         recall = weight[:, :, : memory.shape[2]].mT.contiguous()

@@ -9,6 +9,7 @@ from statistics import fmean
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from fluxml.errors import InputError
 from fluxml.models.base import Monitor
@@ -80,6 +81,30 @@ class Learner:
             self.last_epoch = epoch
 
 
+class _AdamW:
+    """torch's fused update, called directly: its optimiser class costs more than a small network's step."""
+
+    def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
+        self.update = partial(
+            adamw, fused=True, amsgrad=False, maximize=False, beta1=0.9, beta2=0.999, eps=1e-8
+        )
+        self.weight_decay = weight_decay
+        self.states = [
+            (each, torch.zeros_like(each), torch.zeros_like(each), torch.zeros((), device=each.device))
+            for each in parameters
+        ]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Use the gradients up."""
+        reached = [state for state in self.states if state[0].grad is not None]
+        parameters, means, squares, steps = map(list, zip(*reached, strict=True))
+        gradients = [each.grad for each in parameters]
+        self.update(parameters, gradients, means, squares, [], steps, lr=rate, weight_decay=self.weight_decay)
+        for each in parameters:
+            each.grad = None
+
+
 def _joint_parameters(networks: Sequence[nn.Module]) -> dict[str, Tensor]:
     """One network's parameters, or those of several, stacked. Each network's own become views of the stack."""
     if len(networks) == 1:
@@ -108,7 +133,7 @@ def train(
     judged = deepcopy(networks) if schedule.averaging else networks
     parameters = _joint_parameters(networks)
     means = list(_joint_parameters(judged).values()) if schedule.averaging else []
-    optimiser = torch.optim.AdamW(parameters.values(), weight_decay=schedule.weight_decay, fused=True)
+    optimiser = _AdamW(parameters.values(), schedule.weight_decay)
 
     penalty = getattr(networks[0], "penalty", lambda: 0)  # a term that the network adds to the loss
     # The outputs for stacked parameters and inputs. A network may know a faster way to them.
@@ -119,6 +144,7 @@ def train(
             return loss(networks[0](inputs[0]), target[0])
         return torch.vmap(loss)(together(parameters, inputs), target)
 
+    networks[0].zero_grad()
     for epoch in range(1, schedule.epochs + 1):
         active = [index for index, learner in enumerate(learners) if epoch <= learner.last_epoch]
         if not active:
@@ -126,11 +152,9 @@ def train(
         networks[0].train()
         record: list[Tensor] = []
         for share, inputs, target in batches():
-            optimiser.param_groups[0]["lr"] = schedule.rate((epoch - 1 + share) / schedule.epochs)
-            optimiser.zero_grad()
             value = losses(inputs, target)
             (value.sum() + penalty()).backward()
-            optimiser.step()
+            optimiser.step(schedule.rate((epoch - 1 + share) / schedule.epochs))
             with torch.no_grad():
                 for mean, parameter in zip(means, parameters.values(), strict=False):
                     mean.lerp_(parameter, 2 / (len(record) + 2))

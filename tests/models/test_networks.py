@@ -1,9 +1,12 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
 from fluxml.data.windows import Windows
+from fluxml.models import trainer
 from fluxml.models.base import Examples
 from fluxml.models.common.blend import Blend
 from fluxml.models.convolution import CausalLayer, Masks
@@ -12,7 +15,7 @@ from fluxml.models.estimate.elm import Elm
 from fluxml.models.estimate.lstm import Lstm, LstmNetwork
 from fluxml.models.estimate.tcn import Tcn, TcnNetwork
 from fluxml.models.layers import Head
-from fluxml.models.trainer import masked_mse
+from fluxml.models.trainer import Learner, Schedule, masked_mse
 
 
 def test_the_published_tcn_has_its_size_and_reach():
@@ -113,6 +116,28 @@ def test_stacked_lstms_have_the_outputs_and_gradients_of_torchs_own():
         torch.testing.assert_close(found[index], expected)
         for name, parameter in network.named_parameters():
             torch.testing.assert_close(weights[name].grad[index], parameter.grad)
+
+
+def test_stacked_lstms_keep_single_precision_and_leave_torchs_settings_alone():
+    networks, x = [LstmNetwork(6, 40) for _ in range(4)], torch.randn(4, 64, 10, 6)
+    before = torch.backends.mkldnn.matmul.fp32_precision
+    found = networks[0].together(torch.func.stack_module_state(networks)[0], x)
+    assert torch.backends.mkldnn.matmul.fp32_precision == before
+    torch.testing.assert_close(found[3], networks[3](x[3]), atol=2e-6, rtol=0)
+
+
+def test_the_trainer_steps_as_torchs_adamw_and_passes_over_unused_weights():
+    network, x, y = nn.Sequential(nn.Linear(3, 4), Head(4)), torch.randn(8, 3), torch.randn(8)
+    network.unused = nn.Parameter(torch.ones(2))
+    expected = deepcopy(network)
+    optimiser = torch.optim.AdamW(expected.parameters(), 0.1, weight_decay=0.2)
+    for _ in range(5):
+        optimiser.zero_grad()
+        masked_mse(expected(x), y).backward()
+        optimiser.step()
+    learner, schedule = Learner(network, 5), Schedule(5, 0.1, 0.2, False, 5, False)
+    trainer.train([learner], lambda: [(0, x[None], y[None])], masked_mse, None, schedule, None)
+    torch.testing.assert_close(learner.weights, dict(expected.state_dict()))
 
 
 def test_an_lstm_with_a_short_window_learns_from_its_past():
