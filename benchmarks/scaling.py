@@ -47,8 +47,6 @@ def fit_study(bench: Bench, name: str, times: int) -> None:
 
 def cost(bench: Bench, name: str, times: int) -> tuple[float, float]:
     """Seconds, and the rise in peak memory (MB) above that of the imported libraries."""
-    import torch._dynamo  # noqa: F401  (torch's optimisers import it on first use)
-
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     seconds, _ = timed(lambda: fit_study(bench, name, times))
     return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
