@@ -8,7 +8,10 @@ import pytest
 import typer
 
 from fluxml.cli import app
-from tests.support import ROOT, environment
+from fluxml.data.simulated.tower import simulate
+from fluxml.studies.loading import load_study
+from fluxml.studies.runner import run_study
+from tests.support import ROOT, SMALL_NEE, environment
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
@@ -50,3 +53,11 @@ def test_links_lead_somewhere(name):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}, anchor
+
+
+def test_the_readme_predicts_with_the_model_that_its_run_registers():
+    text = "\n".join(blocks("README.md", "console"))
+    file, uri = re.search(r"run nee --data (\S+)", text)[1], re.search(r"predict (\S+)", text)[1]
+    simulate(days=60).to_csv(file, index=False)
+    study = load_study("nee", SMALL_NEE | {"models": ["ridge"]})
+    assert run_study(study, [file], "out").summary["model_uri"] == uri.replace("@champion", "/1")

@@ -96,7 +96,8 @@ def load_predictor(uri: str) -> Predictor:
             folder = Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch)) / "data" / DATA_FOLDER
         except (MlflowException, OSError) as failure:
             raise InputError(
-                f"The model {uri} cannot be fetched: {failure} Use the model_uri in a run's summary.json."
+                f"The model {uri} cannot be fetched: {str(failure).rstrip('.')}. "
+                "Use the model_uri in a run's summary.json."
             ) from None
         if not (folder / MANIFEST).exists():
             raise InputError(f"{uri} is not a fluxml model. Use the model_uri in a run's summary.json.")
