@@ -176,7 +176,9 @@ class Search:
         return Record.of(self.study.tell(proposal.trial, value, TrialState[state]))
 
     def importance(self) -> dict[str, float]:
-        """Each setting's share in what sets the best trials apart, by PED-ANOVA. Empty with too few trials."""
+        """Each setting's share in what sets the better half apart, by PED-ANOVA. Empty with too few trials."""
         if len({trial.value for trial in self._trials(TrialState.COMPLETE)}) < UNPRUNED_TRIALS:
             return {}
-        return optuna.importance.get_param_importances(self.study)
+        # Optuna's default, the best tenth, is two trials of a short sweep, which agree on something by chance.
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.5)
+        return optuna.importance.get_param_importances(self.study, evaluator=evaluator)

@@ -62,7 +62,7 @@ def sweep_section(results: Results, search: Search, records: list[Record], best:
         ),
     ]
     if importance := search.importance():
-        caption = f"How far each setting sets the best trials apart (PED-ANOVA, on {len(complete)} completed trials)."
+        caption = f"How far each setting sets apart the better half of the {len(complete)} completed trials (PED-ANOVA)."
         pictures.insert(1, Picture.of("sweep_importance", caption, figures.importance, pd.Series(importance)))
     errors = Counter(record.facts["error"] for record in records if "error" in record.facts)
     return Section(
