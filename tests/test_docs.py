@@ -8,7 +8,6 @@ import pytest
 import typer
 
 from fluxml.cli import app
-from fluxml.data.simulated.tower import simulate
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
 from tests.support import ROOT, SMALL_NEE, environment
@@ -55,9 +54,9 @@ def test_links_lead_somewhere(name):
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}, anchor
 
 
-def test_the_readme_predicts_with_the_model_that_its_run_registers():
+def test_the_readme_predicts_with_the_model_that_its_run_registers(tower_file):
     text = "\n".join(blocks("README.md", "console"))
     file, uri = re.search(r"run nee --data (\S+)", text)[1], re.search(r"predict (\S+)", text)[1]
-    simulate(days=60).to_csv(file, index=False)
+    tower_file.rename(file)
     study = load_study("nee", SMALL_NEE | {"models": ["ridge"]})
     assert run_study(study, [file], "out").summary["model_uri"] == uri.replace("@champion", "/1")
