@@ -6,11 +6,13 @@ dependencies:
   - alembic==1.20.1
   - charset-normalizer==3.5.3
   - deap==1.4.4
+  - distlib==0.4.5
   - fastapi==0.170.4
   - filelock==4.7.0
   - httpx==0.29.0
   - jinja2==3.1.6
   - lightgbm==4.7.0
+  - loky==3.7.0
   - matplotlib==3.11.2
   - mlflow==3.19.0
   - numpy==2.4.6

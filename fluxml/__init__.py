@@ -1,3 +1,3 @@
 """Fairly compared, tracked and servable models of environmental station data."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -1,11 +1,23 @@
-"""The error that users are meant to read, and the wording that its messages share."""
+"""The errors that users are meant to read, and the wording that their messages share."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from fluxml.passwords import without_passwords
+
 
 class InputError(ValueError):
     """Something the user supplied cannot be used. The message names the cause and a remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
+
+
+class StorageError(RuntimeError):
+    """A disk or a database gave out. The message says what is safe, and how to go on."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

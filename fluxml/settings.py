@@ -19,6 +19,12 @@ class Settings(BaseModel):
         except ValidationError as failure:
             raise InputError(explain(failure, cls, prefix)) from None
 
+    def changed(self, values: Mapping[str, Any], prefix: str) -> Self:
+        """A copy with some keys set anew."""
+        if not isinstance(values, Mapping):
+            raise InputError(f"'{prefix}' takes keys, as in {prefix}.KEY=VALUE.")
+        return self.parse(self.model_dump() | dict(values), prefix)
+
 
 def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
     """Dotted keys, such as `site.latitude`, as blocks within blocks."""

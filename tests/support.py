@@ -30,10 +30,15 @@ SMALL_NEE = {
 }
 
 
+def lacking(reason):
+    """Skip a test for want of something that CI must have."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def real_file(name):
     """A file of real data, which is not part of the project."""
     if not (REAL_DATA / name).exists():
-        pytest.skip(f"{name} is absent; FLUXML_REAL_DATA names the folder of real data")
+        lacking(f"{name} is absent; FLUXML_REAL_DATA names the folder of real data")
     return REAL_DATA / name
 
 

@@ -17,6 +17,9 @@ from fluxml.execution import Executor
 from fluxml.pipeline.predictor import Predictor
 from fluxml.studies.loading import load_study
 from fluxml.studies.sweep import SweepOptions, open_sweep
+from fluxml.tracking.model_folder import save_model
+from tests.execution.stage import all_runs
+from tests.support import ROOT, fluxml, python
 
 STORED = Path(__file__).parent / "fixtures" / "version-1"
 
@@ -48,3 +51,38 @@ def test_a_stored_study_file_resumes_its_stored_sweep():
     assert [record.state for record in before] == ["COMPLETE"] * 3
     assert [record.point for record in after[:3]] == [record.point for record in before]
     assert after[3].point not in [record.point for record in before]
+
+
+LOAD_IN_TURN = """
+import sys, mlflow, pandas
+for folder in sys.argv[2:]:
+    print(mlflow.pyfunc.load_model(folder).predict(pandas.read_csv(sys.argv[1]))["predicted"].iloc[-1])
+import fluxml
+print(fluxml.__file__, any("carrying" in entry for entry in sys.path))
+"""
+
+
+def test_the_code_that_a_version_1_model_carries_never_replaces_the_installed_fluxml():
+    shutil.copytree(STORED / "estimate", "carrying/data/predictor")
+    Path("carrying/code/fluxml").mkdir(parents=True)
+    Path("carrying/code/fluxml/__init__.py").write_text("raise SystemExit('the copy was imported')")
+    flavor = {"loader_module": "fluxml.tracking.flavor", "data": "data/predictor", "code": "code"}
+    Path("carrying/MLmodel").write_text(json.dumps({"flavors": {"python_function": flavor}}))
+    save_model(Predictor.load(STORED / "estimate"), Path("new"))
+    *found, code, on_path = python("-c", LOAD_IN_TURN, STORED / "tower.csv", "carrying", "new").stdout.split()
+    expected = pd.read_csv(STORED / "estimate.csv")["predicted"].iloc[-1]
+    assert list(map(float, found)) == pytest.approx([expected] * 2, abs=1e-3)
+    assert (Path(code).parent, on_path) == (ROOT / "fluxml", "False")
+
+
+def test_a_version_1_models_one_key_still_serves_both_kinds_of_flag():
+    manifest = shutil.copytree(STORED / "estimate", Path("lenient")) / "predictor.json"
+    manifest.write_text(manifest.read_text().replace('"max_flag": null', '"max_flag": 1'))
+    assert Predictor.load(manifest.parent).layout.options.max_fill_flag == 1
+
+
+def test_a_stored_outbox_is_sent():
+    shutil.copytree(STORED / "outbox", "mlflow.db.outbox/stored")
+    assert "1 command(s)" in fluxml("sync").stdout
+    found = {run.info.run_name: (run.info.status, run.data.metrics) for run in all_runs()}
+    assert found == {"study": ("KILLED", {}), "ridge": ("FINISHED", {"rmse": 0.5})}

@@ -73,5 +73,19 @@ def test_the_wheel_runs_a_study_whose_model_needs_only_its_own_requirements(tmp_
     owners = metadata.packages_distributions()
     blocked = [module for module, names in owners.items() if set(map(canonicalize_name, names)) <= absent]
     assert {"ray", "optuna", "typer"} <= set(blocked)
-    count, code = python("-c", LOAD, listed.parent, *blocked, PYTHONPATH="").stdout.split()
-    assert int(count) == 3 * 288 and Path(code).is_relative_to(listed.parent)
+    carried = listed.read_text().splitlines()[-1]
+    python(
+        "-m",
+        "pip",
+        "install",
+        "--no-index",
+        "--target",
+        tmp_path / "bare",
+        carried,
+        cwd=listed.parent,
+        PYTHONPATH="",
+    )
+    count, code = python(
+        "-c", LOAD, listed.parent, *blocked, PYTHONPATH=str(tmp_path / "bare")
+    ).stdout.split()
+    assert int(count) == 3 * 288 and Path(code).is_relative_to(tmp_path / "bare")

@@ -38,6 +38,7 @@ class Conformal(Settings):
     edges: list[float]
     strata: dict[str, list[float]]
     overall: list[float]
+    widening: dict[str, float] = {}  # a further factor for the rows with a flag
 
     @classmethod
     def fit(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 LABELS = {
     "n": "n",
@@ -29,6 +30,18 @@ LABELS = {
     "pit": "mean PIT",
     "skill": "skill",
 }
+# These set the errors against the spread of the observations, which pooling unlike series would inflate.
+RELATIVE = ["r2", "nse", "pearson_r", "pearson_r2", "kge"]
+
+
+def losses(
+    observed: np.ndarray, predicted: np.ndarray, score: str, unit: np.ndarray | float = 1
+) -> np.ndarray:
+    """Each value's term in the MAE, the MAPE or the square of the RMSE. It is NaN where the score has none."""
+    size = np.abs(predicted - observed)
+    if score == "mape":
+        return 100 * size / np.where(observed != 0, np.abs(observed), np.nan)
+    return (size / unit) ** (2 if score == "rmse" else 1)
 
 
 def grouped_scores(
@@ -44,7 +57,7 @@ def grouped_scores(
     """
     n = np.bincount(group)
     error = predicted - observed
-    size = np.abs(error)
+    size, square, percentage = (losses(observed, predicted, score) for score in ("mae", "rmse", "mape"))
 
     def mean(values: np.ndarray) -> np.ndarray:
         return np.bincount(group, values) / n
@@ -58,12 +71,12 @@ def grouped_scores(
     sd_o = np.where(by_observed.max() > by_observed.min(), np.sqrt(mean(centred_o**2)), 0)
     sd_p = np.sqrt(mean(centred_p**2))
     r = ratio(mean(centred_o * centred_p), sd_o * sd_p)
-    r2 = 1 - ratio(mean(error**2), sd_o**2)
-    mape = 100 * ratio(mean(np.nan_to_num(ratio(size, np.abs(observed)))), mean(observed != 0))
+    r2 = 1 - ratio(mean(square), sd_o**2)
+    mape = ratio(mean(np.nan_to_num(percentage)), mean(np.isfinite(percentage)))
     scores = {
         "n": n,
         "r2": r2,
-        "rmse": np.sqrt(mean(error**2)),
+        "rmse": np.sqrt(mean(square)),
         "mae": mean(size),
         "bias": mean(error),
         "mape": mape,
@@ -82,8 +95,11 @@ def grouped_scores(
     return pd.DataFrame(scores | {name: mean(values) for name, values in (means or {}).items()})
 
 
-def scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    """The scores of the pairs in which both values are present."""
+def scores(observed: np.ndarray, predicted: np.ndarray, series: ArrayLike | None = None) -> dict[str, float]:
+    """The scores of the pairs in which both values are present. `RELATIVE` ones are medians over `series`."""
     both = np.isfinite(observed) & np.isfinite(predicted)
-    table = grouped_scores(np.zeros(both.sum(), dtype=int), observed[both], predicted[both])
-    return {name: float(value) for name, value in table.iloc[0].items()}
+    found = grouped_scores(np.zeros(both.sum(), dtype=int), observed[both], predicted[both]).iloc[0]
+    if series is not None:
+        each = grouped_scores(pd.factorize(np.asarray(series)[both])[0], observed[both], predicted[both])
+        found = found.drop(RELATIVE).combine_first(each[RELATIVE].median())
+    return {name: float(value) for name, value in found.items()}

@@ -4,39 +4,74 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fluxml.analysis.blocks import time_blocks
+from fluxml.analysis.blocks import memory, time_blocks
 
-BLOCKS = 26  # two weeks each in a test year: longer than most runs of correlated errors
-MIN_BLOCKS = 4
+MOST_BLOCKS, FEWEST_BLOCKS = 26, 4
+MEMORIES_A_BLOCK = 8
+FEWEST_TIMES = 50  # fewer cannot show their own memory
 DRAWS = 2000
 ALPHA = 0.05
+RATIO_SHARE = 0.1  # of ALPHA, spent on the test of ratios
+UNTESTED = "too few rows to tell"
 
 
 def compare_losses(
-    losses: pd.DataFrame, time: np.ndarray, reference: str, root: bool, seed: int
+    losses: pd.DataFrame,
+    time: np.ndarray,
+    reference: str,
+    root: bool,
+    seed: int,
+    mean_squares: pd.Series | None = None,
 ) -> pd.DataFrame:
-    """Block-bootstrap each column's mean loss (its root, if `root`) against the reference column's.
+    """Test each column's mean loss (its root, if `root`) against the reference column's.
 
-    Whole blocks of time are resampled, the same for every model. With so few blocks the bootstrap's
-    standard error goes into a t test; p-values are then corrected for their number by Holm's method.
+    Whole blocks of time are resampled, and the standard error goes into a t test. That test is blind to
+    a model that fails utterly in a few blocks, as the failure itself swells the error. So the ratio of
+    the mean squared errors is also put to an F test, with one degree of freedom a block. They are the
+    mean losses, unless `mean_squares` are given. The p-values are corrected for their number (Holm).
     """
-    grouped = losses.groupby(time_blocks(time, BLOCKS))
-    totals, sizes = grouped.sum().to_numpy(), grouped.size().to_numpy()
-    blocks = len(sizes)
-    draws = np.random.default_rng(seed).multinomial(blocks, np.full(blocks, 1 / blocks), DRAWS)
-    weights = np.vstack([np.ones(blocks), draws])
-    means = (weights @ totals / (weights @ sizes)[:, None]) ** (0.5 if root else 1)
-    gaps = means - means[:, [losses.columns.get_loc(reference)]]
-    table = pd.DataFrame({"loss": means[0], "difference": gaps[0]}, index=losses.columns)
+    by_time = losses.groupby(time)
+    totals, sizes, power = by_time.sum(), by_time.size(), 0.5 if root else 1
+    means = totals.sum() / sizes.sum()
+    squares = (means if mean_squares is None else mean_squares) + 1e-150
+    table = pd.DataFrame({"loss": means**power, "difference": means**power - means[reference] ** power})
     table[["lower", "upper", "p"]] = np.nan
-    if blocks >= MIN_BLOCKS:
-        error = gaps[1:].std(axis=0) * np.sqrt(blocks / (blocks - 1))
-        margin = stats.t.ppf(1 - ALPHA / 2, blocks - 1) * error
-        table["lower"], table["upper"] = gaps[0] - margin, gaps[0] + margin
-        p = pd.Series(2 * stats.t.sf(np.abs(gaps[0]) / (error + 1e-300), blocks - 1), index=losses.columns)
-        ordered = p.drop(reference).sort_values()
-        table["p"] = (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
-    table["outcome"] = np.where(table["p"] < ALPHA, np.where(gaps[0] > 0, "worse", "better"), "within noise")
-    table.loc[table["p"].isna(), "outcome"] = "too few rows to tell"
+    for label in losses.columns.drop(reference):
+        pair, gap = totals[[label, reference]], table.loc[label, "difference"]
+        blocks, shared = _blocks(pair, sizes)
+        if blocks >= FEWEST_BLOCKS:
+            error = _standard_error(pair, sizes, blocks, power, seed) * np.sqrt(1 + shared)
+            margin = stats.t.ppf(1 - ALPHA / 2, blocks - 1) * error
+            p = 2 * stats.t.sf(abs(gap) / (error + 1e-300), blocks - 1)
+            table.loc[label, ["lower", "upper", "p"]] = gap - margin, gap + margin, p
+        ratio = (squares[label] / squares[reference]) ** np.sign(gap)
+        if (p := 2 * stats.f.sf(ratio, blocks, blocks) / RATIO_SHARE) < ALPHA:
+            table.loc[label, "p"] = np.fmin(table.loc[label, "p"], p)
+    ordered = table["p"].dropna().sort_values()
+    table["p"] = (ordered * (len(table) - 1 - np.arange(len(ordered)))).cummax().clip(upper=1)
+    direction = np.where(table["difference"] > 0, "worse", "better")
+    table["outcome"] = np.select(
+        [table["p"].isna(), table["p"] < ALPHA], [UNTESTED, direction], "within noise"
+    )
     table.loc[reference, "outcome"] = "chosen"
     return table
+
+
+def _blocks(pair: pd.DataFrame, sizes: pd.Series) -> tuple[int, float]:
+    """Into how many blocks two models' total losses by time can be cut, and the variance that blocks share."""
+    times = len(pair)
+    if times < FEWEST_TIMES:
+        annual = times > 1 and np.diff(pair.index).min() >= np.timedelta64(365, "D")
+        return min(times, MOST_BLOCKS) if annual else 1, 0
+    differences = (pair.iloc[:, 0] - pair.iloc[:, 1]) / sizes
+    reach = max(memory(differences.to_numpy()), memory(differences.rank().to_numpy())) - 1
+    blocks = int(np.clip(times / (1 + MEMORIES_A_BLOCK * reach), 1, MOST_BLOCKS))
+    return blocks, 2 * reach * blocks / times
+
+
+def _standard_error(pair: pd.DataFrame, sizes: pd.Series, blocks: int, power: float, seed: int) -> float:
+    block = time_blocks(pair.index.to_numpy(), blocks)
+    totals, counts = pair.groupby(block).sum().to_numpy(), np.bincount(block, sizes)
+    draws = np.random.default_rng(seed).multinomial(blocks, np.full(blocks, 1 / blocks), DRAWS)
+    means = (draws @ totals / (draws @ counts)[:, None]) ** power
+    return float((means[:, 0] - means[:, 1]).std() * np.sqrt(blocks / (blocks - 1)))

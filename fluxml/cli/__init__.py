@@ -13,7 +13,8 @@ import typer
 
 import fluxml
 from fluxml.cli import commands
-from fluxml.errors import InputError
+from fluxml.errors import InputError, StorageError
+from fluxml.passwords import Censored, holds_password
 
 app = typer.Typer(
     help=fluxml.__doc__,
@@ -47,11 +48,22 @@ def _start(
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # end open runs, as Ctrl-C does
+    for library in ("OMP", "OPENBLAS", "MKL"):  # a trial that is given more threads starts them itself
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # MLflow's own seven take four minutes
+    for name in ("SIGTERM", "SIGHUP"):  # end open runs, as Ctrl-C does; under nohup, SIGHUP stays ignored
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe's encoding may lack a unit's symbol
+    sys.stderr = Censored(sys.stderr)
     try:
+        if "MLFLOW_RUN_ID" in os.environ and any(map(holds_password, sys.argv)):
+            raise InputError(
+                "'mlflow run' has logged its parameters, so the password among them is now in the tracking store. "
+                "Change that password, and give the new one in PGPASSWORD."
+            )
         app(prog_name="fluxml")
-    except InputError as error:
+    except (InputError, StorageError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from fluxml.errors import StorageError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,5 +73,14 @@ def print_finished(finished: "Finished") -> None:
     print_frame(finished.caption, finished.table)
     print(*summary["verdict"], sep="\n")
     print(f"\nReport  {finished.folder / 'report.html'}")
-    print(f"Model   {summary['model_uri']}  ({', '.join(f'@{alias}' for alias in summary['aliases'])})")
-    print(f"Run     {summary['run_url']}  (for a local store, start 'fluxml ui')")
+    aliases = ", ".join(f"@{alias}" for alias in summary["aliases"])
+    print(f"Model   {summary['model_uri']}{f'  ({aliases})' if aliases else ''}")
+    print_run(summary, finished.unsent)
+
+
+def print_run(summary: dict[str, Any], unsent: str) -> None:
+    """A script must not go on to an alias that has not moved, so what was not sent is an error."""
+    if summary["run_url"]:
+        print(f"Run     {summary['run_url']}  (for a local store, start 'fluxml ui')")
+    if unsent:
+        raise StorageError(f"The results are on disk. {unsent}")

@@ -26,7 +26,7 @@ Out = Annotated[
 Workers = Annotated[
     int | None,
     typer.Option(
-        "--workers", min=0, metavar="N", help="Run N trials at a time, on a private Ray or on the cluster."
+        "--workers", min=0, metavar="N", help="Run N trials at a time on Ray; 0 runs all in this process."
     ),
 ]
 Address = Annotated[
@@ -47,9 +47,7 @@ GpusPerTrial = Annotated[
 Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where networks train.")]
 Threads = Annotated[
     int | None,
-    typer.Option(
-        "--threads", min=1, metavar="N", help="Threads for each trial. Default: all cores, or 1 on Ray."
-    ),
+    typer.Option("--threads", min=1, metavar="N", help="Threads for each trial. Default: 1."),
 ]
 
 # `mlflow run -P key=value` passes a parameter that it does not know as `--key value`.
@@ -61,10 +59,12 @@ def given(values: Sequence[str] | None) -> list[str]:
     return [value for value in values or [] if value]
 
 
-def study_from(context: typer.Context, study: str, assignments: Sequence[str] | None) -> "Study":
+def study_from(context: typer.Context, study: str, assignments: Sequence[str] | None, out: str) -> "Study":
     from fluxml.errors import InputError
+    from fluxml.folders import check_inputs
     from fluxml.studies.loading import load_study, parse_assignments
 
+    check_inputs(out, [study])
     words, extras = iter(context.args), []
     for word in words:
         if not word.startswith("--"):

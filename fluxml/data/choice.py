@@ -87,7 +87,7 @@ def _ranked(
     present, measured = np.zeros((2, len(groups)))
     for at, group in enumerate(groups):
         for part, column in group.items():
-            marks = filled_marks(part, column, options.max_flag, step_seconds)
+            marks = filled_marks(part, column, options.max_fill_flag, step_seconds)
             count = np.isfinite(part.columns.numbers[column]).sum()
             present[at] += count
             measured[at] += count - (0 if marks is None else marks.sum())

@@ -88,7 +88,7 @@ class Extractor:
 
     def _converted(self, name: str, part: Part, column: str) -> Piece:
         values, claim = part.columns.numbers[column], self._claim(name, part, column)
-        marks = filled_marks(part, column, self.options.max_flag, self.step_seconds)
+        marks = filled_marks(part, column, self.options.max_fill_flag, self.step_seconds)
         quantity = QUANTITIES.get(name)
         if quantity is None or not (quantity.assumed or is_convertible(claim.unit, quantity.unit)):
             return Piece(part, column, values, marks, claim.unit, claim.unit)

@@ -30,13 +30,13 @@ def _flag(part: Part, column: str, rules: list[tuple[str, str]]) -> np.ndarray |
     return None
 
 
-def filled_marks(part: Part, column: str, max_flag: int | None, step_seconds: float) -> np.ndarray | None:
+def filled_marks(part: Part, column: str, max_fill_flag: int, step_seconds: float) -> np.ndarray | None:
     """Which values of the column were not measured, or None if nothing says so."""
     format, present = part.sheet.format, np.isfinite(part.columns.numbers[column])
     if (flag := _flag(part, column, _FILL_FLAGS)) is not None:
         if format.name in ("FLUXNET2015", "ICOS") and step_seconds >= DAY:  # the share of good half-hours
             return present & (flag < MIN_DAILY_QUALITY)
-        return present & (flag > (max_flag or 0))
+        return present & (flag > max_fill_flag)
     if f"{column}_cd" in part.columns.texts:  # USGS marks estimated values with an e
         return present & part.sheet.frame[f"{column}_cd"].str.contains("e", na=False).to_numpy(bool)
     if re.search(r"_(f|era)($|_)", key(column)):

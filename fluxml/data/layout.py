@@ -10,7 +10,7 @@ from fluxml.settings import Settings
 class Layout(Settings):
     """How a model's training data was read, so that new data is read alike.
 
-    `variables` are the ones that the model needs. Their columns and units are taken again where a
+    `variables` are those that the model or its steps may read. Their columns and units are taken again where a
     column of the same name is there and states no unit; otherwise they are recognised afresh. In the
     same way, `conventions` hold for times in the same columns.
     """
@@ -22,12 +22,11 @@ class Layout(Settings):
     conventions: Conventions = Conventions()
 
     @classmethod
-    def of(cls, table: Table, options: DataOptions, names: Sequence[str]) -> "Layout":
-        sources = [source for name in names for source in table.variables[name].derived_from]
+    def of(cls, table: Table, options: DataOptions, needs: Sequence[str]) -> "Layout":
         of_those_files: dict[str, object] = {"files": [], "columns": {}, "units": {}, "encoding": None}
         return cls(
             options=options.model_copy(update=of_those_files | {"series": table.conventions.series}),
-            variables={name: table.variables[name] for name in [*names, *sources]},
+            variables={name: v for name, v in table.variables.items() if name in needs or not v.auxiliary},
             step=table.step,
             name=table.name,
             conventions=table.conventions,

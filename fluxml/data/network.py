@@ -51,3 +51,8 @@ def neighbourhoods(places: Sequence[tuple[int, int]]) -> list[list[int]]:
         return max(a[0] - b[0], 2 * (b[0] - a[0])) + abs(a[1] - b[1])
 
     return [sorted(range(len(places)), key=lambda i: distance(own, places[i]))[:NEIGHBOURS] for own in places]
+
+
+def upstream(places: Sequence[tuple[int, int]]) -> list[list[int]]:
+    """For each station, those of its neighbourhood that lie above it."""
+    return [[i for i in near if places[i][0] < places[near[0]][0]] for near in neighbourhoods(places)]

@@ -33,7 +33,8 @@ class DataOptions(Settings):
     columns: dict[str, str] = {}
     units: dict[str, str] = {}
     series: Names | None = None
-    max_flag: int | None = Field(None, ge=0)
+    max_flag: int | None = Field(None, ge=0)  # the worst turbulence flag that is kept
+    max_fill_flag: int = Field(0, ge=0)  # the worst gap-filling flag that counts as measured
     time: Names | None = Field(None, min_length=1, max_length=6)
     day_first: bool | None = None
     stamp: Literal["start", "end"] | None = None

@@ -10,6 +10,7 @@ import pandas as pd
 from fluxml.data.choice import Sources, choose_columns
 from fluxml.data.clock import set_clock
 from fluxml.data.extract import Extractor, Piece
+from fluxml.data.files import expand
 from fluxml.data.grid import choose_step, lay_out
 from fluxml.data.humidity import with_humidity
 from fluxml.data.layout import Layout
@@ -35,7 +36,8 @@ def read_table(
 ) -> Table:
     """Read files, folders or globs as one table. Times that state their zone are moved to `utc_offset`."""
     options, layout = _settings(options)
-    return _assemble(read_sheets(paths, options), options, layout, utc_offset)
+    table = _assemble(read_sheets(paths, options), options, layout, utc_offset)
+    return replace(table, files=tuple(path.resolve() for path in expand(paths)))
 
 
 def frame_to_table(
@@ -98,7 +100,9 @@ def _assemble(
     texts = {column for part in parts for column in part.columns.texts}
     notes += [f"{label} cannot be used. {why}" for label, why in refused.items() if label not in texts]
     table = Table(frame, variables, step, grid.rows, name, " + ".join(conventions.formats), filled)
-    table = replace(table, notes=tuple(dict.fromkeys(notes)), refused=refused, conventions=conventions)
+    table = replace(
+        table, notes=tuple(dict.fromkeys(notes)), refused=refused, conventions=conventions, named=all(series)
+    )
     return with_humidity(table, known)
 
 

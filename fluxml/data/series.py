@@ -18,7 +18,7 @@ from fluxml.errors import InputError, suggest
 
 BY_FILE = "file"
 _STATION = ["station", "station_id", "site", "site_id", "site_no", "station_name", "站点", "台站", "站名"]
-_SITE_ID = re.compile(r"(?<![A-Za-z])[A-Z]{2}-[A-Z0-9x][A-Za-z0-9]{2}(?![A-Za-z0-9])")
+SITE_ID = re.compile(r"(?<![A-Za-z])[A-Z]{2}-[A-Z0-9x][A-Za-z0-9]{2}(?![A-Za-z0-9])")
 _MONTH = re.compile(r"(?i)..-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _COMMONPLACE = re.compile(r"(?i)|data|input|table|export|readings|flux(es)?|weather|station|tower")
 _MAX_TEXT_COLUMNS = 8
@@ -73,7 +73,7 @@ def table_name(sheets: Sequence[Sheet], series: Sequence[str]) -> str:
 
 def _site(sheet: Sheet) -> str:
     for text in (sheet.site, sheet.stem, Path(sheet.file).name, Path(sheet.file).parent.name):
-        if (found := _SITE_ID.search(text)) and not _MONTH.fullmatch(found[0]):
+        if (found := SITE_ID.search(text)) and not _MONTH.fullmatch(found[0]):
             return found[0]
         if text == sheet.site and text:
             return tidy(text)

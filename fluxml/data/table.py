@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -62,6 +63,8 @@ class Table:
     simulated: bool = False
     refused: dict[str, str] = field(default_factory=dict)
     conventions: Conventions = field(default_factory=Conventions)
+    files: tuple[Path, ...] = ()
+    named: bool = False  # the data names its series; otherwise its one series is called after the table
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -1,9 +1,10 @@
-"""Where trials run: in this process, on a private Ray, or on a Ray cluster."""
+"""Where trials run: on this machine's cores, on a private Ray, or on a Ray cluster."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from fluxml.execution.executor import Executor
+from fluxml.execution.local import LocalExecutor
 from fluxml.execution.placement import Request
 
 
@@ -17,12 +18,14 @@ def open_executor(
 ) -> Iterator[Executor]:
     """`address` joins a cluster, and `workers` or `gpus_per_trial` alone start a private Ray.
 
-    With none of them, jobs run in this process. `threads` is the number that each job gets: by
-    default all cores in this process, and one on Ray.
+    With none of them, a study's jobs share this machine's cores, and `workers=0` keeps them in this
+    process. `threads` is the number that each job gets: one by default.
     """
     request = Request(workers, gpus_per_trial, device, threads or 1)
     if not (address or workers or gpus_per_trial):
-        yield Executor(threads, "cpu" if gpus_per_trial == 0 else device)
+        kind = LocalExecutor if workers is None else Executor
+        with closing(kind(threads, "cpu" if gpus_per_trial == 0 else device)) as executor:
+            yield executor
         return
 
     from fluxml.execution.connection import joined_ray, private_ray

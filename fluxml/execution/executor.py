@@ -2,21 +2,20 @@
 
 import os
 import platform
-import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
 import torch
-from threadpoolctl import ThreadpoolController
 
 from fluxml.errors import InputError
 from fluxml.models.base import Monitor
-from fluxml.models.trainer import resolve_device
+from fluxml.models.devices import resolve_device
+from fluxml.models.threads import thread_limit
 
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")
@@ -55,7 +54,7 @@ class Executor:
     """Runs jobs one after another in this process, with a set number of threads each."""
 
     def __init__(self, threads: int | None = None, device: str = "auto") -> None:
-        self.threads = threads or torch.get_num_threads()
+        self.threads = threads or 1
         if device == "cpu":
             _hide_gpus()
         if device == "cuda":
@@ -79,6 +78,9 @@ class Executor:
         for number, job in enumerate(islice(jobs, most)):
             yield attempt(work, shared, job, number, place, self.threads, watch)
 
+    def close(self) -> None:
+        """End the processes that this executor has started."""
+
 
 def attempt(work: Work, shared: Any, job: Any, number: int, place: Place, threads: int, watch: Watch) -> Done:
     """Run one job here, and catch what it raises."""
@@ -88,21 +90,14 @@ def attempt(work: Work, shared: Any, job: Any, number: int, place: Place, thread
             raise Stopped
 
     started = time.perf_counter()
-    torch.set_num_threads(threads)
     try:
-        with _thread_pools(len(sys.modules)).limit(limits=threads):
+        with thread_limit(threads):
             result = work(shared, job, monitor)
     except Exception as failure:
         traceback.clear_frames(failure.__traceback__)  # they may hold all the memory that there is
         torch.cuda.empty_cache()
         return Done(number, place, time.perf_counter() - started, failure=failure)
     return Done(number, place, time.perf_counter() - started, result)
-
-
-@lru_cache(1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding the pools takes longer than a small job, and only an import can add one."""
-    return ThreadpoolController()
 
 
 def _unwatched(function: Callable[[Any, Any], Any], shared: Any, job: Any, monitor: Monitor) -> Any:

@@ -13,6 +13,7 @@ import torch
 from ray import cloudpickle
 
 from fluxml.execution.executor import Done, Place, Work, attempt
+from fluxml.models.devices import has_gpu
 
 
 class Report(NamedTuple):
@@ -31,7 +32,7 @@ class Worker:
             os.environ[f"{library}_NUM_THREADS"] = str(threads)
         if device == "cpu" or not gpus:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
-        cuda = torch.cuda.is_available()
+        cuda = has_gpu()
         if cuda and gpus < 1:
             torch.cuda.set_per_process_memory_fraction(float(gpus))  # Ray itself enforces no share
         context = ray.get_runtime_context()

@@ -168,11 +168,15 @@ class Model(_Estimator):
 
 @contextmanager
 def refitting(models: Sequence[Model]) -> Iterator[None]:
-    """The fits in this block keep the choices and the learning curves of the models' first fit."""
-    curves = [model.set_params(**model.choices()).curves_ for model in models]
-    yield
-    for model, kept in zip(models, curves, strict=True):
-        model.curves_ = kept
+    """The fits in this block repeat the choices of the models' first fit. Settings and curves stay as they were."""
+    kept = [(model.get_params(deep=False), model.curves_) for model in models]
+    try:
+        for model in models:
+            model.set_params(**model.choices())
+        yield
+    finally:
+        for model, (settings, curves) in zip(models, kept, strict=True):
+            model.set_params(**settings).curves_ = curves
 
 
 @cache

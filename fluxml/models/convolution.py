@@ -73,6 +73,6 @@ class CausalLayer(nn.Module):
         if self.training and self.masks.rate:
             mask = self.masks.draw(steps * batch * len(bias), x)
             length, bias = length / (1 - self.masks.rate), bias / (1 - self.masks.rate)
-        weight = torch._weight_norm(self.direction, length)
+        weight = self.direction * (length / torch.linalg.vector_norm(self.direction, dim=1, keepdim=True))
         out = _Rectified.apply(x.flatten(0, 1), weight, bias, self.dilation * batch, mask)
         return out.unflatten(0, (-1, batch))

@@ -29,7 +29,7 @@ def _wide_products() -> Iterator[None]:
     """
     matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     before = matmul.fp32_precision
-    if torch.backends.mkl.is_available() and not torch.cpu._is_amx_tile_supported():
+    if torch.backends.mkl.is_available() and not torch.cpu.get_capabilities().get("amx_tile"):
         matmul.fp32_precision = "bf16"
     try:
         yield

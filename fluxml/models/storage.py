@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from fluxml.models.base import Model
 
@@ -22,7 +22,7 @@ def save_model(model: Model, path: Path) -> None:
     params = {name: value for name, value in model.get_params(deep=False).items() if name != "device"}
     fitted = {name: value for name, value in vars(model).items() if name.endswith("_")}
     header = json.dumps({"params": params, "fitted": fitted}, default=set_aside)
-    save_file(arrays, path, metadata={"model": header})
+    path.write_bytes(save(arrays, metadata={"model": header}))
 
 
 def load_model(kind: type[Model], path: Path) -> Model:

@@ -11,21 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from fluxml.errors import InputError
 from fluxml.models.base import Monitor
 
 # The share of the epoch that came before this batch; then the input and the target of each network.
 Batch = tuple[float, Tensor, Tensor]
 Loss = Callable[[Tensor, Tensor], Tensor]
 Validate = Callable[[nn.Module], float]
-
-
-def resolve_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name.startswith("cuda") and not torch.cuda.is_available():
-        raise InputError("CUDA was asked for, but torch finds no GPU here. Use the device 'auto' or 'cpu'.")
-    return torch.device(name)
 
 
 def masked_mean(values: Tensor, target: Tensor) -> Tensor:

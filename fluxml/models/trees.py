@@ -2,17 +2,28 @@
 
 from typing import Annotated, Any, ClassVar
 
-import lightgbm
 import numpy as np
 from pydantic import Field
 
+from fluxml.errors import InputError
 from fluxml.models.base import Count, Examples, Model, Monitor
+from fluxml.models.threads import tree_threads
+
+try:
+    import lightgbm
+except OSError as failure:
+    raise InputError(
+        f"LightGBM cannot load its library: {failure}. It needs OpenMP: on macOS, 'brew install libomp'; "
+        "on Debian, 'apt-get install libgomp1'."
+    ) from None
 
 PATIENCE = 50
 
 
 def tree_predictions(text: np.ndarray, x: np.ndarray) -> np.ndarray:
-    return np.asarray(lightgbm.Booster(model_str=text.tobytes().decode()).predict(x))
+    return np.asarray(
+        lightgbm.Booster(model_str=text.tobytes().decode()).predict(x, num_threads=tree_threads())
+    )
 
 
 class Trees(Model):
@@ -40,6 +51,7 @@ class Trees(Model):
             "deterministic": True,
             "force_col_wise": True,
             "verbosity": -1,
+            "num_threads": tree_threads(),
         } | self.growth(len(train.y))
         if validation and self.stops_early:
             params["early_stopping_round"] = PATIENCE

@@ -1,7 +1,8 @@
 """A fitted model with all its preprocessing, from a raw file to predictions with intervals."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fluxml.analysis.intervals import BOUNDS, Conformal
+from fluxml.data.identity import Identity
 from fluxml.data.layout import Layout
 from fluxml.data.options import Site
 from fluxml.data.read import frame_to_table
@@ -16,6 +18,7 @@ from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.models import registry
 from fluxml.models.storage import load_model, save_model
+from fluxml.models.threads import thread_limit
 from fluxml.pipeline.ensemble import Ensemble
 from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps import STEPS
@@ -24,7 +27,7 @@ from fluxml.pipeline.tasks import TASKS
 from fluxml.pipeline.uncertainty import quantiles, with_prediction
 
 COLUMNS = ["time", "series", "variable", "model", "lead", "predicted", "lower", "upper", "flag"]
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "predictor.json"
 
 
@@ -35,6 +38,7 @@ class Predictor:
     label: str
     layout: Layout
     site: Site
+    identity: Identity | None  # where `site` holds; None: everywhere
     steps: dict[str, Step]
     task: Task
     members: list[tuple[float, Ensemble]]
@@ -44,12 +48,42 @@ class Predictor:
     def predict_frame(self, raw: pd.DataFrame) -> pd.DataFrame:
         return self.predict_table(frame_to_table(raw, self.layout))
 
+    def with_keys(self, keys: Mapping[str, Any]) -> Self:
+        """This predictor for data that differs from its own in the blocks `site`, `data` and `prepare`."""
+        for block in keys.keys() - {"site", "data", "prepare"}:
+            raise InputError(f"A saved model takes keys under 'site', 'data' and 'prepare', not '{block}'.")
+        steps = dict(self.steps)
+        for name, options in keys.get("prepare", {}).items():
+            if name not in steps:
+                raise InputError(f"The model has no step called '{name}'.")
+            steps[name] = steps[name].changed(options, f"prepare.{name}")
+        layout = self.layout.model_copy(
+            update={"options": self.layout.options.changed(keys.get("data", {}), "data")}
+        )
+        if "site" not in keys:
+            return replace(self, steps=steps, layout=layout)
+        site = Site(utc_offset=self.site.utc_offset).changed(keys["site"], "site")
+        return replace(self, steps=steps, layout=layout, site=site, identity=None)
+
+    def site_of(self, table: Table) -> Site:
+        """The place that the model was trained at is never taken for another station's."""
+        unplaced = Site(utc_offset=self.site.utc_offset)
+        return (
+            self.site
+            if self.site == unplaced or not self.identity or self.identity.covers(table)
+            else unplaced
+        )
+
     def predict_table(self, table: Table) -> pd.DataFrame:
+        with thread_limit(1):
+            return self._predicted(table, self.site_of(table))
+
+    def _predicted(self, table: Table, site: Site) -> pd.DataFrame:
         for step in self.steps.values():
-            table = step.apply(table, self.site)
+            table = step.apply(table, site)
         for name in self.task.needs:
             table.find(name)
-        samples = self.task.samples(table, self.site)
+        samples = self.task.samples(table, site)
         wanted = self.task.wanted(table, samples)
         numbers = np.arange(samples.y.size).reshape(len(samples.y), -1)[wanted]
         cells = samples.cells.iloc[numbers.ravel()]
@@ -84,6 +118,7 @@ class Predictor:
             "label": self.label,
             "layout": self.layout.model_dump(mode="json"),
             "site": self.site.model_dump(mode="json"),
+            "identity": self.identity and self.identity.model_dump(mode="json"),
             "steps": {name: step.model_dump(mode="json") for name, step in self.steps.items()},
             "kind": self.task.kind,
             "task": self.task.model_dump(mode="json"),
@@ -101,6 +136,8 @@ class Predictor:
                 f"The model has format version {manifest['format_version']}, and this fluxml reads up to "
                 f"{FORMAT_VERSION}. Upgrade fluxml."
             )
+        if manifest["format_version"] == 1:
+            manifest = _from_version_1(manifest)
 
         def member(entry: dict[str, Any]) -> Ensemble:
             kind = registry(manifest["kind"])[entry["model"]]
@@ -111,9 +148,17 @@ class Predictor:
             manifest["label"],
             Layout(**manifest["layout"]),
             Site(**manifest["site"]),
+            manifest["identity"] and Identity(**manifest["identity"]),
             {name: STEPS[name](**fields) for name, fields in manifest["steps"].items()},
             TASKS[manifest["kind"]](**manifest["task"]),
             [(entry["weight"], member(entry)) for entry in manifest["members"]],
             Conformal(**manifest["intervals"]),
             manifest["own_spread"],
         )
+
+
+def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Such a model knows neither its site nor its ranges, and one key served both kinds of flag."""
+    options = manifest["layout"]["options"]
+    options["max_fill_flag"] = options["max_flag"] or 0
+    return manifest | {"identity": None}

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from fluxml.pipeline.ranges import FAR, within_reach
 from fluxml.settings import Settings
 
 MOSTLY = 0.95
@@ -22,6 +23,7 @@ class Scale(Settings):
     otherwise: tuple[float, float, float]
     quartiles: tuple[float, float]
     negative: list[str] | None
+    extremes: tuple[float, float] | None = None  # of the standardised values of all series
 
     @classmethod
     def fit(cls, values: pd.DataFrame, ratios: bool, signed: bool) -> Self:
@@ -41,16 +43,30 @@ class Scale(Settings):
         otherwise = table.median().fillna({"mean": 0, "sd": 1, "step": 1})
         table = table.fillna(otherwise)
         low, high = (steps / table["step"]).stack().quantile([0.25, 0.75]).fillna(0)
+        scores = ((values - table["mean"]) / table["sd"]).stack()
         return cls(
             log=log,
             series={name: (mean, sd, step) for name, mean, sd, step in table.itertuples()},
             otherwise=tuple(otherwise),
             quartiles=(low, high),
             negative=None if signed else negative,
+            extremes=(scores.min(), scores.max()) if scores.count() else None,
         )
 
     def transform(self, values: np.ndarray) -> np.ndarray:
         return np.log(np.where(values > 0, values, np.nan)) if self.log else values
+
+    def restrained(self, values: np.ndarray, series: list[str]) -> np.ndarray:
+        """Transformed values, as time × series, kept within reach of those that the models were fitted on.
+
+        A variable that is mostly zero has a tiny deviation in some series, and one large value there
+        would carry a linear model anywhere.
+        """
+        if self.log or self.extremes is None:
+            return values
+        mean, sd, *_ = self.of(series)
+        low, high = self.extremes
+        return within_reach(values, mean + sd * low, mean + sd * high, FAR)
 
     def of(self, series: list[str]) -> np.ndarray:
         """Mean, standard deviation, typical change and lowest possible value, as 4 × series."""

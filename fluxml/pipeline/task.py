@@ -12,8 +12,8 @@ from fluxml.data.table import Table
 from fluxml.settings import Settings
 
 KEYS = ["time", "series", "variable", "lead"]
-COMPLETE, MISSING_INPUTS, SHORT_HISTORY = "complete", "missing_inputs", "short_history"
-FLAGS = [COMPLETE, MISSING_INPUTS, SHORT_HISTORY]
+FLAGS = ["complete", "suspect_input", "missing_inputs", "out_of_range", "short_history"]
+COMPLETE, SUSPECT_INPUT, MISSING_INPUTS, OUT_OF_RANGE, SHORT_HISTORY = FLAGS
 
 Cycle = Literal["day", "year"]
 
@@ -25,11 +25,14 @@ class Samples:
     `cells` has a row for each element of `y`, in C order, with the `KEYS` and:
 
     observed  the measured value in the user's unit
-    flag      whether the inputs are complete
+    flag      `complete`, or the gravest thing that is wrong with the inputs
+    whole     whether its own inputs and history are there, however unusual: models are compared on these
     stratum   the group within which intervals are calibrated
     unit      what an error is divided by before errors of different variables are pooled
     scale     the expected size of the error in that unit, up to a factor for each stratum
-    floor     the lowest possible value
+    doubt     a further factor on that, for inputs that are stale or unlike those seen
+    floor     the lowest possible value; `ceiling` is the highest
+    lowest    the lowest prediction that is believed; `highest` likewise
     group     a kind of series that is also scored by itself, such as a crop, or missing
     part      a part of the data that is also scored by itself, such as the night, or ""
     """
@@ -69,11 +72,18 @@ class Task(Settings):
 
     def decode(self, cells: pd.DataFrame, output: np.ndarray) -> np.ndarray:
         """The models' output for `cells`, in the user's units."""
-        return output
+        return output.clip(cells["lowest"].to_numpy(), cells["highest"].to_numpy())
 
     def wanted(self, table: Table, samples: Samples) -> np.ndarray:
         """The samples that a prediction from this table consists of, in the order of its rows."""
         raise NotImplementedError
+
+
+def flag_codes(
+    suspect: np.ndarray, missing: np.ndarray, far_out: np.ndarray, short: np.ndarray
+) -> np.ndarray:
+    """Positions in `FLAGS`."""
+    return np.select([suspect, missing, far_out, short], [1, 2, 3, 4])
 
 
 def calendar_waves(time: pd.DatetimeIndex, cycles: list[Cycle]) -> np.ndarray:

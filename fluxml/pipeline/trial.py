@@ -10,7 +10,7 @@ import numpy as np
 from fluxml.data.splits import Role
 from fluxml.models import registry
 from fluxml.models.base import Examples, Model, Monitor
-from fluxml.models.trainer import resolve_device
+from fluxml.models.devices import resolve_device
 from fluxml.pipeline.ensemble import Ensemble
 
 

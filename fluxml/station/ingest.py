@@ -1,15 +1,17 @@
-"""Storing a batch: all of it in one transaction, or none of it."""
+"""Storing a batch and removing a range: all of it in one transaction, or none of it."""
 
 import time
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Engine, Table, bindparam, delete, insert, select, update
 
 from fluxml.data.store.averages import add_up, terms
 from fluxml.data.store.database import writing
+from fluxml.data.store.query import Period
 from fluxml.data.store.schema import BLOCK, blocks, channels, readings, stations
-from fluxml.data.store.stations import Station, time_of
+from fluxml.data.store.stations import Station, all_stations, find_station, time_of
 from fluxml.station import limits
 from fluxml.station.batch import Batch, Refused
 
@@ -35,10 +37,11 @@ def store_batch(
         connection.execute(own.values(last_heard=time.time_ns() // 1000))
         query = select(channels.c.variable, channels.c.id).where(channels.c.station_id == station.id)
         ids = dict(connection.execute(query).all())
-        if simulated:
-            if ids and not connection.scalar(select(stations.c.simulated).filter_by(id=station.id)):
-                raise Refused("This station has real readings. Add another for simulated ones.", status=409)
-            connection.execute(own.values(simulated=True))
+        if simulated != connection.scalar(select(stations.c.simulated).filter_by(id=station.id)):
+            if ids:
+                has, sent = ("real", "simulated") if simulated else ("simulated", "real")
+                raise Refused(f"This station has {has} readings. Add another for {sent} ones.", status=409)
+            connection.execute(own.values(simulated=simulated))
         for variable, values in batch.values.items():
             if variable not in ids:
                 if len(ids) == limits.STATION_VARIABLES:
@@ -48,6 +51,33 @@ def store_batch(
                 ids[variable] = connection.execute(added.returning(channels.c.id)).scalar_one()
             _merge(connection, ids[variable], variable, values, replace, receipt)
     return receipt
+
+
+def remove_readings(engine: Engine, name: str, start: datetime | None, end: datetime | None) -> int:
+    """Remove a station's values from `start` until `end`, or with neither the station itself. Returns how many."""
+    with writing(engine) as connection:
+        station = find_station(all_stations(connection), name)
+        first, last = Period(start, end).ticks(station)
+        edges, removed = (first // BLOCK, last // BLOCK), 0
+        connection.execute(select(stations.c.id).filter_by(id=station.id).with_for_update())
+        for channel in connection.scalars(select(channels.c.id).filter_by(station_id=station.id)).all():
+            inside = delete(readings).filter_by(channel_id=channel).where(readings.c.block.between(*edges))
+            removed += connection.execute(
+                inside.where(readings.c.time >= first, readings.c.time < last)
+            ).rowcount
+            connection.execute(
+                delete(blocks).filter_by(channel_id=channel).where(blocks.c.block.between(*edges))
+            )
+            cut = select(readings.c.time, readings.c.value).where(_rows(readings, channel, list(edges)))
+            if left := dict(connection.execute(cut).all()):
+                _insert(connection, blocks, _block_rows(channel, left))
+            if not connection.scalar(
+                select(readings.c.time).filter_by(channel_id=channel).limit(1).exists().select()
+            ):
+                connection.execute(delete(channels).filter_by(id=channel))
+        if not (start or end):
+            connection.execute(delete(stations).filter_by(id=station.id))
+    return removed
 
 
 def _merge(

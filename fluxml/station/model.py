@@ -21,7 +21,7 @@ from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.steps.average import Average
 from fluxml.pipeline.task import MISSING_INPUTS
 from fluxml.station import limits
-from fluxml.tracking.registry import load_predictor
+from fluxml.tracking.model_folder import load_predictor
 
 MARGIN_STEPS = 16  # read round a range beyond the model's history, for steps that fill gaps
 

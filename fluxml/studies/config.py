@@ -73,6 +73,7 @@ class Study(Settings):
     input_sets: dict[str, Names] = {}
     extra_inputs: Names = []
     calendar: bool = False
+    signed: Names = []
     history: int | None = Field(None, ge=1, le=100_000)
     horizon: int | None = Field(None, ge=1, le=1000)
     future_inputs: Names = []
@@ -99,6 +100,10 @@ class Study(Settings):
 
     preset: str | None = None
     presets: dict[str, dict[str, Any]] = {}
+
+    def is_signed(self, variable: str) -> bool:
+        """Whether the variable may be negative even if it never was in training."""
+        return variable.casefold() in map(str.casefold, [*self.signed, *self.forecast.signed])
 
     @model_validator(mode="before")
     @classmethod

@@ -11,7 +11,6 @@ from fluxml.analysis.blocks import time_blocks
 from fluxml.data.splits import Role
 from fluxml.execution.executor import Executor
 from fluxml.pipeline.ensemble import Ensemble
-from fluxml.pipeline.task import COMPLETE
 from fluxml.pipeline.trial import Outcome, run_trial
 from fluxml.studies.candidates import Candidate
 from fluxml.studies.setup import Setup
@@ -55,7 +54,7 @@ def held_out(setup: Setup) -> pd.DataFrame:
 
 def judged(cells: pd.DataFrame, role: Role) -> np.ndarray:
     """The cells of a period on which all models are compared."""
-    return ((cells["role"] == role) & (cells["flag"] == COMPLETE)).to_numpy()
+    return ((cells["role"] == role) & cells["whole"]).to_numpy()
 
 
 def cross_folds(cells: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:

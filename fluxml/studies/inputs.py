@@ -27,14 +27,14 @@ def named_targets(table: Table, names: list[str]) -> list[str]:
     return list(varying.index[varying])
 
 
-def named_inputs(table: Table, names: list[str], targets: list[str]) -> list[str]:
+def named_inputs(table: Table, names: list[str], targets: list[str], key: str = "inputs") -> list[str]:
     """The variables that the user means, unless one would give a target away."""
     found = list(dict.fromkeys(map(table.find, names)))
     for target in targets:
         for name in relatives(table, target).intersection(found):
             raise InputError(
                 f"The input '{name}' is the target {target} or is computed from it, so its scores would "
-                "mean nothing. Remove it from 'inputs'."
+                f"mean nothing. Remove it from '{key}'."
             )
     return found
 

@@ -6,7 +6,6 @@ from fluxml.data.splits import Role
 from fluxml.studies.results import pooled
 from fluxml.studies.scoring import ENSEMBLE, Scored, pooled_loss
 from fluxml.studies.setup import Setup
-from fluxml.tracking.entries import Entries
 from fluxml.tracking.runs import Run
 
 
@@ -52,5 +51,6 @@ def log_candidate(parent: Run, setup: Setup, cells: pd.DataFrame, scored: Scored
         "fluxml.node": ",".join(sorted({node for node, _ in fit.places})),
         "fluxml.device": ",".join(sorted({device for _, device in fit.places})),
     }
-    entries = Entries.of(params, metrics_of(setup, cells, scored) | {"seconds": fit.seconds}, curves, tags)
-    parent.add_child(candidate.label, fit.seconds, entries).log_data(setup.table.name, setup.digest)
+    with parent.child(candidate.label, fit.seconds, tags) as child:
+        child.log(params, metrics_of(setup, cells, scored) | {"seconds": fit.seconds}, curves)
+        child.log_data(setup.table.name, setup.digest)

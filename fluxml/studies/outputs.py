@@ -1,54 +1,71 @@
-"""The folder that a workflow's results go to."""
+"""What every command does with its results: they reach the disk first, and the tracking store after."""
 
 import json
 import platform
-import shutil
-import time
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import fluxml
-from fluxml.errors import InputError
+from fluxml.errors import StorageError
+from fluxml.folders import SUMMARY, ResultFolder, result_folder
+from fluxml.models.threads import thread_limit
 from fluxml.tracking.entries import safe_key
-from fluxml.tracking.registry import versions
-from fluxml.tracking.runs import Run
+from fluxml.tracking.model_folder import versions
+from fluxml.tracking.runs import Run, parent_run
 
 
-def output_folder(out: str | Path | None, name: str) -> Path:
-    """Make the folder now, so that a bad path is refused before any training."""
-    folder = Path(out) if out else Path("results") / f"{safe_key(name)}-{time.strftime('%Y%m%d-%H%M%S')}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        TemporaryDirectory(dir=folder).cleanup()
-    except OSError as failure:
-        raise InputError(
-            f"Results cannot be written to {folder}: {failure.strerror}. Choose another --out."
-        ) from None
-    return folder
+@dataclass(frozen=True)
+class Output:
+    """A command's folder and its run. What the store adds to the summary is there once the run has been sent."""
+
+    folder: ResultFolder
+    run: Run
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return json.loads((self.folder.path / SUMMARY).read_bytes())
+
+    @property
+    def unsent(self) -> str:
+        """A message on what has not reached the tracking store, or nothing."""
+        return self.run.channel.trouble
 
 
 @contextmanager
-def staged(folder: Path, run: Run) -> Iterator[Path]:
-    """An empty folder whose content goes to `folder` and to the run. The user's own files are never logged."""
-    with TemporaryDirectory() as scratch:
-        yield Path(scratch)
-        for file in filter(Path.is_file, Path(scratch).rglob("*")):
-            copy = folder / file.relative_to(scratch)
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copyfile(file, copy)
-        run.log_folder(Path(scratch))
+def open_output(
+    out: str | Path | None,
+    label: str,
+    inputs: Iterable[Path],
+    experiment: str,
+    name: str,
+    tags: Mapping[str, str] | None = None,
+) -> Iterator[Output]:
+    """A run that could not write to its own folder fails, though its results are kept."""
+    with (
+        result_folder(out, safe_key(label), inputs) as folder,
+        parent_run(experiment, name, tags) as run,
+        thread_limit(1),
+    ):
+        yield Output(folder, run)
+        if folder.trouble:
+            raise StorageError(folder.trouble)
 
 
-def write_summary(folder: Path, run: Run, digest: str, content: dict[str, Any]) -> dict[str, Any]:
-    summary = {
-        "run_id": run.id,
-        "run_url": run.url,
+def summary_of(digest: str, content: Mapping[str, Any]) -> dict[str, Any]:
+    """`key` tells this summary from a later run's in the same folder."""
+    return {
+        "run_id": None,
+        "run_url": None,
         **content,
         "data_digest": digest,
         "versions": {"fluxml": fluxml.__version__, "python": platform.python_version(), **versions()},
+        "key": uuid.uuid4().hex,
     }
-    (folder / "summary.json").write_text(json.dumps(summary, indent=2, ensure_ascii=False), encoding="utf-8")
-    return summary
+
+
+def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=2, ensure_ascii=False), encoding="utf-8")

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from fluxml.analysis.significance import compare_losses
 from fluxml.data.splits import Role
 from fluxml.pipeline.predictor import Predictor
 from fluxml.studies.fitting import judged
-from fluxml.studies.scoring import ALL, Scored, cell_losses, pooled_loss
+from fluxml.studies.scoring import ALL, Scored, cell_losses, counted, pooled_loss
 from fluxml.studies.setup import Setup
 
 
@@ -68,13 +69,15 @@ class Results:
 
     def compared_with(self, reference: str, labels: list[str] | None = None) -> pd.DataFrame:
         """The test losses of `labels` (default: all) against the reference's, by block bootstrap."""
-        study, rows = self.setup.study, judged(self.cells, Role.TEST)
-        losses = {
-            label: cell_losses(self.cells, self.scored[label].fit.mean, study.objective)[rows]
-            for label in dict.fromkeys([reference, *(labels or self.ranking)])
-        }
-        time = self.cells["time"][rows].to_numpy()
-        return compare_losses(pd.DataFrame(losses), time, reference, study.objective == "rmse", study.seed)
+        study = self.setup.study
+        rows = counted(self.cells, study.objective, Role.TEST)
+        means = {k: self.scored[k].fit.mean for k in dict.fromkeys([reference, *(labels or self.ranking)])}
+        losses = pd.DataFrame(
+            {k: cell_losses(self.cells, v, study.objective)[rows] for k, v in means.items()}
+        )
+        squares = pd.Series({k: np.mean((v - self.cells["observed"])[rows] ** 2) for k, v in means.items()})
+        time, root = self.cells["time"][rows].to_numpy(), study.objective == "rmse"
+        return compare_losses(losses, time, reference, root, study.seed, None if root else squares)
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
@@ -82,13 +85,18 @@ class Results:
 
     def predictor(self) -> Predictor:
         setup, best = self.setup, self.scored[self.best]
-        steps = {name: step for name, step in setup.steps.items() if step.in_prediction}
         used = {name for _, member in best.fit.members for name in member.inputs}
         task = setup.task.narrowed(used)
+        steps = {
+            k: step
+            for k, step in setup.steps.items()
+            if step.in_prediction or setup.changed[k] & set(task.needs)
+        }
         return Predictor(
             self.best,
             setup.layout,
             setup.study.site,
+            setup.identity,
             steps,
             task,
             best.fit.members,

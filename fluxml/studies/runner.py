@@ -1,7 +1,7 @@
 """The one runner: it fits, scores, tracks, registers and reports any study."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,16 @@ import yaml
 
 from fluxml.data.export import write_csv
 from fluxml.execution.executor import Executor
+from fluxml.execution.local import or_local
+from fluxml.folders import MODEL
 from fluxml.report.page import Section, write_report
 from fluxml.studies.analyses import ANALYSES
 from fluxml.studies.candidates import Candidate
 from fluxml.studies.config import Study
 from fluxml.studies.fitting import Progress, fit_candidates, held_out, silent
 from fluxml.studies.logbook import log_candidate, log_study, metrics_of
-from fluxml.studies.outputs import output_folder, staged, write_summary
+from fluxml.studies.outputs import Output, open_output, summary_of, write_summary
+from fluxml.studies.registration import check_registration, registration
 from fluxml.studies.results import Results
 from fluxml.studies.scoring import score_fit
 from fluxml.studies.setup import Setup, set_up
@@ -26,19 +29,29 @@ from fluxml.studies.writeup.comparison import score_caption, score_section, scor
 from fluxml.studies.writeup.predictions import prediction_section
 from fluxml.studies.writeup.provenance import data_section
 from fluxml.studies.writeup.verdict import verdict
-from fluxml.tracking.registry import register
-from fluxml.tracking.runs import Run, parent_run
+from fluxml.tracking.model_folder import save_model
+from fluxml.tracking.runs import Run
 
 
 @dataclass(frozen=True)
 class Finished:
-    """A finished study: `summary` is the content of summary.json, and `table` the closing scores."""
+    """A finished study: `summary` is the content of summary.json, and `table` the closing scores.
 
-    results: Results
+    `unsent` says what has not reached the tracking store, if anything. A sweep that had finished
+    before is not fitted again, and has no `results`.
+    """
+
+    results: Results | None
     folder: Path
     summary: dict[str, Any]
     caption: str
     table: pd.DataFrame
+    unsent: str = ""
+
+    @classmethod
+    def of(cls, results: Results, output: Output) -> "Finished":
+        shown = score_caption(results), score_table(results)
+        return cls(results, output.folder.path, output.summary, *shown, output.unsent)
 
 
 def run_study(
@@ -55,18 +68,25 @@ def run_study(
     setup = set_up(study, load_table(study, data))
     for analysis in analyses:
         analysis.check(setup)
+    check_registration(setup)
     progress("data", 1, 1)
-    folder, executor = output_folder(out, study.name), executor or Executor()
-    with parent_run(study.name, f"{study.name} {setup.table.name}") as run:
-        log_study(run, setup)
-        results = compare(run, setup, setup.candidates, executor, progress)
-        sections = []
-        for done, analysis in enumerate(analyses):
-            progress("report", done, len(analyses) + 1)
-            sections += analysis.run(results, executor, progress)
-        finished = publish(run, results, sections, folder, started)
+    with (
+        or_local(executor) as executor,
+        open_output(
+            out, study.name, setup.table.files, study.name, f"{study.name} {setup.table.name}"
+        ) as output,
+    ):
+        log_study(output.run, setup)
+        results = compare(output.run, setup, setup.candidates, executor, progress)
+
+        def sections() -> Iterator[Section]:
+            for done, analysis in enumerate(analyses):
+                progress("report", done, len(analyses) + 1)
+                yield from analysis.run(results, executor, progress)
+
+        publish(output, results, sections(), started)
         progress("report", len(analyses) + 1, len(analyses) + 1)
-    return finished
+    return Finished.of(results, output)
 
 
 def compare(
@@ -81,62 +101,57 @@ def compare(
 
 
 def publish(
-    run: Run,
+    output: Output,
     results: Results,
-    sections: Sequence[Section],
-    folder: Path,
+    sections: Iterable[Section],
     started: float,
     remarks: Sequence[str] = (),
     details: Mapping[str, Any] | None = None,
-) -> Finished:
-    """Register the best model and write the results.
+    key: str = "",
+) -> None:
+    """Write the results and the model, then the report; then track them and register the model.
 
     `sections` are added to the report, `remarks` to the verdict and `details` to summary.json.
     """
-    setup, study = results.setup, results.setup.study
+    setup, study, folder = results.setup, results.setup.study, output.folder
     headline, *others = verdict(results)
     sentences = [headline, *remarks, *others]
-    common = [score_section(results), prediction_section(results), training_section(results)]
-    model = register(
-        run, results.predictor(), study.registry.name or _model_name(setup), study.registry.champion
-    )
-    run.log(
-        metrics=metrics_of(setup, results.cells, results.scored[results.best]),
-        curves={name: curve for section in sections for name, curve in section.curves.items()},
-        tags={"fluxml.best_model": results.best, "mlflow.note.content": " ".join(sentences)},
-    )
-    with staged(folder, run) as stage:
+    content = {
+        "best_model": results.best,
+        "model_uri": None,
+        "model_name": None,
+        "aliases": [],
+        "verdict": sentences,
+        "simulated": setup.table.simulated,
+        "inputs": setup.task.inputs,
+        "history": setup.task.history,
+        "split": setup.split.model_dump(),
+    }
+    summary = summary_of(setup.digest, {**content, **(details or {})})
+    seconds = {label: round(scored.fit.seconds, 2) for label, scored in results.scored.items()}
+
+    def summarise(stage: Path) -> None:
+        timings = {"total": round(time.perf_counter() - started, 2), "models": seconds}
+        write_summary(stage, summary | {"model_uri": str(folder.path.absolute() / MODEL), "timings": timings})
+
+    def write_results(stage: Path) -> None:
         write_csv(results.predictions(), stage / "predictions.csv")
         write_csv(results.scores, stage / "scores.csv")
         settings = study.model_dump(mode="json", exclude={"preset", "presets"})
         (stage / "settings.yaml").write_text(
             yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), "utf-8"
         )
-        write_report(
-            stage, f"{study.name}: {setup.table.name}", sentences, [*common, *sections, data_section(setup)]
-        )
-        seconds = {label: round(scored.fit.seconds, 2) for label, scored in results.scored.items()}
-        content = {
-            "best_model": results.best,
-            "model_uri": model.uri,
-            "model_name": model.name,
-            "aliases": model.aliases,
-            "verdict": sentences,
-            "simulated": setup.table.simulated,
-            "inputs": setup.task.inputs,
-            "history": setup.task.history,
-            "split": setup.split.model_dump(),
-            "timings": {"total": round(time.perf_counter() - started, 2), "models": seconds},
-        }
-        summary = write_summary(stage, run, setup.digest, {**content, **(details or {})})
-    return Finished(results, folder, summary, score_caption(results), score_table(results))
+        save_model(results.predictor(), stage / MODEL)
+        summarise(stage)
 
-
-def _model_name(setup: Setup) -> str:
-    """Models share a name, and so a champion, only if they predict the same thing at the same site."""
-    study, site = setup.study, setup.study.site
-    targets = [name for name in setup.task.targets if name.casefold() != study.name.casefold()]
-    place = (
-        [f"{site.latitude:.3f}N{site.longitude:.3f}E"] if None not in (site.latitude, site.longitude) else []
+    folder.write(write_results)
+    common = [score_section(results), prediction_section(results), training_section(results)]
+    every = [*common, *sections, data_section(setup)]
+    folder.write(lambda stage: write_report(stage, f"{study.name}: {setup.table.name}", sentences, every))
+    folder.write(summarise)
+    output.run.log(
+        metrics=metrics_of(setup, results.cells, results.scored[results.best]),
+        curves={name: curve for section in every for name, curve in section.curves.items()},
+        tags={"fluxml.best_model": results.best, "mlflow.note.content": " ".join(sentences)},
     )
-    return "-".join([study.name, *targets, setup.table.name, *place])
+    output.run.log_folder(folder, registration(setup, key))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fluxml.analysis.intervals import BOUNDS, Conformal, crps, pit
-from fluxml.analysis.scores import grouped_scores
+from fluxml.analysis.scores import RELATIVE, grouped_scores, losses
 from fluxml.data.splits import Role
 from fluxml.pipeline.task import COMPLETE, KEYS, Task
 from fluxml.pipeline.uncertainty import calibrate, quantiles, with_prediction
@@ -45,16 +45,17 @@ def ensembles(scores: pd.DataFrame) -> pd.DataFrame:
 
 def cell_losses(cells: pd.DataFrame, predicted: np.ndarray, objective: str) -> np.ndarray:
     """Each cell's share of the objective: their mean is the MAE, the MAPE or the square of the RMSE."""
-    observed = cells["observed"].to_numpy()
-    size = np.abs(predicted - observed)
-    if objective == "mape":
-        return np.divide(100 * size, np.abs(observed), out=np.zeros(len(size)), where=observed != 0)
-    return (size / cells["unit"].to_numpy()) ** (2 if objective == "rmse" else 1)
+    return losses(cells["observed"].to_numpy(), predicted, objective, cells["unit"].to_numpy())
+
+
+def counted(cells: pd.DataFrame, objective: str, role: Role) -> np.ndarray:
+    """The judged cells of a period for which the objective is defined."""
+    return judged(cells, role) & np.isfinite(cell_losses(cells, cells["observed"].to_numpy(), objective))
 
 
 def pooled_loss(cells: pd.DataFrame, predicted: np.ndarray, objective: str, role: Role) -> float:
     """The objective over a period's complete cells. On validation cells, this is what choices go by."""
-    mean = cell_losses(cells, predicted, objective)[judged(cells, role)].mean()
+    mean = cell_losses(cells, predicted, objective)[counted(cells, objective, role)].mean()
     return float(np.sqrt(mean) if objective == "rmse" else mean)
 
 
@@ -85,10 +86,26 @@ def score_fit(task: Task, cells: pd.DataFrame, fit: Fit) -> Scored:
             naive = grouped_scores(group, observed[rows], cells["last"].to_numpy()[rows])["mae"]
             table["skill"] = 1 - table["mae"].to_numpy() / naive.where(naive > 0)[table.index].to_numpy()
         tables.append(table)
-    scores = pd.concat(tables, ignore_index=True).assign(model=fit.candidate.label)
+    scores = _with_medians(pd.concat(tables, ignore_index=True), cells).assign(model=fit.candidate.label)
     return Scored(
         fit, intervals, bounds, means["pit"], scores[[*SCORE_KEYS, *scores.columns.drop(SCORE_KEYS)]]
     )
+
+
+def is_single(scores: pd.DataFrame) -> pd.Series:
+    """The rows of a score table that cover one series."""
+    return (scores["series"] != ALL) & ~scores["series"].str.startswith(GROUP)
+
+
+def _with_medians(scores: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """In rows that pool series, the `RELATIVE` scores become those of the median series."""
+    single = scores[is_single(scores)]
+    kinds = cells.drop_duplicates("series").dropna(subset="group").astype({"series": str, "group": str})
+    pools = [ALL, single["series"].map(GROUP + kinds.set_index("series")["group"]).fillna("")]
+    keys = SCORE_KEYS[1:]
+    medians = pd.concat(single.assign(series=pool) for pool in pools).groupby(keys)[RELATIVE].median()
+    scores.loc[~is_single(scores), RELATIVE] = scores[keys].join(medians, on=keys)[RELATIVE]
+    return scores
 
 
 def _groups(cells: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray, np.ndarray]]:

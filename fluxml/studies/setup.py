@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from fluxml.data.identity import Identity
 from fluxml.data.layout import Layout
 from fluxml.data.splits import Role, Split, choose_split
 from fluxml.data.table import Table
 from fluxml.errors import InputError
+from fluxml.models.threads import thread_limit
 from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps import STEPS
-from fluxml.pipeline.task import COMPLETE, Task
+from fluxml.pipeline.task import Task
 from fluxml.pipeline.trial import Problem
 from fluxml.studies.candidates import Candidate, model_kinds, spell_out
 from fluxml.studies.config import Study
@@ -30,8 +32,10 @@ class Setup:
     study: Study
     digest: str
     layout: Layout
+    identity: Identity
     table: Table
     steps: dict[str, Step]
+    changed: dict[str, set[str]]  # the variables that each step made or altered
     split: Split
     task: Task
     problem: Problem
@@ -40,6 +44,7 @@ class Setup:
     findings: dict[str, pd.DataFrame]
 
 
+@thread_limit(1)
 def set_up(study: Study, source: Table) -> Setup:
     model_kinds(study)
     steps = {name: STEPS[name].parse(options, f"prepare.{name}") for name, options in study.prepare.items()}
@@ -48,16 +53,22 @@ def set_up(study: Study, source: Table) -> Setup:
         raise InputError(
             f"The step '{name}' reads later rows, which a forecast cannot know. Use forecast.fill."
         )
-    table = source
-    for step in steps.values():
+    table, changed = source, {}
+
+    def applied(name: str) -> Table:
+        prepared = steps[name].apply(table, study.site)
+        changed[name] = _changed(table, prepared)
+        return prepared
+
+    for name, step in steps.items():
         if not step.needs_split:
-            table = step.apply(table, study.site)
+            table = applied(name)
     targets = named_targets(table, study.target)
     split = choose_split(_measured_times(table, targets), study.split, table.step_seconds)
     for name, step in steps.items():
         if step.needs_split:
             steps[name] = step.fit(table, split, study.site)
-            table = steps[name].apply(table, study.site)
+            table = applied(name)
 
     framing = FRAMERS[study.task](study, table, targets, split)
     table = replace(table, notes=(*table.notes, *framing.notes))
@@ -67,16 +78,18 @@ def set_up(study: Study, source: Table) -> Setup:
     ).astype(np.int8)
     cells = samples.cells.assign(role=roles)
     _check_periods(cells, targets)
-    complete = (cells["flag"] == COMPLETE).to_numpy()
+    complete = cells["whole"].to_numpy()
     problem = Problem(
         study.task, samples.x, samples.y, *(v.reshape(samples.y.shape) for v in (roles, complete))
     )
     return Setup(
         study,
         source.digest(),
-        Layout.of(source, study.data, _sources(source, table, framing.task.needs)),
+        Layout.of(source, study.data, framing.task.needs),
+        Identity.of(source, targets, np.isin(split.roles(source.time), [Role.TRAIN, Role.VALIDATION])),
         table,
         steps,
+        changed,
         split,
         framing.task,
         problem,
@@ -86,10 +99,12 @@ def set_up(study: Study, source: Table) -> Setup:
     )
 
 
-def _sources(source: Table, table: Table, needs: list[str]) -> list[str]:
-    """The variables of the file that are behind `needs`, some of which a step may have derived."""
-    names = [origin for name in needs for origin in (name, *table.variables[name].derived_from)]
-    return [name for name in names if name in source.variables]
+def _changed(before: Table, after: Table) -> set[str]:
+    return {
+        name
+        for name in after.variables
+        if name not in before.variables or not before.frame[name].equals(after.frame[name])
+    }
 
 
 def _measured_times(table: Table, targets: list[str]) -> pd.DatetimeIndex:
@@ -107,10 +122,10 @@ def _measured_times(table: Table, targets: list[str]) -> pd.DatetimeIndex:
 def _check_periods(cells: pd.DataFrame, targets: list[str]) -> None:
     for target in targets:
         for role, least in [(Role.TRAIN, MIN_TRAINING_CELLS), (Role.VALIDATION, 1), (Role.TEST, 1)]:
-            flags = cells["flag"][(cells["role"] == role) & (cells["variable"] == target)]
-            if (flags == COMPLETE).sum() < least:
+            whole = cells["whole"][(cells["role"] == role) & (cells["variable"] == target)]
+            if whole.sum() < least:
                 raise InputError(
-                    f"The {role.name.lower()} period has {len(flags)} measured values of {target}, and "
-                    f"{(flags == COMPLETE).sum()} of them have all inputs and enough history; at least {least} "
+                    f"The {role.name.lower()} period has {len(whole)} measured values of {target}, and "
+                    f"{whole.sum()} of them have all inputs and enough history; at least {least} "
                     "must. Drop the inputs with long gaps, shorten 'history', or move the split.* dates."
                 )

@@ -7,9 +7,10 @@ from typing import Any
 from fluxml.data.options import DataOptions, Site
 from fluxml.data.read import read_table
 from fluxml.data.simulated import example_table
-from fluxml.data.store.address import holds_password, is_store
+from fluxml.data.store.address import is_store
 from fluxml.data.table import Table
 from fluxml.errors import InputError
+from fluxml.passwords import holds_password
 from fluxml.settings import nested
 from fluxml.studies.config import Study
 

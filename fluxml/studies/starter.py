@@ -14,6 +14,7 @@ from fluxml.data.table import Table
 from fluxml.data.variables import relatives
 from fluxml.data.vocabulary import COORDINATES
 from fluxml.errors import InputError
+from fluxml.folders import refuse_overwriting
 from fluxml.settings import nested
 from fluxml.studies.config import FORMAT_VERSION, Study
 from fluxml.studies.inputs import uninformative
@@ -44,12 +45,11 @@ def write_study(
     files: Sequence[str | Path], out: Path, overrides: Mapping[str, Any] | None = None, replace: bool = False
 ) -> Study:
     """Write a commented study file, once it is known to run on the files. `overrides` has dotted keys."""
-    if out.exists() and any(Path(file).exists() and out.samefile(file) for file in files):
-        raise InputError(f"--out {out} would overwrite the data. Choose another name.")
     if out.exists() and not replace:
         raise InputError(f"{out} exists. Choose another --out, or add --force to replace it.")
     overrides = {**(overrides or {}), "data.files": [_relative(file, out.parent) for file in files]}
     table = preview(files, overrides)
+    refuse_overwriting([*table.files, *files], [out], out)
     values = _first_guess(table, nested(overrides))
     setup = set_up(Study.parse(values), table)
     try:

@@ -4,33 +4,38 @@ import hashlib
 import json
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
+import pandas as pd
 from pydantic import Field
 
 from fluxml.data.export import write_csv
 from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
+from fluxml.execution.local import or_local
+from fluxml.folders import SUMMARY, copy_files, run_files
 from fluxml.settings import Settings
 from fluxml.studies.candidates import Candidate, model_kinds
 from fluxml.studies.config import Study
 from fluxml.studies.fitting import Progress, silent
 from fluxml.studies.logbook import log_study
-from fluxml.studies.outputs import output_folder, staged
+from fluxml.studies.outputs import Output, open_output
+from fluxml.studies.registration import check_registration
+from fluxml.studies.results import Results
 from fluxml.studies.runner import Finished, compare, publish
 from fluxml.studies.setup import Setup, set_up
 from fluxml.studies.sources import load_table
 from fluxml.studies.spaces import load_space
 from fluxml.studies.trials import Trials
 from fluxml.studies.writeup.sweep import against_default, sweep_section, trial_table
-from fluxml.tracking.entries import Entries, safe_key
-from fluxml.tracking.runs import Run, parent_run
-from fluxml.tracking.store import SQLITE, sweep_folder, tracking_uri
-from fluxml.tracking.trials import SWEEP, TrialRuns
+from fluxml.tracking.entries import safe_key
+from fluxml.tracking.runs import SWEEP, TRIAL, Run, is_project_run, sync
+from fluxml.tracking.store import SQLITE, store_key, sweep_folder, tracking_uri
 from fluxml.tuning.search import Record, Sampler, Search
 from fluxml.tuning.space import Space
 from fluxml.tuning.storage import open_storage
@@ -70,63 +75,119 @@ class Sweep:
     def run(
         self, executor: Executor | None = None, out: str | Path | None = None, progress: Progress = silent
     ) -> Finished:
-        """Run the missing trials; then refit the best, beside the default settings and the baselines."""
-        started, executor = time.perf_counter(), executor or Executor()
-        setup, search, default = self.trials.setup, self.trials.search, self.trials.default
-        folder = output_folder(out, self.name)
-        with parent_run(setup.study.name, f"sweep {self.name}", {SWEEP: search.id}) as run:
-            log_study(run, setup)
-            options = self.options.model_dump(include={"model", "trials", "sampler", "pruner", "timeout"})
-            run.log({"sweep": options | {"name": self.name}, "searched": search.space.described()})
-            records = self._complete(run, executor, progress)
-            with staged(folder, run) as stage:
-                write_csv(trial_table(records, search.space), stage / "trials.csv")
-            best = _best(records, folder)
-            params = self.trials.params(best.point)
-            rivals = [each for each in setup.candidates if each.model != default.model]
-            candidates = [replace(default, label=default.model, params=params), default, *rivals]
-            results = replace(compare(run, setup, candidates, executor, progress), winner=default.model)
-            run.log({"best": best.point}, {"best_trial": best.number, "best_trial_objective": best.value})
-            details = {
-                "name": self.name,
-                "trials": len(records),
-                "best_trial": best.number,
-                "best_params": params,
-            }
-            sections = [sweep_section(results, search, records, best)]
-            remarks = [against_default(results, default.label)]
-            return publish(run, results, sections, folder, started, remarks, {"sweep": details})
+        """Run the missing trials; then refit the best, beside the default settings and the baselines.
+
+        A sweep that has done all this before reports what it has.
+        """
+        setup, search = self.trials.setup, self.trials.search
+        started, earlier = time.perf_counter(), self._published()
+        same_folder = earlier and (not out or Path(out).resolve() == earlier)
+        if earlier and same_folder and not is_project_run():
+            unsent = sync()[1]
+            return _reported(earlier, unsent and f"Not everything has reached the tracking store: {unsent}.")
+        inputs = [*setup.table.files, *filter(None, [self.options.space])]
+        tags = {} if earlier else {SWEEP: search.id}
+        with open_output(out, self.name, inputs, setup.study.name, f"sweep {self.name}", tags) as output:
+            log_study(output.run, setup)
+            if earlier:
+                output.folder.write(partial(copy_files, earlier, run_files(earlier)))
+                output.run.log_folder(output.folder)
+            else:
+                with or_local(executor) as executor:
+                    results = self._search_and_publish(output, executor, progress, started)
+        if earlier:
+            return _reported(output.folder.path, output.unsent)
+        place = {"folder": str(output.folder.path.resolve()), "key": output.summary["key"]}
+        search.remember("published", place | {"outcome": self._outcome()})
+        return Finished.of(results, output)
+
+    def _total(self) -> int:
+        grid = self.trials.search.grid
+        return min(self.options.trials, len(grid)) if grid else self.options.trials
+
+    def _outcome(self) -> str:
+        """A digest of all that the published results depend on."""
+        study = self.trials.setup.study.model_dump(mode="json", exclude={"data", "analyses", "presets"})
+        state = [self.trials.search.id, len(self.trials.search.records()), study, store_key()]
+        return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()[:32]
+
+    def _published(self) -> Path | None:
+        """The folder that holds this sweep's results, if they are complete and nothing has changed."""
+        known = self.trials.search.recalled("published")
+        if (
+            known
+            and known["outcome"] == self._outcome()
+            and len(self.trials.search.records()) >= self._total()
+        ):
+            with suppress(OSError, ValueError):
+                folder = Path(known["folder"])
+                whole = all((folder / name).exists() for name in run_files(folder))
+                if whole and json.loads((folder / SUMMARY).read_bytes()).get("key") == known["key"]:
+                    return folder
+        return None
+
+    def _search_and_publish(
+        self, output: Output, executor: Executor, progress: Progress, started: float
+    ) -> Results:
+        setup, search, default, run = self.trials.setup, self.trials.search, self.trials.default, output.run
+        options = self.options.model_dump(include={"model", "trials", "sampler", "pruner", "timeout"})
+        run.log({"sweep": options | {"name": self.name}, "searched": search.space.described()})
+        records = self._complete(run, executor, progress)
+        output.folder.write(lambda stage: write_csv(trial_table(records, search.space), stage / "trials.csv"))
+        best = _best(records, output.folder.path)
+        params = self.trials.params(best.point)
+        rivals = [each for each in setup.candidates if each.model != default.model]
+        candidates = [replace(default, label=default.model, params=params), default, *rivals]
+        results = compare(run, setup, candidates, executor, progress)
+        results = replace(results, winner=results.leader(default.model))
+        run.log({"best": best.point}, {"best_trial": best.number, "best_trial_objective": best.value})
+        details = {
+            "name": self.name,
+            "trials": len(records),
+            "best_trial": best.number,
+            "best_params": params,
+        }
+        sections = [sweep_section(results, default, search, records, best)]
+        remarks = [against_default(results, default)]
+        publish(output, results, sections, started, remarks, {"sweep": details}, self._outcome())
+        return results
 
     def _complete(self, run: Run, executor: Executor, progress: Progress) -> list[Record]:
         """A trial goes to Optuna first. MLflow is then given whatever it lacks, from earlier runs too."""
-        search, options = self.trials.search, self.options
-        runs = TrialRuns(run, search.id, search.remember("experiments", run.experiment_id))
+        search, options, total = self.trials.search, self.options, self._total()
+        if search.is_begun:
+            run.continue_sweep(search.id)
         search.give_up_on_crashers()
         earlier = search.records()
-        total = min(options.trials, len(search.grid)) if search.grid else options.trials
         progress("trials", len(earlier), max(total, len(earlier)))
         for record in earlier:
-            if record.number not in runs.logged:
-                self._log(runs, record)
+            self._log(run, record)
         missing = max(0, options.trials - len(earlier))
         with closing(self.trials.run(executor, missing, options.timeout, options.pruner == "median")) as new:
             for done, record in enumerate(new, len(earlier) + 1):
-                self._log(runs, record)
+                self._log(run, record)
                 progress("trials", done, max(total, done))
         return search.records()
 
-    def _log(self, runs: TrialRuns, record: Record) -> None:
-        facts = dict(record.facts)
+    def _log(self, run: Run, record: Record) -> None:
+        facts: dict[str, Any] = {**record.facts, "state": record.state}
         seconds = facts.pop("seconds", 0)
-        tags = {f"fluxml.{key}": value for key, value in facts.items() if value} | {
-            "fluxml.state": record.state
-        }
+        tags = {f"fluxml.{key}": value for key, value in facts.items() if value}
+        tags |= {SWEEP: self.trials.search.id, TRIAL: str(record.number)}
         params = self.trials.params(record.point) if record.point else {}
-        metrics = {"validation_objective": record.value, "seconds": seconds}
-        entries = Entries.of(
-            params | {"model": self.options.model}, metrics, {"validation_loss": record.curve}, tags
-        )
-        runs.add(record.number, seconds, entries, record.state == "FAIL")
+        with run.child(f"trial {record.number}", seconds, tags) as child:
+            metrics = {"validation_objective": record.value, "seconds": seconds}
+            child.log(params | {"model": self.options.model}, metrics, {"validation_loss": record.curve})
+            if record.state == "FAIL":
+                child.fail()
+
+
+def _reported(folder: Path, unsent: str) -> Finished:
+    summary = json.loads((folder / SUMMARY).read_bytes())
+    caption = (
+        f"The sweep had finished before, with {summary['sweep']['trials']} trials. These are its test scores."
+    )
+    return Finished(None, folder, summary, caption, pd.read_csv(folder / "tables" / "scores.csv"), unsent)
 
 
 @contextmanager
@@ -143,6 +204,7 @@ def open_sweep(study: Study, options: SweepOptions, data: Sequence[str | Path] =
     model_kinds(study)
     space = load_space(study.task, model, study.params.get(model, {}), options.space)
     setup, default = _narrowed(set_up(study, load_table(study, data)), model)
+    check_registration(setup)
     basis = _basis(setup, default, space)
     digest = hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
     name = options.name or f"{study.name[:30]}-{model[:30]}-{digest[:8]}"

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import click
 from mlflow import MlflowClient, projects
+from mlflow.entities import RunTag
 from mlflow.exceptions import ExecutionException
 from mlflow.projects.backend.abstract_backend import AbstractBackend
 from mlflow.projects.submitted_run import SubmittedRun
@@ -20,9 +21,11 @@ from pydantic import Field
 
 from fluxml.errors import InputError
 from fluxml.execution.jobs import PACKAGE_BYTES, Cluster, Job
+from fluxml.folders import result_folder
 from fluxml.hosts import is_loopback
+from fluxml.passwords import holds_password
 from fluxml.settings import Settings
-from fluxml.tracking.runs import Run
+from fluxml.tracking.delivery import end_abandoned
 from fluxml.tracking.shipping import COMMAND, FOLDER, Parcel
 from fluxml.tracking.store import SQLITE
 
@@ -31,7 +34,7 @@ MLFLOWS_KEYS = {
     *(projects.PROJECT_ENV_MANAGER, projects.PROJECT_SYNCHRONOUS, projects.PROJECT_DOCKER_ARGS),
     *(projects.PROJECT_STORAGE_DIR, projects.PROJECT_BUILD_IMAGE, projects.PROJECT_DOCKER_AUTH),
 }
-NEVER_SHIPPED = ["mlflow.db*", "mlruns", "mlartifacts", "/results", "/sweeps", ".venv*", ".env"]
+NEVER_SHIPPED = ["mlflow.db*", "mlruns", "mlartifacts", "/results", "/sweeps", ".fluxml-*", ".venv*", ".env"]
 
 
 class ClusterConfig(Settings):
@@ -47,22 +50,23 @@ class RayRun(SubmittedRun):
     """`out` is the folder to which the run's results are fetched."""
 
     job: Job
-    run: Run
+    client: MlflowClient
+    id: str
     out: Path | None
     exit_status: int | None = None
 
     @property
     def run_id(self) -> str:
-        return self.run.id
+        return self.id
 
     def wait(self) -> bool:
         if self.exit_status is None:
             self.exit_status = self.job.follow(lambda text: print(text, end="", flush=True))
-            self.run.end_abandoned("FAILED" if self.exit_status else "FINISHED")
+            end_abandoned(self.client, self.id, "FAILED" if self.exit_status else "FINISHED")
             if self.out and not self.exit_status:
-                self.out.mkdir(parents=True, exist_ok=True)
-                self.run.client.download_artifacts(self.run.id, "", str(self.out))
-                print(f"The results were fetched to {self.out}.")
+                with result_folder(self.out, "") as folder:
+                    folder.write(lambda stage: self.client.download_artifacts(self.id, "", str(stage)))
+                print(folder.trouble or f"The results were fetched to {self.out}.")
         return self.exit_status == 0
 
     def get_status(self) -> str:
@@ -73,7 +77,7 @@ class RayRun(SubmittedRun):
         try:
             self.job.stop()
         finally:
-            self.run.end_abandoned("KILLED")
+            end_abandoned(self.client, self.id, "KILLED")
 
 
 class RayBackend(AbstractBackend):
@@ -132,6 +136,10 @@ def _submit(
     experiment_id: str,
     run_name: str | None,
 ) -> RayRun:
+    for name in (name for name, value in params.items() if holds_password(str(value))):
+        raise InputError(
+            f"The parameter '{name}' holds a password, and MLflow would log it. Set PGPASSWORD on the head node."
+        )
     config = ClusterConfig.parse(
         {k: v for k, v in backend_config.items() if k not in MLFLOWS_KEYS}, "backend-config"
     )
@@ -140,6 +148,10 @@ def _submit(
     declared = project.get_entry_point(entry_point).parameters
     parcel = Parcel.of(declared, params)
     _check_parcel(parcel)
+    out = Path(params.get(FOLDER, "."), params["out"]) if FOLDER in declared and params.get("out") else None
+    if out:
+        with result_folder(out, "", parcel.files.values()):
+            pass  # a folder that cannot take the results is refused before the job
     if tracking_uri.startswith(SQLITE):
         tracking_uri = f"{SQLITE}{Path(tracking_uri.removeprefix(SQLITE)).resolve()}"
     cluster, client = Cluster(config.address), MlflowClient(tracking_uri)
@@ -152,8 +164,7 @@ def _submit(
     run_id = get_or_create_run(
         None, uri, experiment_id, str(folder), version, entry_point, params
     ).info.run_id
-    out = Path(params.get(FOLDER, "."), params["out"]) if FOLDER in declared and params.get("out") else None
-    submitted = RayRun(Job(jobs, f"mlflow-{run_id}"), Run(client, run_id, experiment_id), out)
+    submitted = RayRun(Job(jobs, f"mlflow-{run_id}"), client, run_id, out)
     environment = {
         "MLFLOW_RUN_ID": run_id,
         "MLFLOW_EXPERIMENT_ID": str(experiment_id),
@@ -164,7 +175,8 @@ def _submit(
     root = Path(os.path.commonpath([folder, os.path.normpath(project.env_config_path or folder)]))
     try:
         tags = {"mlflow.project.backend": "ray", "fluxml.ray_job": submitted.job.id}
-        submitted.run.log(tags=tags | ({"mlflow.runName": run_name} if run_name else {}))
+        tags |= {"mlflow.runName": run_name} if run_name else {}
+        client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
         with TemporaryDirectory() as stage:
             packages = parcel.write(
                 Path(stage), folder.relative_to(root).as_posix(), entry_point, environment
@@ -180,7 +192,7 @@ def _submit(
         submitted.cancel()
         raise
     except Exception:
-        submitted.run.end_abandoned("FAILED")
+        end_abandoned(client, run_id, "FAILED")
         raise
     return submitted
 

@@ -5,9 +5,7 @@ import math
 import re
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
-
-from mlflow.entities import Metric, Param, RunTag
+from typing import Any
 
 CURVE_POINTS = 200
 MAX_VALUE = 6000
@@ -26,29 +24,24 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-class Entries(NamedTuple):
-    """The metrics of one key are in the order of their steps."""
+def now() -> int:
+    """In milliseconds."""
+    return int(time.time() * 1000)
 
-    metrics: list[Metric]
-    params: list[Param]
-    tags: list[RunTag]
 
-    @classmethod
-    def of(
-        cls,
-        params: Mapping[str, Any] | None = None,
-        metrics: Mapping[str, float] | None = None,
-        curves: Mapping[str, Sequence[float]] | None = None,
-        tags: Mapping[str, str] | None = None,
-    ) -> Self:
-        """Nested parameters get dotted keys. Long curves are thinned, and what is not finite is left out."""
-        now = int(time.time() * 1000)
-        points = [(key, value, 0) for key, value in (metrics or {}).items()]
-        for key, curve in (curves or {}).items():
-            stride = 1 + len(curve) // CURVE_POINTS
-            points += [(key, curve[i], i + 1) for i in range((len(curve) - 1) % stride, len(curve), stride)]
-        return cls(
-            [Metric(safe_key(key), float(v), now, step) for key, v, step in points if math.isfinite(v)],
-            [Param(safe_key(key), str(value)[:MAX_VALUE]) for key, value in flatten(params or {}).items()],
-            [RunTag(key, value[:MAX_VALUE]) for key, value in (tags or {}).items()],
-        )
+def entries(
+    params: Mapping[str, Any] | None = None,
+    metrics: Mapping[str, float] | None = None,
+    curves: Mapping[str, Sequence[float]] | None = None,
+    tags: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """Nested parameters get dotted keys. Long curves are thinned, and what is not finite is left out."""
+    points, logged = [(key, value, 0) for key, value in (metrics or {}).items()], now()
+    for key, curve in (curves or {}).items():
+        stride = 1 + len(curve) // CURVE_POINTS
+        points += [(key, curve[i], i + 1) for i in range((len(curve) - 1) % stride, len(curve), stride)]
+    return {
+        "metrics": [[safe_key(key), float(v), logged, step] for key, v, step in points if math.isfinite(v)],
+        "params": {safe_key(key): str(value)[:MAX_VALUE] for key, value in flatten(params or {}).items()},
+        "tags": {key: value[:MAX_VALUE] for key, value in (tags or {}).items()},
+    }

@@ -1,5 +1,6 @@
 """How MLflow loads a logged predictor: this module is the pyfunc's `loader_module`."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -21,4 +22,7 @@ class PyfuncModel:
 
 
 def _load_pyfunc(path: str) -> PyfuncModel:
+    carried = Path(path).parents[1] / "code"  # MLflow has put a version 1 model's copy of fluxml on the path
+    if not Path(__file__).is_relative_to(carried):
+        sys.path[:] = [entry for entry in sys.path if Path(entry) != carried]
     return PyfuncModel(Predictor.load(Path(path)))

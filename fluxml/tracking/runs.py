@@ -1,39 +1,100 @@
-"""Parent and child runs that always end, with everything logged in batches."""
+"""Tracking as a command sees it: runs whose every call returns at once.
 
-import json
+A call becomes an event, which goes into the outbox on disk and to a process that sends it to the store.
+So nothing here waits for the store, fails with it, or imports mlflow.
+"""
+
 import os
-import re
-import time
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, RunTag
-from mlflow.exceptions import MlflowException
-
 from fluxml.errors import InputError
-from fluxml.tracking.bulk import database_of, insert_run
-from fluxml.tracking.entries import Entries
-from fluxml.tracking.store import SQLITE, connect, local_folder, tracking_uri
+from fluxml.folders import MODEL, SUMMARY, ResultFolder
+from fluxml.tracking.entries import entries, now
+from fluxml.tracking.outbox import Event, Outbox, left_behind, lines
+from fluxml.tracking.store import tracking_uri
 
-PARENT = "mlflow.parentRunId"
-UI_ADDRESS = "http://127.0.0.1:5000"
+SWEEP, TRIAL = "fluxml.sweep_id", "fluxml.trial"
+CHECK_SECONDS = 20
+
+
+def _sender(*arguments: str) -> "subprocess.Popen[str]":
+    """It has a session of its own, so that it can still end the runs when a signal has ended this process."""
+    environment = {
+        "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+        **os.environ,
+        "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # MLflow would repeat a request that may have arrived
+        "MLFLOW_TRACKING_URI": tracking_uri(),
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+        "OMP_NUM_THREADS": "1",
+    }
+    command = [sys.executable, "-P", "-m", "fluxml.tracking.sender", *arguments]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(command, env=environment, text=True, start_new_session=True, **pipes)  # type: ignore[call-overload]
+
+
+def _outcome(sender: "subprocess.Popen[str]", text: str = "", seconds: float | None = None) -> str:
+    """Why the sender gave up, or nothing."""
+    reason = sender.communicate(text, seconds)[0].strip()
+    return reason or (
+        f"the sending process ended with status {sender.returncode}" if sender.returncode else ""
+    )
+
+
+class Channel:
+    """One command's way to the store. `trouble` says what did not arrive, once the channel is closed."""
+
+    def __init__(self) -> None:
+        self.outbox, self.trouble = Outbox(), ""
+        self._sender = _sender("follow", str(self.outbox.folder or ""))
+
+    def send(self, *events: Event) -> None:
+        self.outbox.add(list(events))
+        with suppress(OSError):  # a sender that has died is replaced at the end
+            assert self._sender.stdin
+            self._sender.stdin.write(lines(events))
+            self._sender.stdin.flush()
+
+    def close(self) -> None:
+        delivered = False
+        try:
+            reason = _outcome(self._sender)
+            if self._sender.returncode < 0:
+                reason = _outcome(_sender("resume", str(self.outbox.folder or "")), lines(self.outbox.events))
+            delivered = not reason
+            remedy = (
+                "Once that is mended, 'fluxml sync' sends the rest." if self.outbox.folder else "It is lost."
+            )
+            self.trouble = reason and f"Not everything has reached the tracking store: {reason}. {remedy}"
+        finally:
+            self.outbox.close(delivered)
+
+
+@dataclass(frozen=True)
+class Registration:
+    """The model in a result folder is registered under the first of `names` that no other site has taken.
+
+    `shared` means that the user has named it, for any site. A `key` is registered only once.
+    """
+
+    names: list[str]
+    shared: bool
+    champion: bool
+    key: str = ""
 
 
 @dataclass(frozen=True)
 class Run:
-    client: MlflowClient
-    id: str
-    experiment_id: str
+    """`key` stands for the run until the store has given it an id."""
 
-    @property
-    def url(self) -> str:
-        uri = tracking_uri()
-        address = re.sub(r"//[^/]*@", "//", uri).rstrip("/") if uri.startswith("http") else UI_ADDRESS
-        return f"{address}/#/experiments/{self.experiment_id}/runs/{self.id}?workflowType=machine_learning"
+    channel: Channel
+    key: str
+    _after_end: list[Event] = field(default_factory=list)
 
     def log(
         self,
@@ -42,97 +103,99 @@ class Run:
         curves: Mapping[str, Sequence[float]] | None = None,
         tags: Mapping[str, str] | None = None,
     ) -> None:
-        self.client.log_batch(self.id, *Entries.of(params, metrics, curves, tags))
+        self.channel.send(self._event("log", **entries(params, metrics, curves, tags)))
 
     def log_data(self, name: str, digest: str) -> None:
-        dataset = Dataset(name[:400], digest, "local", json.dumps({"uri": name}))
-        self.client.log_inputs(self.id, [DatasetInput(dataset)])
+        self.channel.send(self._event("log_data", name=name[:400], digest=digest))
 
-    def log_folder(self, folder: Path) -> None:
-        self.client.log_artifacts(self.id, str(folder))
-
-    def add_child(self, name: str, seconds: float, entries: Entries, status: str = "FINISHED") -> "Run":
-        """A child run for work that is done, and took `seconds`."""
-        start = int((time.time() - seconds) * 1000)
-        entries = entries._replace(tags=[RunTag(PARENT, self.id), *entries.tags])
-        if store := database_of(self.client):
-            return replace(self, id=insert_run(store, self.experiment_id, name, start, status, entries))
-        tags = {tag.key: tag.value for tag in entries.tags}
-        child = replace(self, id=self.client.create_run(self.experiment_id, start, tags, name).info.run_id)
-        child.finish(entries._replace(tags=[]), status)
-        return child
-
-    def finish(self, entries: Entries, status: str) -> None:
-        """A run whose logging is cut short ends as KILLED."""
-        reached = "KILLED"
-        try:
-            self.client.log_batch(self.id, *entries)
-            reached = status
-        finally:
-            self.client.set_terminated(self.id, reached)
-
-    def end_abandoned(self, status: str) -> None:
-        """End this run and its children, where a process that is gone has left them running."""
-        children = find_runs(
-            self.client, [self.experiment_id], f"tags.{PARENT} = '{self.id}' and status = 'RUNNING'"
+    def log_folder(self, folder: ResultFolder, registration: Registration | None = None) -> None:
+        """Log the results. The model is registered, and an alias moved, only after the run has FINISHED."""
+        kept = self.channel.outbox.keep(folder.path, folder.names)
+        names = [name for name in folder.names if name != SUMMARY and not name.startswith(f"{MODEL}/")]
+        summary = self._event("log_summary", kept=str(kept), folder=str(folder.path.absolute()))
+        summaries = [summary] if SUMMARY in folder.names else []
+        self.channel.send(
+            *summaries, *(self._event("log_file", folder=str(kept), name=name) for name in names)
         )
-        for run in [*children, self.client.get_run(self.id)]:
-            if run.info.status == "RUNNING":
-                self.client.set_terminated(run.info.run_id, status)
+        if registration:
+            self._after_end.extend(
+                [self._event("register", model=str(kept / MODEL), **vars(registration)), summary]
+            )
+
+    def continue_sweep(self, sweep: str) -> None:
+        """Take over the trials of the sweep's earlier runs, so that each is in the store once."""
+        self.channel.send(self._event("continue_sweep", sweep=sweep))
 
     @contextmanager
-    def ending(self) -> Iterator["Run"]:
+    def child(self, name: str, seconds: float = 0, tags: Mapping[str, str] | None = None) -> Iterator["Run"]:
+        """A child run, for work that began `seconds` ago."""
+        child = Run(self.channel, f"{self.channel.outbox.id}-{len(self.channel.outbox.events)}")
+        with child.lasting(name, seconds, tags, parent=self.key):
+            yield child
+
+    def fail(self) -> None:
+        """Make this run end as FAILED, without an error."""
+        self._after_end.append({"do": "fail"})
+
+    @contextmanager
+    def lasting(
+        self, name: str, seconds: float, tags: Mapping[str, str] | None, **where: Any
+    ) -> Iterator[None]:
+        started = now() - int(1000 * seconds)
+        self.channel.send(
+            self._event("start", name=name, time=started, tags=entries(tags=tags)["tags"], **where)
+        )
         status = "FAILED"
         try:
-            yield self
-            status = "FINISHED"
+            yield
+            status = "FAILED" if {"do": "fail"} in self._after_end else "FINISHED"
         except KeyboardInterrupt:
             status = "KILLED"
             raise
         finally:
-            self.client.set_terminated(self.id, status)
+            after = self._after_end if status == "FINISHED" else []
+            self.channel.send(self._event("end", status=status, time=now()), *after)
+
+    def _event(self, do: str, **arguments: Any) -> Event:
+        return {"do": do, "run": self.key, **arguments}
 
 
-def find_runs(client: MlflowClient, experiment_ids: Sequence[str], condition: str) -> list[Any]:
-    found: list[Any] = []
-    token = None
-    while True:
-        page = client.search_runs(list(experiment_ids), condition, page_token=token)
-        found += page
-        if not (token := page.token):
-            return found
+def is_project_run() -> bool:
+    """Whether `mlflow run` has made a run for this process."""
+    return "MLFLOW_RUN_ID" in os.environ
 
 
 @contextmanager
 def parent_run(experiment: str, name: str, tags: Mapping[str, str] | None = None) -> Iterator[Run]:
-    """A new run, or the one that `mlflow run` has made for this process."""
-    client = connect()
-    if given := os.environ.pop("MLFLOW_RUN_ID", None):
-        info = client.get_run(given).info
-        Run(client, given, info.experiment_id).log(tags=tags)
-    else:
-        info = client.create_run(
-            _experiment_id(client, experiment), tags=dict(tags or {}), run_name=name
-        ).info
-    with Run(client, info.run_id, info.experiment_id).ending() as run:
-        yield run
+    """A new run, or the one that `mlflow run` has made. The block's end waits until all of it has been sent."""
+    where = {
+        "run_id": os.environ.pop("MLFLOW_RUN_ID", None),
+        "experiment_id": os.environ.get("MLFLOW_EXPERIMENT_ID"),
+        "experiment": os.environ.get("MLFLOW_EXPERIMENT_NAME", experiment),
+    }
+    channel = Channel()
+    run = Run(channel, channel.outbox.id)
+    try:
+        with run.lasting(name, 0, tags, **where):
+            yield run
+    finally:
+        channel.close()
 
 
-def _experiment_id(client: MlflowClient, name: str) -> str:
-    if given := os.environ.get("MLFLOW_EXPERIMENT_ID"):
-        return given
-    name = os.environ.get("MLFLOW_EXPERIMENT_NAME", name)
-    found = client.get_experiment_by_name(name)
-    if found is None:
-        artifacts = (local_folder() / "mlruns").as_uri() if tracking_uri().startswith(SQLITE) else None
-        try:
-            return client.create_experiment(name, artifacts)
-        except MlflowException:  # another process may have just made it
-            if (found := client.get_experiment_by_name(name)) is None:
-                raise
-    if found.lifecycle_stage != "active":
-        raise InputError(
-            f"The MLflow experiment '{name}' was deleted. Restore it with 'mlflow experiments restore -x "
-            f"{found.experiment_id}', or set MLFLOW_EXPERIMENT_NAME to another name."
-        )
-    return found.experiment_id
+def check_name(name: str, targets: list[str], task: str) -> None:
+    """Refuse a registered name that predicts something else. A store that does not answer refuses it later."""
+    sender = _sender("check", name, task, *targets)
+    try:
+        reason = _outcome(sender, seconds=CHECK_SECONDS)
+    except subprocess.TimeoutExpired:
+        sender.kill()
+        sender.communicate()
+        return
+    if sender.returncode == 2:
+        raise InputError(reason)
+
+
+def sync(folders: Sequence[Path] = ()) -> tuple[int, str]:
+    """Send these outboxes, or all that were left for the present store. Returns their number, and any trouble."""
+    folders = list(folders or left_behind())
+    return len(folders), _outcome(_sender("sync", *map(str, folders))) if folders else ""

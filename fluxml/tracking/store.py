@@ -1,18 +1,22 @@
 """Which tracking store is used."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-import mlflow
 from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
 
 from fluxml.errors import InputError
+from fluxml.folders import state_folder
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 SQLITE = "sqlite:///"
+UI_ADDRESS = "http://127.0.0.1:5000"
 
 
 def tracking_uri() -> str:
@@ -35,17 +39,29 @@ def sweep_folder() -> Path:
     uri = tracking_uri()
     if uri.startswith(SQLITE):
         return local_folder() / "sweeps"
-    server = re.sub(r"\W+", "_", urlsplit(uri).netloc.rpartition("@")[2])
-    return (
-        Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-        / "fluxml"
-        / "sweeps"
-        / server
-    )
+    return state_folder() / "sweeps" / re.sub(r"\W+", "_", urlsplit(uri).netloc.rpartition("@")[2])
 
 
-def connect() -> MlflowClient:
+def store_key() -> str:
+    """A file's name for the store, which stays when its password changes."""
+    return hashlib.sha256(_without_login(tracking_uri()).encode()).hexdigest()[:16]
+
+
+def run_url(experiment_id: str, run_id: str) -> str:
+    uri = tracking_uri()
+    address = _without_login(uri) if uri.startswith("http") else UI_ADDRESS
+    return f"{address}/#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
+
+
+def _without_login(uri: str) -> str:
+    return re.sub(r"//[^/].*@", "//", uri).partition("?")[0].rstrip("/")
+
+
+def connect() -> "MlflowClient":
     """A client for the store, to which MLflow's own functions are pointed too."""
+    import mlflow
+    from mlflow import MlflowClient, MlflowException
+
     uri, before = tracking_uri(), os.environ.get("MLFLOW_TRACKING_URI")
     mlflow.set_tracking_uri(uri)
     if before is None:  # MLflow exports the address, which would outlive a change of folder

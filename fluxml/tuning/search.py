@@ -127,11 +127,16 @@ class Search:
     def records(self) -> list[Record]:
         return [Record.of(trial) for trial in self._trials(*FINISHED)]
 
-    def remember(self, key: str, value: str) -> list[str]:
-        """Add to a list that is kept with the sweep, and return all of it."""
-        values = list(dict.fromkeys([*self.study.user_attrs.get(key, []), value]))
-        self.study.set_user_attr(key, values)
-        return values
+    @property
+    def is_begun(self) -> bool:
+        return bool(self._trials())
+
+    def remember(self, key: str, value: Any) -> None:
+        """Keep a value with the sweep."""
+        self.study.set_user_attr(key, value)
+
+    def recalled(self, key: str) -> Any:
+        return self.study.user_attrs.get(key)
 
     def proposals(self, seconds: float | None = None) -> Iterator[Proposal]:
         """The trials that an earlier driver left running, under their old numbers, and then new ones.

@@ -4,19 +4,25 @@ The locks are the operating system's or the database's, so they go when the driv
 """
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import filelock
 import sqlalchemy
+from optuna.exceptions import StorageInternalError
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.storages.journal._file import BaseJournalFileLock
 
-from fluxml.errors import InputError
+from fluxml.errors import InputError, StorageError
 
 TAKEN = "Another process is running this sweep. Wait for it to end, or choose another --name."
+PATIENCE = 120  # seconds that a database may be away
 
 
 class _Held(BaseJournalFileLock):
@@ -34,8 +40,10 @@ def open_storage(location: str, key: str) -> Iterator[BaseStorage]:
     """`location` is a folder of journals, or a SQLite or PostgreSQL URL. `key` is fit to be a file's name."""
     with ExitStack() as stack:
         try:
-            in_database = "://" in location
-            storage = _database(stack, location, key) if in_database else _journal(stack, Path(location), key)
+            if "://" in location:
+                storage, reconnect = _database(stack, location, key)
+            else:
+                storage, reconnect = _journal(stack, Path(location), key), None
         except filelock.Timeout:
             raise InputError(TAKEN) from None
         except OSError as failure:
@@ -48,7 +56,7 @@ def open_storage(location: str, key: str) -> Iterator[BaseStorage]:
                 f"The database in --storage cannot be used: {getattr(failure, 'orig', failure)}. Check the "
                 "URL; PostgreSQL needs fluxml's 'postgres' extra."
             ) from None
-        yield storage
+        yield _patient(storage, reconnect)
 
 
 def _journal(stack: ExitStack, folder: Path, key: str) -> BaseStorage:
@@ -64,23 +72,72 @@ def _journal(stack: ExitStack, folder: Path, key: str) -> BaseStorage:
         raise InputError(f"{path} is damaged, or is no sweep's journal. Choose another --name.") from None
 
 
-def _database(stack: ExitStack, location: str, key: str) -> BaseStorage:
+def _database(stack: ExitStack, location: str, key: str) -> tuple[BaseStorage, Callable[[], None]]:
+    """Also a function that takes hold of the sweep again, once the database has restarted."""
     url = sqlalchemy.make_url(location)
+    url = url.set(drivername="postgresql") if url.drivername == "postgres" else url
     backend = url.get_backend_name()
     if backend not in ("sqlite", "postgresql") or not url.database:
         raise InputError("--storage takes a folder, sqlite:///FILE or postgresql://USER@HOST/DATABASE.")
     engine = sqlalchemy.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sqlalchemy.NullPool)
-    connection = stack.enter_context(engine.connect())
     if backend == "sqlite":
         stack.enter_context(filelock.FileLock(f"{url.database}.{key}.lock", timeout=0))
-    else:
+    held: list[sqlalchemy.Connection] = []
+
+    def release() -> None:
+        while held:
+            held.pop().invalidate()
+
+    def hold() -> None:
+        release()
+        held.append(engine.connect())
         number = int.from_bytes(hashlib.sha256(key.encode()).digest()[:7])
-        if not connection.scalar(sqlalchemy.select(sqlalchemy.func.pg_try_advisory_lock(number))):
+        if backend == "postgresql" and not held[0].scalar(
+            sqlalchemy.func.pg_try_advisory_lock(number).select()
+        ):
             raise InputError(TAKEN)
-    if sqlalchemy.inspect(connection).has_table("model_versions"):
+
+    stack.callback(release)
+    hold()
+    if sqlalchemy.inspect(held[0]).has_table("model_versions"):
         raise InputError(
             "The database in --storage is MLflow's, whose tables collide with Optuna's. Give another."
         )
-    storage = RDBStorage(location)
+    storage = RDBStorage(url.render_as_string(hide_password=False))
     stack.callback(storage.engine.dispose)
+    return storage, hold
+
+
+def _patient(storage: BaseStorage, reconnect: Callable[[], None] | None) -> BaseStorage:
+    """Make each of the storage's methods wait for a database that is away, and fail with one message."""
+    logging.getLogger("sqlalchemy.pool").setLevel(
+        logging.CRITICAL
+    )  # it prints a traceback for a lost connection
+    lost = (OSError, sqlalchemy.exc.OperationalError, sqlalchemy.exc.InterfaceError, StorageInternalError)
+    deadline: float | None = None
+
+    def call(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        nonlocal deadline
+        while True:
+            try:
+                result = method(*arguments, **options)
+                deadline = None
+                return result
+            except lost as failure:
+                deadline = deadline or time.monotonic() + PATIENCE
+                if reconnect is None or time.monotonic() > deadline:
+                    reason = str(getattr(failure, "orig", None) or failure.__cause__ or failure).partition(
+                        "\n"
+                    )[0]
+                    raise StorageError(
+                        f"The sweep's state cannot be saved: {reason}. Once that is mended, the same command "
+                        "resumes it with all its finished trials."
+                    ) from None
+                time.sleep(1)
+                with suppress(*lost):
+                    reconnect()
+
+    for name in dir(BaseStorage):
+        if not name.startswith("_") and name != "remove_session":
+            setattr(storage, name, partial(call, getattr(storage, name)))
     return storage

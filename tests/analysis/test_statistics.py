@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from fluxml.analysis.correlation import correlations
 from fluxml.analysis.intervals import BOUNDS, LEVELS, Conformal, crps, pit
-from fluxml.analysis.scores import scores
+from fluxml.analysis.scores import losses, scores
 from fluxml.analysis.significance import compare_losses
 from fluxml.data.simulated._noise import red_noise
 
@@ -71,6 +71,31 @@ def test_the_bootstrap_finds_a_real_gap_and_not_autocorrelated_noise():
     outcomes = pd.DataFrame(outcomes)
     assert (outcomes["poor"] == "worse").all()
     assert (outcomes["same"] == "within noise").mean() >= 0.9
+
+
+@pytest.mark.parametrize("days", [1, 12, 60])
+def test_equal_models_with_a_days_memory_seldom_differ_at_any_length(days):
+    rng, steps = np.random.default_rng(days), 48 * days
+    time = pd.date_range("2020", periods=steps, freq="30min").to_numpy()
+    pairs = ({name: red_noise(rng, steps + 240, 48)[240:] ** 2 for name in "ab"} for _ in range(200))
+    outcomes = [compare_losses(pd.DataFrame(pair), time, "a", True, 0)["outcome"]["b"] for pair in pairs]
+    assert np.isin(outcomes, ["better", "worse"]).mean() <= 0.07
+
+
+@pytest.mark.parametrize("score", ["rmse", "mape"])
+def test_a_model_that_explodes_in_one_year_is_called_worse(score):
+    rng, years = np.random.default_rng(0), pd.date_range("2012", periods=7, freq="YS").repeat(400).to_numpy()
+    errors = pd.DataFrame(rng.normal(0, 2, (len(years), 2)), columns=["good", "wild"])
+    errors.loc[:3, "wild"] = 3000
+    each = errors.apply(lambda error: losses(np.full(len(years), 10.0), 10 + error.to_numpy(), score))
+    table = compare_losses(each, years, "good", score == "rmse", 0, (errors**2).mean())
+    assert table.loc["wild", "outcome"] == "worse"
+
+
+def test_unrelated_series_with_memory_are_seldom_found_correlated():
+    rng = np.random.default_rng(0)
+    drivers = pd.DataFrame({number: red_noise(rng, 3000, 48) for number in range(100)})
+    assert (correlations(drivers, red_noise(rng, 3000, 48))["Pearson p"] < 0.05).mean() <= 0.1
 
 
 def test_correlations_skip_missing_pairs():

@@ -35,7 +35,8 @@ def test_a_filled_value_is_an_input_but_no_target():
 def test_published_turbulence_flags_are_kept_unless_asked():
     raw = fluxnet(FC=[1, 2, 3], FC_SSITC_TEST=[0, 2, 1])
     assert describe(frame_to_table(raw))["variables"]["NEE"]["present"] == 3
-    assert describe(frame_to_table(raw, DataOptions(max_flag=1)))["variables"]["NEE"]["present"] == 2
+    assert describe(frame_to_table(raw, DataOptions(max_fill_flag=1)))["variables"]["NEE"]["present"] == 2
+    assert describe(frame_to_table(raw, DataOptions(max_flag=1))) == describe(frame_to_table(raw))
 
 
 def test_vapour_pressure_is_derived():

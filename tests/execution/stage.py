@@ -144,7 +144,11 @@ def ray_cluster(*nodes, dashboard=False):
             "dashboard_agent_listen_port": 0,
         }
         script = Path(__file__).with_name("nodes.py")
-        extra = {"PYTHONPATH": str(install_puppet(home / "package")), "RAY_TMPDIR": folder}
+        extra = {
+            "PYTHONPATH": str(install_puppet(home / "package")),
+            "RAY_TMPDIR": folder,
+            "XDG_STATE_HOME": "",
+        }
         with driver(["-P", script, home, json.dumps(listed)], cwd=home, **private, **extra) as process:
             wait_until(lambda: process.poll() is not None or (home / "ready").exists(), 400)
             assert process.poll() is None, "the nodes did not start"

@@ -13,7 +13,7 @@ from fluxml.errors import InputError
 from fluxml.execution import open_executor
 from fluxml.execution.placement import Node, Request
 from tests.execution.stage import alive, all_runs, driver, fits, sweep_command, with_puppet
-from tests.support import fluxml, wait_until
+from tests.support import fluxml, lacking, wait_until
 
 RUN = [
     *("run", "nee", "--models", "tcn,ann,elm,boosting", "--threads", "1", "--set", "inputs=[LE, H]"),
@@ -24,7 +24,7 @@ RUN = [
 
 def test_ray_gives_the_same_scores_and_stays_on_loopback(tower_file, tmp_path):
     if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
+        lacking("strace is not installed")
     trace = [
         "strace",
         "-f",

@@ -93,11 +93,11 @@ def test_a_prediction_needs_only_its_own_history(fitted, data):
     np.testing.assert_allclose(predict(fitted[1], alone), predict(fitted[1], x)[500], rtol=1e-5)
 
 
-def test_refits_on_more_rows_and_keeps_its_curves(fitted, data):
+def test_refits_on_more_rows_and_keeps_its_settings_and_curves(fitted, data):
     model = fit(small(fitted[0]), data)
-    curves, before = model.curves_, predict(model, data[0])
+    settings, curves, before = model.get_params(), model.curves_, predict(model, data[0])
     model.refit(model.view(data[0][:1000]), data[1][:1000])
-    assert model.curves_ == curves
+    assert (model.get_params(), model.curves_) == (settings, curves)
     assert not np.array_equal(predict(model, data[0]), before)
 
 

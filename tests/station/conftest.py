@@ -6,6 +6,7 @@ from fluxml.data.store.database import open_store
 from fluxml.station.accounts import add_station
 from fluxml.station.server import create_app
 from tests.station.feed import Gateway, serving
+from tests.support import lacking
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     program = shutil.which("chromium")
     if program is None:
-        pytest.skip("chromium is not on PATH")
+        lacking("chromium is not on PATH")
     with playwright.sync_playwright() as driver:
         playwright.expect.set_options(timeout=60_000)
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"

@@ -78,3 +78,12 @@ def test_the_simulated_station_repeats_itself():
     whole = simulate(start, end)
     pd.testing.assert_frame_equal(pd.concat([simulate(start, middle), simulate(middle, end)]), whole)
     assert len(whole) == 120 and whole.index.second.nunique() > 1
+
+
+def test_a_simulated_station_takes_real_readings_only_once_it_is_emptied(roof, tower):
+    tower.iloc[:20].to_csv("real.csv", index=False)
+    roof.replay("--days", 0.01)
+    with pytest.raises(InputError, match="has simulated readings"):
+        roof.replay("real.csv")
+    assert "Removed the readings" in command("station", "remove", "roof", "--start", "2000-01-01", "--yes")
+    assert ": 0 values were new" not in roof.replay("real.csv")

@@ -15,6 +15,7 @@ from fluxml.data.store.schema import metadata
 from fluxml.errors import InputError
 from fluxml.station import limits
 from fluxml.station.accounts import add_reader, add_station
+from fluxml.station.ingest import remove_readings
 from tests.station.feed import Gateway, at, on_both
 
 pytestmark = on_both
@@ -167,3 +168,12 @@ def test_a_range_past_the_limit_is_refused_until_it_is_averaged(roof, monkeypatc
         assert "more than 50 values" in roof.get("readings.csv", 422, step=step).json()["detail"]
     assert len(roof.download(step=300)) == 2
     assert len(roof.download(start=at(300)["time"])) == 21
+
+
+def test_a_range_or_a_station_can_be_removed(engine, roof):
+    roof.post([at(60 * minute, CO2=minute) for minute in range(15)] + [at(200, TA=1)])
+    times = pd.to_datetime(roof.download()["time"])
+    assert remove_readings(engine, "roof", times[2], times[13]) == 11
+    assert roof.download(step=300).drop(columns=["time", "station"]).to_dict("list") == {"CO2": [0.5, 13]}
+    assert remove_readings(engine, "roof", None, None) == 5
+    roof.post(at(0, CO2=1), 401)

@@ -6,15 +6,25 @@ from safetensors import safe_open
 
 from fluxml.data.read import frame_to_table
 from fluxml.execution.executor import Executor
+from fluxml.models import registry
+from fluxml.settings import nested
+from fluxml.studies.config import Study
 from fluxml.studies.fitting import fit_candidates, held_out
 from fluxml.studies.loading import load_study
 from fluxml.studies.results import Results
 from fluxml.studies.scoring import score_fit
 from fluxml.studies.setup import set_up
 
+SMALL = {"epochs": 3, "channels": 8, "width": 4, "trees": 20, "generations": 2, "population": 12, "rounds": 1}
+
+
+def small_params(task, names):
+    return {n: {k: v for k, v in SMALL.items() if k in registry(task)[n]().get_params()} for n in names}
+
 
 def setup_of(study, raw, overrides):
-    settings = load_study(study, overrides)
+    """`study` is a built-in name, or {} for a study of the overrides alone."""
+    settings = load_study(study, overrides) if study else Study.parse(nested({"name": "own"} | overrides))
     return set_up(settings, frame_to_table(raw, settings.data, "test"))
 
 

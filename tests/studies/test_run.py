@@ -40,7 +40,7 @@ def assert_reproduces(study, found):
     found = found.set_index(pd.to_datetime(found["time"])).loc[expected.index]
     columns = ["predicted", "lower", "upper"]
     np.testing.assert_allclose(found[columns], expected[columns], atol=1e-4)
-    assert set(found["flag"]) == {"complete", "missing_inputs"}
+    assert found["flag"].tolist() == expected["flag"].tolist() and "missing_inputs" in set(found["flag"])
 
 
 def test_the_scores_are_those_of_the_predictions(study):
@@ -62,9 +62,8 @@ def test_the_scores_are_those_of_the_predictions(study):
     )
     assert len(scores) == 9
     for row in scores.itertuples():
-        rows = study.predictions[
-            (study.predictions["model"] == row.model) & (study.predictions["flag"] == "complete")
-        ]
+        whole = study.predictions["flag"].isin(["complete", "out_of_range"])
+        rows = study.predictions[(study.predictions["model"] == row.model) & whole]
         assert row.r2 == pytest.approx(r2_score(rows["observed"], rows["predicted"]))
         assert row.coverage == pytest.approx(rows["observed"].between(rows["lower"], rows["upper"]).mean())
 

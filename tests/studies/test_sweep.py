@@ -2,17 +2,27 @@
 
 import json
 import math
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from mlflow import MlflowClient
 
 from fluxml.errors import InputError
 from fluxml.execution import Executor
-from fluxml.tracking.store import sweep_folder
+from fluxml.tracking.model_folder import load_predictor
+from fluxml.tracking.store import connect, sweep_folder
 from fluxml.tuning.search import MAX_CRASHES
-from tests.execution.stage import SPACE, all_runs, assert_each_trial_once, held_sweep, puppet, trial_runs  # noqa: F401
+from tests.execution.stage import (  # noqa: F401
+    SPACE,
+    all_runs,
+    assert_each_trial_once,
+    fits,
+    held_sweep,
+    puppet,
+    staged_here,
+    trial_runs,
+)
 
 pytestmark = pytest.mark.usefixtures("puppet")
 
@@ -130,22 +140,38 @@ def test_without_a_name_the_same_sweep_resumes_and_another_starts_afresh(tower_f
     assert counts == [1, 2, 1]
 
 
-def test_mlflow_gets_what_a_crash_kept_from_it(tower_file, monkeypatch):
-    """The driver is cut off once within the logging of a trial, as it can be with a server, and once before it."""
-    log = MlflowClient.log_batch
-
-    def within(client, run_id, metrics, params, tags):
-        if any(param.key == "offset" for param in params):
-            raise KeyboardInterrupt
-        log(client, run_id, metrics, params, tags)
-
-    with monkeypatch.context() as patch, held_sweep(tower_file) as sweep, pytest.raises(KeyboardInterrupt):
-        patch.setattr("fluxml.tracking.runs.database_of", lambda client: None)
-        patch.setattr(MlflowClient, "log_batch", within)
+def test_mlflow_gets_the_trials_that_it_lacks_and_no_others(tower_file):
+    with held_sweep(tower_file, trials=1) as sweep:
         sweep.run()
     assert len(search(tower_file, 1)) == 2 and len(trial_runs()) == 1
     with held_sweep(tower_file, trials=3) as sweep:
         assert_each_trial_once(sweep, sweep.run(), 3)
+
+
+def test_a_winner_that_loses_to_the_default_is_not_registered(tower_file):
+    with held_sweep(tower_file, "offset: {type: float, low: 3, high: 4}", trials=2) as sweep:
+        finished = sweep.run()
+    assert (
+        finished.summary["best_model"]
+        == load_predictor(finished.summary["model_uri"]).label
+        == "puppet/default"
+    )
+    assert any("so puppet/default is registered" in sentence for sentence in finished.summary["verdict"])
+
+
+def test_a_finished_sweep_reports_what_it_has(tower_file):
+    def run(out=None):
+        with held_sweep(tower_file, settings=staged_here(), trials=2) as sweep:
+            return sweep.run(out=out)
+
+    first, fitted, runs = run("first"), len(fits(1)), len(all_runs())
+    assert run().summary == first.summary and len(all_runs()) == runs
+    assert run("copy").table["model"].tolist() == first.table["model"].tolist()
+    assert Path("copy/trials.csv").read_bytes() == Path("first/trials.csv").read_bytes()
+    assert len(fits(1)) == fitted
+    shutil.rmtree("first")
+    assert run("again").summary["model_uri"] == first.summary["model_uri"]
+    assert len(connect().search_model_versions()) == 1
 
 
 def test_a_trial_that_keeps_killing_the_driver_is_given_up(tower_file):

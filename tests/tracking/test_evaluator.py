@@ -30,3 +30,12 @@ def test_a_registered_model_is_scored_on_a_raw_file(tower, tower_file):
     assert metrics["n"] == (tower[target] != -9999).sum()
     assert metrics["r2"] > 0.5 and 0.7 < metrics["coverage"] <= 1
     assert logged["kge"] == metrics["kge"]
+
+
+def test_gap_filled_targets_are_not_scored():
+    time = pd.date_range("2020-01-01", periods=4, freq="30min")
+    table = pd.DataFrame(
+        {"time": time, "NEE": [1.0, 2, 3, 4], "NEE_QC": [0, 0, 1, 0], "guess": [2.0, 3, 9, 5]}
+    )
+    metrics, _ = evaluate(data=table, targets="NEE", predictions="guess")
+    assert (metrics["n"], metrics["bias"]) == (3, 1)

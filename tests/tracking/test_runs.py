@@ -8,10 +8,10 @@ import pytest
 from fluxml.models.estimate.elm import Elm
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
-from fluxml.tracking import runs
-from fluxml.tracking.entries import Entries, safe_key
+from fluxml.tracking.entries import safe_key
 from fluxml.tracking.runs import parent_run
 from fluxml.tracking.store import connect
+from tests.execution.stage import all_runs
 from tests.support import SMALL_NEE, environment
 
 
@@ -38,7 +38,7 @@ def test_an_error_fails_the_run_and_keeps_the_finished_models(tower_file, monkey
     assert statuses() == {"nee XX-Sim": "FAILED", "ridge": "FINISHED"}
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_leaves_no_run_running(tower_file, sent):
     endless = [
         "--set",
@@ -60,7 +60,7 @@ def test_an_interruption_leaves_no_run_running(tower_file, sent):
         "ridge,elm,ann",
         *endless,
     ]
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background shell's children ignore it
+    heed = partial(signal.signal, sent, signal.SIG_DFL)  # a background shell's children ignore it
     with subprocess.Popen(
         command, env=environment(), stderr=subprocess.PIPE, text=True, preexec_fn=heed
     ) as process:
@@ -76,32 +76,7 @@ def test_any_text_makes_a_distinct_key_that_mlflow_accepts():
     names = ["RH (%)", "RH [%]", "温度", "../up", "a/b", "", "=SUM(A1)", "x" * 400, "T°"]
     with parent_run("keys", "keys") as run:
         run.log(dict.fromkeys(names, 1), dict.fromkeys(names, 1.0))
-    data = run.client.get_run(run.id).data
+    (found,) = all_runs()
+    data = found.data
     assert len(data.metrics) == len(data.params) == len(names)
     assert safe_key("温度") == "温度"
-
-
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-def test_a_run_written_in_one_transaction_equals_one_from_mlflows_client(database, request, monkeypatch):
-    if database == "postgresql":
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", request.getfixturevalue("postgres_database"))
-    curves = {"loss": [3.0, 1.0, 2.0, float("nan")]}
-    entries = Entries.of(
-        {"a": {"b": 1}, "温度": "'; --"}, {"rmse": 0.5, "r2": float("inf")}, curves, {"node": "n"}
-    )
-
-    def content(child):
-        run = child.client.get_run(child.id).to_dictionary()
-        info = run.pop("info")
-        assert 2000 <= info.pop("end_time") - info.pop("start_time") < 60_000
-        history = [(each.step, each.value) for each in child.client.get_metric_history(child.id, "loss")]
-        return run, history, {key: str(value).replace(child.id, "ID") for key, value in info.items()}
-
-    with parent_run("both", "both") as parent:
-        with monkeypatch.context() as patch:
-            patch.setattr(parent.client, "create_run", None)
-            direct = parent.add_child("child", 2, entries, "FAILED")
-        monkeypatch.setattr(runs, "database_of", lambda client: None)
-        usual = parent.add_child("child", 2, entries, "FAILED")
-    assert content(direct) == content(usual)
-    assert content(direct)[0]["data"]["metrics"] == {"rmse": 0.5, "loss": 2.0}

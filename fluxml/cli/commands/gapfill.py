@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fluxml.cli.display import print_frame, progress_bars
+from fluxml.cli.display import print_frame, print_run, progress_bars
 from fluxml.cli.options import Address, Device, GpusPerTrial, Out, Threads, Workers, given
 
 app = typer.Typer()
@@ -63,4 +63,4 @@ def gapfill(
     print(*summary["verdict"], *summary["notes"], sep="\n")
     print(f"\nFilled  {filled.folder / 'filled.csv'}")
     print(f"Report  {filled.folder / 'report.html'}")
-    print(f"Run     {summary['run_url']}  (for a local store, start 'fluxml ui')")
+    print_run(summary, filled.unsent)

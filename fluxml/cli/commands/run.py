@@ -36,7 +36,7 @@ def run(
     threads: Threads = None,
 ) -> None:
     """Compare a study's models, track them in MLflow and register the best."""
-    settings = study_from(context, study, [*(assignments or []), f"models=[{models}]" if models else ""])
+    settings = study_from(context, study, [*(assignments or []), f"models=[{models}]" if models else ""], out)
 
     from fluxml.execution import open_executor
     from fluxml.studies.runner import run_study

@@ -1,5 +1,6 @@
+from datetime import datetime
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +13,10 @@ Database = Annotated[
     str,
     typer.Option(metavar="URL", envvar="FLUXML_STATION_DB", help="A SQLite file, or a PostgreSQL URL."),
 ]
+
+
+def _time(help: str) -> Any:
+    return typer.Option(metavar="TIME", parser=datetime.fromisoformat, help=help)
 
 
 @station.command()
@@ -59,6 +64,28 @@ def add(
             token = add_reader(engine, name) if reader else add_station(engine, name, utc_offset or 0)
     typer.echo(f"The token of {name}. It is stored hashed and cannot be shown again:", err=True)
     print(token)
+
+
+@station.command()
+def remove(
+    name: str,
+    db: Database = DEFAULT_DATABASE,
+    start: Annotated[
+        datetime | None, _time("Only the readings from this time on the station's clock.")
+    ] = None,
+    end: Annotated[datetime | None, _time("Only those before this time.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Remove a station with its readings, or a range of them."""
+    from fluxml.data.store.database import open_store
+    from fluxml.station.ingest import remove_readings
+
+    what = f"the readings of {name} from {start or 'the first'} until {end or 'the last'}"
+    what = what if start or end else f"the station {name} and all its readings"
+    with open_store(db) as engine:
+        if not yes:
+            typer.confirm(f"Remove {what} for good?", abort=True)
+        print(f"Removed {what}: {remove_readings(engine, name, start, end):,} values.")
 
 
 @station.command()

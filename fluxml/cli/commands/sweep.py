@@ -65,7 +65,7 @@ def sweep(
     threads: Threads = None,
 ) -> None:
     """Search a model's settings on validation rows, then test and register the best."""
-    settings = study_from(context, study, assignments)
+    settings = study_from(context, study, assignments, out)
 
     from fluxml.execution import open_executor
     from fluxml.studies.sweep import SweepOptions, open_sweep
@@ -82,5 +82,5 @@ def sweep(
             progress_bars() as progress,
         ):
             finished = held.run(executor, out, progress)
+    print(f"The sweep is called {held.name}. More --trials continue it.")
     print_finished(finished)
-    print(f"Sweep   {held.name}  (more --trials continue it)")

@@ -1,7 +1,6 @@
 """What an address shows by itself. This imports no database library, so that files are read without one."""
 
 import os
-import re
 from pathlib import Path
 
 _SQLITE_HEADER = b"SQLite format 3\0"
@@ -15,7 +14,3 @@ def is_store(address: str | Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
-
-
-def holds_password(address: str) -> bool:
-    return bool(re.search(r":/+[^/:]*:.*@|[?&](ssl)?password=", address))

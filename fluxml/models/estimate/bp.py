@@ -7,11 +7,11 @@ import numpy as np
 from torch import nn
 
 from fluxml.models.base import Count, Examples, Positive
+from fluxml.models.devices import resolve_device
 from fluxml.models.evolving import sample
 from fluxml.models.layers import Perceptron
 from fluxml.models.neural import Neural
 from fluxml.models.populations import Perceptrons
-from fluxml.models.trainer import resolve_device
 
 # The short training by which hidden sizes are compared.
 STARTS, STEPS, RATE = 2, 150, 0.05

@@ -9,10 +9,10 @@ from torch import nn
 from fluxml.errors import InputError
 from fluxml.evolution.search import Space
 from fluxml.models.base import Examples, Positive
+from fluxml.models.devices import resolve_device
 from fluxml.models.estimate.bp import Bp
 from fluxml.models.evolving import Evolving, Rows, Search, set_weights
 from fluxml.models.populations import Perceptrons
-from fluxml.models.trainer import resolve_device
 
 
 class GaBp(Bp, Evolving):

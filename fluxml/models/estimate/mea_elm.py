@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 
 from fluxml.models.base import Count, Examples
+from fluxml.models.devices import resolve_device
 from fluxml.models.estimate.elm import Elm
 from fluxml.models.evolving import Evolving, Rows, Search
 from fluxml.models.populations import Elms
-from fluxml.models.trainer import resolve_device
 
 
 class MeaElm(Elm, Evolving):

@@ -42,7 +42,7 @@ def position(table: Table, site: Site, name: str) -> np.ndarray:
         value, series = values[wrong][0], table.frame["series"][wrong].iloc[0]
         raise InputError(
             f"{table.name}: the {name} of {series} is {'not known' if np.isnan(value) else f'{value:g}'}. Give it in "
-            f"{unit} in a column called '{name}', or when training with --set site.{name}=NUMBER."
+            f"{unit} in a column called '{name}', or with --set site.{name}=NUMBER."
         )
     return values
 

@@ -7,16 +7,20 @@ import pandas as pd
 from scipy.special import ndtri
 
 from fluxml.data.cleaning import interpolated, last_known, without_spikes
+from fluxml.data.network import upstream
 from fluxml.data.options import Site
 from fluxml.data.pasts import Pasts
 from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.pipeline.panel import MAX_VALUES, Origins, side_by_side, time_axis
+from fluxml.pipeline.ranges import FAR, doubt_of
 from fluxml.pipeline.scales import Scale
-from fluxml.pipeline.task import FLAGS, Samples, Task, calendar_waves
+from fluxml.pipeline.screening import Checks, Screen
+from fluxml.pipeline.task import FLAGS, Samples, Task, calendar_waves, flag_codes
 
 CALM = 0.25  # the volatility of a window without any change
+WITHOUT_NEIGHBOUR = 1.2  # a gauge taken out upstream made errors up to a tenth larger on two rivers
 DEEPEST_FALL = -5.0  # the log ratio that stands for a fall to zero
 
 
@@ -38,6 +42,7 @@ class Forecast(Task):
     scales: dict[str, Scale]
     fill: Literal["none", "linear", "noise"]
     outliers: float | None
+    screens: dict[str, Screen] = {}
 
     @property
     def needs(self) -> list[str]:
@@ -52,15 +57,58 @@ class Forecast(Task):
                 f"history of {self.history} and a horizon of {self.horizon}. Shorten those, or use fewer variables."
             )
         raw = side_by_side(table, table.measured, self.needs, time, series)  # gap-filling has looked ahead
-        cube = np.stack(
-            [self.scales[name].transform(raw[..., i]) for i, name in enumerate(self.needs)], axis=-1
-        )
+        checks = Checks.of(raw, series, [self.screens.get(name) for name in self.needs], self._growing)
+        cube = self._transformed(np.where(checks.suspect, np.nan, raw), series)
         known = np.isfinite(cube[: -self.horizon, :, : len(self.targets)])
         origins = self._origins(known, time, series)
         x, last = self._pasts(cube, origins)
         observed = origins.windows(raw[..., : len(self.targets)], 1, self.horizon)
         age = origins.step[:, None, None] - known.argmax(axis=0)[origins.member]
-        return Samples(x, *self._targets(x, origins, last, observed, age[:, None] < self.history - 1))
+        states = self._states(x, origins, checks, age[:, None] < self.history - 1)
+        return Samples(x, *self._targets(x, origins, last, observed, states))
+
+    @property
+    def _growing(self) -> np.ndarray:
+        return np.array([self.scales[name].log for name in self.needs])
+
+    def _transformed(self, raw: np.ndarray, series: list[str]) -> np.ndarray:
+        """The targets are never restrained: a flood above all training must be forecast as one."""
+        columns = []
+        for index, name in enumerate(self.needs):
+            values = self.scales[name].transform(raw[..., index])
+            columns.append(values if name in self.targets else self.scales[name].restrained(values, series))
+        return np.stack(columns, axis=-1)
+
+    def _states(self, x: Pasts, origins: Origins, checks: Checks, short: np.ndarray) -> dict[str, np.ndarray]:
+        """What is wrong with the inputs of each forecast, and the doubt that follows from it.
+
+        A forecast depends on its own station's variables, and on those of the nearest stations upstream.
+        """
+        own, known = np.s_[..., : x.targets], np.s_[..., [self.needs.index(n) for n in self.future_inputs]]
+        sources = upstream(x.places)
+
+        def worst(values: np.ndarray, stations: list[list[int]], ahead: bool = False) -> np.ndarray:
+            """For each station, the largest value of any variable at these stations, at the origin or ahead."""
+            each = np.nan_to_num(origins.windows(values, *((1, self.horizon) if ahead else (0, 1))))
+            each = each.max(axis=(1, 3), initial=0)
+            return np.stack([each[:, some].max(axis=1, initial=0) for some in stations], 1)[:, None, :, None]
+
+        itself = [[station] for station in range(len(sources))]
+        near = [[station, *above] for station, above in enumerate(sources)]
+        recent = checks.recent_excess(self.history)
+        beyond = np.maximum(worst(recent, near), worst(checks.excess[known], itself, ahead=True))
+        suspect = worst(checks.suspect, near) + worst(checks.suspect[known], itself, ahead=True) > 0
+        silent = worst(checks.silent[own], sources) > 0
+        unknown = ~x.present[:, -1:][own] | np.isnan(x.future).any(axis=3, keepdims=True)
+        age = x.present[:, ::-1][own].argmax(axis=1, keepdims=True) * bool(self.screens)
+        lead = np.arange(1, self.horizon + 1)[:, None, None]
+        return {
+            "flag": flag_codes(suspect, unknown | silent, beyond > FAR, short),
+            "whole": ~(unknown | short),
+            # From a stale value, the lead is in effect longer.
+            "doubt": doubt_of(beyond) * (1 + age / lead) * np.where(suspect | silent, WITHOUT_NEIGHBOUR, 1),
+            "margin": checks.span[origins.member][:, None][own] * (1 + worst(recent[own], near)),
+        }
 
     def _origins(self, known: np.ndarray, time: pd.DatetimeIndex, series: list[str]) -> Origins:
         """Every step that has some target in its window."""
@@ -109,7 +157,12 @@ class Forecast(Task):
         return x, (last * step)[..., : len(self.targets)]
 
     def _targets(
-        self, x: Pasts, origins: Origins, base: np.ndarray, observed: np.ndarray, short: np.ndarray
+        self,
+        x: Pasts,
+        origins: Origins,
+        base: np.ndarray,
+        observed: np.ndarray,
+        states: dict[str, np.ndarray],
     ) -> tuple[np.ndarray, pd.DataFrame]:
         """y and its cells. These add `last`, `stride` (one unit of y) and the times of the first and last lead."""
         log, _, _, step, floor = self._scales(self.targets, origins)
@@ -120,18 +173,21 @@ class Forecast(Task):
                 np.where(log, np.maximum(np.log(observed.clip(0)) - base, DEEPEST_FALL), observed - base)
                 / stride
             )
-        unknown = ~x.present[:, -1:, :, : x.targets] | np.isnan(x.future).any(axis=3, keepdims=True)
+        margin = np.nan_to_num(states.pop("margin"), nan=np.inf)
         columns = {
             "time": origins.times(lead),
             "series": origins.member[:, None, :, None],
             "variable": variable,
             "lead": lead,
             "observed": observed,
-            "flag": np.select([unknown, short], [1, 2]),
+            **states,
             "stratum": variable * self.horizon + lead - 1,
             "scale": x.volatility[:, None, :, : x.targets],
             "unit": np.where(log, stride * last, stride),
             "floor": floor,
+            "ceiling": np.inf,
+            "lowest": np.maximum(np.where(log, last**2 / (np.abs(last) + margin), last - margin), floor),
+            "highest": np.maximum(last + margin, floor),
             "part": 0,
             "group": self._kinds(origins)[:, None, :, None],
             "first_time": origins.times(1),
@@ -178,9 +234,8 @@ class Forecast(Task):
     def decode(self, cells: pd.DataFrame, output: np.ndarray) -> np.ndarray:
         log = np.array([self.scales[name].log for name in self.targets])[cells["variable"].cat.codes]
         change, last = output * cells["stride"].to_numpy(), cells["last"].to_numpy()
-        return np.maximum(
-            np.where(log, last * np.exp(np.where(log, change, 0)), last + change), cells["floor"].to_numpy()
-        )
+        grown = last * np.exp(np.where(log, change, 0).clip(max=-DEEPEST_FALL))
+        return super().decode(cells, np.where(log, grown, last + change))
 
     def wanted(self, table: Table, samples: Samples) -> np.ndarray:
         """The origin is the last time with a target; later rows only supply future inputs."""

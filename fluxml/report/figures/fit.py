@@ -62,7 +62,7 @@ def scatter(models: Mapping[str, pd.DataFrame], label: str, same_axes: bool) -> 
         observed, predicted = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
         density(panel, observed, predicted)
         panel.axline((observed.mean(), observed.mean()), slope=1, color=INK, linewidth=0.6)
-        panel.set(title=f"{name}: R² {scores(observed, predicted)['r2']:.3f}", box_aspect=1)
+        panel.set(title=f"{name}: R² {scores(observed, predicted, rows['series'])['r2']:.3f}", box_aspect=1)
     figure.supxlabel(f"Observed {label}", fontsize="medium")
     figure.supylabel(f"Predicted {label}", fontsize="medium")
     return figure

@@ -33,7 +33,7 @@ class Correlation(Analysis):
                 Picture.of(f"drivers_{number}", caption, responses, drawn, target, table.label(name))
             )
         text = (
-            "From training and validation rows. The p-values assume independent rows, so for a time series "
-            "they are too small; 0 means too small to represent."
+            "From training and validation rows. The p-values are from rows far enough apart to be nearly "
+            "independent; 0 means too small to represent."
         )
         return [Section("Drivers", [text], sheets, pictures)]

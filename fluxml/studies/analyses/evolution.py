@@ -19,10 +19,10 @@ from fluxml.pipeline.trial import Trial
 from fluxml.report.figures.searches import fitness_curves
 from fluxml.report.page import Picture, Section, Sheet
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Fit, Progress, judged
+from fluxml.studies.fitting import Fit, Progress
 from fluxml.studies.reruns import Leading, Rerun, leading, rerun
 from fluxml.studies.results import Results
-from fluxml.studies.scoring import cell_losses, pooled_loss
+from fluxml.studies.scoring import cell_losses, counted, pooled_loss
 from fluxml.studies.writeup.verdict import objective_label
 
 EVOLVED, RANDOM, PLAIN = "evolution", "random search", "plain initialisation"
@@ -131,7 +131,7 @@ def _losses(results: Results, arm: Rerun, role: Role) -> np.ndarray:
 
 def _compared(results: Results, arms: dict[str, Rerun]) -> pd.DataFrame:
     study, cells = results.setup.study, results.cells
-    rows = judged(cells, Role.TEST)
+    rows = counted(cells, study.objective, Role.TEST)
     by_cell = {
         name: np.mean([cell_losses(cells, one, study.objective)[rows] for one in arm.predictions], axis=0)
         for name, arm in arms.items()

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from fluxml.analysis.lags import changes, lag_curves, travel_time
+from fluxml.data.splits import Role
 from fluxml.execution.executor import Executor
 from fluxml.report.figures import forecasts
 from fluxml.report.page import Picture, Section, Sheet
 from fluxml.studies.analysis import Analysis
 from fluxml.studies.fitting import Progress
-from fluxml.studies.framing.forecast import lag_cap, suggested, training_frame
+from fluxml.studies.framing.forecast import lag_cap, period_frame, suggested
 from fluxml.studies.results import Results
 from fluxml.studies.setup import Setup
 from fluxml.studies.writeup.spans import span_unit
@@ -25,7 +26,7 @@ class Lags(Analysis):
         arrivals = setup.findings.get("arrivals")
         if arrivals is None or arrivals["into"].isna().all():
             return []
-        frame = training_frame(setup.table, setup.split, name)
+        frame = period_frame(setup.table, setup.split, name, Role.TRAIN)
         cap, (length, unit) = lag_cap(setup.table, len(frame)), span_unit(setup.table)
         pairs, rows = {}, []
         for source, mouth in arrivals["into"].dropna().items():

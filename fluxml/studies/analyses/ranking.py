@@ -1,10 +1,11 @@
 """All models ranked by the global performance indicator."""
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from fluxml.analysis.gpi import gpi
-from fluxml.analysis.scores import LABELS, scores
+from fluxml.analysis.scores import LABELS, losses, scores
 from fluxml.data.splits import Role
 from fluxml.execution.executor import Executor
 from fluxml.report.figures.stations import gpi_by_station
@@ -57,9 +58,11 @@ class Ranking(Analysis):
 
     def _ranked(self, cells: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
         observed, predicted = cells["observed"].to_numpy(), predicted.loc[cells.index]
+        large = np.where(abs(observed) >= self.relative_from, observed, np.nan)
         table = pd.DataFrame(
-            {label: scores(observed, each.to_numpy()) for label, each in predicted.items()}
+            {label: scores(observed, each.to_numpy(), cells["series"]) for label, each in predicted.items()}
         ).T[SCORES]
-        large = cells["observed"][(abs(observed) >= self.relative_from) & (observed != 0)]
-        table["mre"] = 100 * predicted.loc[large.index].sub(large, axis=0).div(large, axis=0).abs().mean()
+        table["mre"] = [
+            pd.Series(losses(large, each.to_numpy(), "mape")).mean() for _, each in predicted.items()
+        ]
         return table.assign(GPI=gpi(table))

@@ -5,6 +5,7 @@ import numpy as np
 from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
 from fluxml.errors import InputError
+from fluxml.pipeline.ranges import Range
 from fluxml.pipeline.tasks.estimate import Estimate
 from fluxml.studies.candidates import model_kinds
 from fluxml.studies.config import Selection, Study
@@ -58,11 +59,19 @@ def frame_estimate(study: Study, table: Table, targets: list[str], split: Split)
         notes.append(
             f"Beside the inputs, the models know the time of {' and '.join(cycles)} (the key 'calendar')."
         )
+    known = np.isin(roles, [Role.TRAIN, Role.VALIDATION])
+    learned = known & np.isfinite([table.measured(name) for name in targets]).any(axis=0)
+    columns = {name: table.values(name) for name in inputs} | {name: table.measured(name) for name in targets}
+    ranges = {
+        name: Range.of(values[learned], study.is_signed(name), table.variables[name].unit)
+        for name, values in columns.items()
+    }
     task = Estimate(
         targets=targets,
         inputs=inputs,
         history=history if any(kind.uses_history for kind in kinds) else 1,
         units=spreads if len(targets) > 1 else {targets[0]: 1.0},
         cycles=cycles,
+        ranges=ranges,
     )
     return Framing(task, sets, list(dict.fromkeys(notes)), findings)

@@ -14,10 +14,11 @@ from fluxml.data.vocabulary import COORDINATES
 from fluxml.errors import InputError
 from fluxml.pipeline.panel import kinds_of, side_by_side, time_axis
 from fluxml.pipeline.scales import Scale
+from fluxml.pipeline.screening import Screen
 from fluxml.pipeline.tasks.forecast import Forecast
 from fluxml.studies.config import Selection, Study
 from fluxml.studies.framing import Framing, seen_cycles
-from fluxml.studies.inputs import uninformative
+from fluxml.studies.inputs import named_inputs, uninformative
 
 USUAL_HISTORY = 12
 SEASON_SECONDS = 3 * 365 * 86400  # with fewer years, a network takes one year's flood for the season
@@ -25,11 +26,11 @@ LAG_CAP_SECONDS = 5 * 86400
 LAG_CAP_STEPS = (6, 120)
 
 
-def training_frame(table: Table, split: Split, name: str) -> pd.DataFrame:
-    """A variable's measured values in the training period, as time × series."""
+def period_frame(table: Table, split: Split, name: str, *roles: Role) -> pd.DataFrame:
+    """A variable's measured values in some periods, as time × series."""
     time = time_axis(table)
     values = side_by_side(table, table.measured, [name], time, table.series)[..., 0]
-    return pd.DataFrame(values, time, table.series)[split.roles(time) == Role.TRAIN]
+    return pd.DataFrame(values, time, table.series)[np.isin(split.roles(time), roles)]
 
 
 def lag_cap(table: Table, steps: int) -> int:
@@ -50,6 +51,7 @@ def frame_forecast(study: Study, table: Table, targets: list[str], split: Split)
         raise InputError(
             f"{name} cannot be both a target and known ahead. Take it out of 'target' or 'future_inputs'."
         )
+    named_inputs(table, future, targets, "future_inputs")
     notes: list[str] = []
     listed = _offered(study.inputs, table) if isinstance(study.inputs, Selection) else study.inputs
     sets = {}
@@ -68,7 +70,9 @@ def frame_forecast(study: Study, table: Table, targets: list[str], split: Split)
         sets[set_name] = [name for name in found if not reasons[name]]
     inputs = list(dict.fromkeys(name for names in sets.values() for name in names))
 
-    frames = {name: training_frame(table, split, name) for name in [*targets, *inputs]}
+    frames = {name: period_frame(table, split, name, Role.TRAIN) for name in [*targets, *inputs]}
+    known = {name: period_frame(table, split, name, Role.TRAIN, Role.VALIDATION) for name in frames}
+    latest = split.roles(known[targets[0]].index) == Role.VALIDATION
     steps, places, findings = len(frames[targets[0]]), None, {}
     arrivals = pd.Series(0.0, table.series)
     if (study.forecast.network or study.layout) and len(table.series) > 1:
@@ -87,7 +91,6 @@ def frame_forecast(study: Study, table: Table, targets: list[str], split: Split)
     cycles = seen_cycles(table, train) if study.calendar else []
     if steps * table.step_seconds < SEASON_SECONDS:
         cycles = [cycle for cycle in cycles if cycle != "year"]
-    signed = {name.casefold() for name in study.forecast.signed}
     kind_part, kinds = (0, []) if places else kinds_of(table.series)
     task = Forecast(
         targets=targets,
@@ -100,8 +103,9 @@ def frame_forecast(study: Study, table: Table, targets: list[str], split: Split)
         kind_part=kind_part,
         kinds=kinds,
         scales={
-            k: Scale.fit(frame, study.forecast.ratios, k.casefold() in signed) for k, frame in frames.items()
+            k: Scale.fit(frame, study.forecast.ratios, study.is_signed(k)) for k, frame in frames.items()
         },
+        screens={k: Screen.fit(frame, latest, study.is_signed(k)) for k, frame in known.items()},
         fill=study.forecast.fill,
         outliers=study.forecast.outliers,
     )

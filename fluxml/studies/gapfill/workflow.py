@@ -11,6 +11,7 @@ import pandas as pd
 
 from fluxml.data.export import write_csv
 from fluxml.execution.executor import Executor
+from fluxml.execution.local import or_local
 from fluxml.report.page import write_report
 from fluxml.studies.fitting import Progress, silent
 from fluxml.studies.gapfill.config import Gapfill
@@ -18,10 +19,9 @@ from fluxml.studies.gapfill.methods import learner_params
 from fluxml.studies.gapfill.products import Products, make_products
 from fluxml.studies.gapfill.record import prepare_record
 from fluxml.studies.gapfill.writeup import readable, sections, verdict
-from fluxml.studies.outputs import output_folder, staged, write_summary
+from fluxml.studies.outputs import open_output, summary_of, write_summary
 from fluxml.studies.sources import read_source
-from fluxml.tracking.entries import Entries
-from fluxml.tracking.runs import Run, parent_run
+from fluxml.tracking.runs import Run
 
 EXAMPLE_YEAR = "2021"
 PERIODS = {"daily": "D", "monthly": "M", "annual": "Y"}
@@ -35,6 +35,7 @@ class Filled:
     folder: Path
     summary: dict[str, Any]
     table: pd.DataFrame
+    unsent: str  # what has not reached the tracking store, if anything
 
 
 def run_gapfill(
@@ -53,43 +54,46 @@ def run_gapfill(
         settings = settings.model_copy(update={"end": EXAMPLE_YEAR})
     record, digest = prepare_record(source, settings), source.digest()
     progress("data", 1, 1)
-    folder = output_folder(out, "gapfill")
-    with parent_run("gapfill", f"gapfill {settings.target} {source.name}") as run:
+    name = f"gapfill {settings.target} {source.name}"
+    with or_local(executor) as executor, open_output(out, "gapfill", source.files, "gapfill", name) as output:
+        run = output.run
         keys = settings.model_dump(mode="json", exclude={"data": {"files"}}, exclude_none=True)
         run.log(
             {"gapfill": keys, "resolved": {"drivers": record.drivers}},
             tags={"fluxml.simulated": str(source.simulated)},
         )
         run.log_data(source.name, digest)
-        products = make_products(record, settings, executor or Executor(), progress)
+        products = make_products(record, settings, executor, progress)
         sums = {name: products.ledger.sums(frequency) for name, frequency in PERIODS.items()}
         sentences = verdict(products, sums["annual"])
-        _log_results(run, products, sums["annual"], sentences)
-        with staged(folder, run) as stage:
+        thresholds = record.filter.thresholds
+        content = {
+            "method": products.filling.method,
+            "ustar_threshold": None if thresholds.isna().all(axis=None) else thresholds["threshold"].median(),
+            "ustar": _by_year(thresholds),
+            "unit": products.ledger.unit.name,
+            "annual": _by_year(sums["annual"].set_index("period")),
+            "verdict": sentences,
+            "notes": [*record.table.notes, *filter(None, [products.partitioning])],
+            "simulated": source.simulated,
+            "settings": keys,
+        }
+
+        def write(stage: Path) -> None:
             write_csv(products.filled, stage / "filled.csv")
             write_csv(products.filling.scores, stage / "scores.csv")
-            for name, frame in sums.items():
-                write_csv(frame.round(4), stage / f"{name}.csv")
+            for period, frame in sums.items():
+                write_csv(frame.round(4), stage / f"{period}.csv")
             write_report(
                 stage, f"Gap-filled {settings.target}: {source.name}", sentences, sections(products, sums)
             )
-            thresholds = record.filter.thresholds
-            content = {
-                "method": products.filling.method,
-                "ustar_threshold": None
-                if thresholds.isna().all(axis=None)
-                else thresholds["threshold"].median(),
-                "ustar": _by_year(thresholds),
-                "unit": products.ledger.unit.name,
-                "annual": _by_year(sums["annual"].set_index("period")),
-                "verdict": sentences,
-                "notes": [*record.table.notes, *filter(None, [products.partitioning])],
-                "simulated": source.simulated,
-                "settings": keys,
-                "timings": {"total": round(time.perf_counter() - started, 2)},
-            }
-            summary = write_summary(stage, run, digest, content)
-    return Filled(products, folder, summary, readable(sums["annual"]))
+            timings = {"total": round(time.perf_counter() - started, 2)}
+            write_summary(stage, summary_of(digest, content | {"timings": timings}))
+
+        output.folder.write(write)
+        _log_results(run, products, sums["annual"], sentences)
+        run.log_folder(output.folder)
+    return Filled(products, output.folder.path, output.summary, readable(sums["annual"]), output.unsent)
 
 
 def _by_year(frame: pd.DataFrame) -> dict[str, Any]:
@@ -102,7 +106,8 @@ def _log_results(run: Run, products: Products, annual: pd.DataFrame, sentences: 
     filling, scores = products.filling, {}
     for method, own in filling.scores.groupby("method", sort=False):
         scores[method] = _flat(own.set_index("gap")) | {"rmse": filling.expected[method]}
-        run.add_child(method, 0, Entries.of({"method": method}, scores[method]))
+        with run.child(method) as child:
+            child.log({"method": method}, scores[method])
     thresholds = products.record.filter.thresholds[["threshold"]].add_prefix("ustar_")
     run.log(
         metrics=scores[filling.method] | _flat(annual.set_index("period")) | _flat(thresholds),

@@ -2,17 +2,16 @@
 
 import pandas as pd
 
-from fluxml.analysis.scores import LABELS
+from fluxml.analysis.scores import LABELS, RELATIVE
 from fluxml.report.figures import training
 from fluxml.report.page import Picture, Section, Sheet, show_spread
 from fluxml.studies.results import Results, pooled
-from fluxml.studies.scoring import ALL, ENSEMBLE, GROUP, ensembles
+from fluxml.studies.scoring import ENSEMBLE, GROUP, ensembles, is_single
 from fluxml.studies.writeup.verdict import objective_label
 
 DRAWN_MODELS = 20
 DRAWN_CURVES = 8
-_RELATIVE = ["r2", "nse", "pearson_r", "pearson_r2", "kge"]
-_UNITLESS = {*_RELATIVE, "mape", "mre", "n", "coverage", "skill", "pit"}
+_UNITLESS = {*RELATIVE, "mape", "mre", "n", "coverage", "skill", "pit"}
 
 
 def _by_model(results: Results, scores: pd.DataFrame) -> pd.DataFrame:
@@ -30,14 +29,7 @@ def _test_scores(results: Results) -> pd.DataFrame:
     scores = scores[
         (scores["variable"] == results.setup.task.targets[0]) & (scores["lead"] == scores["lead"].min())
     ]
-    if not results.unlike_series:
-        return pooled(scores)
-    medians = scores[_is_single(scores)].groupby(["model", "repeat"])[_RELATIVE].median()
-    return pooled(scores).drop(columns=_RELATIVE).join(medians, on=["model", "repeat"])
-
-
-def _is_single(scores: pd.DataFrame) -> pd.Series:
-    return (scores["series"] != ALL) & ~scores["series"].str.startswith(GROUP)
+    return pooled(scores)
 
 
 def score_table(results: Results) -> pd.DataFrame:
@@ -51,7 +43,7 @@ def score_caption(results: Results) -> str:
     scores, setup = _test_scores(results), results.setup
     lead = f", {scores['lead'].iloc[0]} step ahead" if scores["lead"].iloc[0] else ""
     caption = f"Test scores for {setup.table.label(setup.task.targets[0])}{lead}, on {scores['n'].iloc[0]:,} values."
-    if results.unlike_series and (relative := [LABELS[s] for s in setup.study.scores if s in _RELATIVE]):
+    if len(setup.table.series) > 1 and (relative := [LABELS[s] for s in setup.study.scores if s in RELATIVE]):
         caption += f" {', '.join(relative)}: the median series', as pooling would inflate it."
     return caption
 
@@ -70,9 +62,7 @@ def score_section(results: Results) -> Section:
         lambda rows: rows["split"].str.startswith("test_") & (rows["lead"] == rows["lead"].min())
     ]
     if len(parts):
-        caption = (
-            "Parts of the test period. Rows with missing inputs or a short history are scored only here."
-        )
+        caption = "Parts of the test period. Rows with missing or suspect inputs, or a short history, are scored only here."
         sheets.append(
             Sheet("scores_by_part", caption, _by_model(results, parts).assign(split=parts["split"]))
         )
@@ -91,7 +81,7 @@ def score_section(results: Results) -> Section:
         & (scores["lead"] == scores["lead"].min())
     ]
     if len(first) > 1:
-        each = _by_model(results, first[_is_single(first)])
+        each = _by_model(results, first[is_single(first)])
         sheets.append(Sheet("scores_by_series", "The chosen model for each series and variable.", each))
     text = ["Every model is scored on the same measured rows. Its prediction is the mean over its repeats."]
     for label, scored in results.scored.items():

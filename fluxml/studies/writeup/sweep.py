@@ -6,6 +6,7 @@ import pandas as pd
 
 from fluxml.report.figures import sweep as figures
 from fluxml.report.page import Picture, Section, Sheet, show
+from fluxml.studies.candidates import Candidate
 from fluxml.studies.results import Results
 from fluxml.studies.writeup.verdict import difference, objective_label
 from fluxml.tuning.search import Record, Search
@@ -21,19 +22,22 @@ def trial_table(records: list[Record], space: Space) -> pd.DataFrame:
     return table.convert_dtypes().astype({"number": int, "state": str, "value": float})
 
 
-def against_default(results: Results, default: str) -> str:
-    tuned, untuned = results.validation_losses[[results.best, default]]
-    change = "lowers" if tuned < untuned else "does not lower"
+def against_default(results: Results, default: Candidate) -> str:
+    tuned, untuned = results.validation_losses[[default.model, default.label]]
+    change, kept = (
+        ("lowers", "") if tuned < untuned else ("does not lower", f", so {results.best} is registered")
+    )
     return (
         f"Tuning {change} the validation {objective_label(results)}: {show(tuned)} against {show(untuned)} with the "
-        f"default settings. {results.best} {difference(results, results.best, default)}."
+        f"default settings{kept}. {default.model} {difference(results, default.model, default.label)}."
     )
 
 
-def sweep_section(results: Results, search: Search, records: list[Record], best: Record) -> Section:
+def sweep_section(
+    results: Results, default: Candidate, search: Search, records: list[Record], best: Record
+) -> Section:
     table, label = trial_table(records, search.space), f"Validation {objective_label(results)}"
     states = Counter(table["state"])
-    default = results.scored[f"{results.best}/default"].fit.candidate
     defaults = default.kind(**default.params).get_params(deep=False)
     settings = pd.DataFrame(
         [(name, best.point.get(name), defaults[name]) for name in search.space.dimensions],

@@ -4,11 +4,12 @@ import pandas as pd
 
 from fluxml.analysis.intervals import MIN_STRATUM
 from fluxml.analysis.scores import LABELS
+from fluxml.analysis.significance import UNTESTED
 from fluxml.data.splits import Role
 from fluxml.report.page import show
 from fluxml.studies.fitting import judged
 from fluxml.studies.results import Results, pooled
-from fluxml.studies.scoring import ensembles
+from fluxml.studies.scoring import ensembles, is_single
 
 
 def objective_label(results: Results) -> str:
@@ -20,7 +21,7 @@ def objective_label(results: Results) -> str:
 
 def verdict(results: Results) -> list[str]:
     sentences = [_headline(results), _against_baseline(results), *_featured(results), *_overtaken(results)]
-    sentences += [*_against_last_value(results), *_thin_calibration(results)]
+    sentences += [*_against_last_value(results), *_known_ahead(results), *_thin_calibration(results)]
     if results.setup.table.simulated:
         sentences.append("The data is simulated. Give --data FILE to run the study on your own.")
     return sentences
@@ -28,12 +29,15 @@ def verdict(results: Results) -> list[str]:
 
 def _headline(results: Results) -> str:
     rows = results.judged_rows(results.best)
-    scores = ensembles(pooled(results.scored[results.best].scores)).query("split == 'test'")
+    own = ensembles(results.scored[results.best].scores).query("split == 'test'")
+    scores, each = pooled(own), own[is_single(own)].dropna(subset="r2")
     if len(scores) == 1 and results.setup.task.kind == "estimate":
         target = results.setup.table.variables[scores["variable"].iloc[0]]
-        reached = (
-            f"R² {show(scores['r2'].iloc[0])} and RMSE {show(scores['rmse'].iloc[0])} {target.unit}".strip()
-        )
+        r2 = f"R² {show(scores['r2'].iloc[0])}"
+        if len(each) > 1:
+            worst = each.loc[each["r2"].idxmin()]
+            r2 = f"a median {r2} over {len(each)} series (the worst is {worst['series']}, with {show(worst['r2'])})"
+        reached = f"{r2} and RMSE {show(scores['rmse'].iloc[0])} {target.unit}".strip()
     else:
         reached = f"a {objective_label(results)} of {show(results.comparison.loc[results.best, 'loss'])}"
     covered = rows["observed"].between(rows["lower"], rows["upper"]).mean()
@@ -62,7 +66,7 @@ def difference(results: Results, label: str, rival: str) -> str:
     losses = results.comparison["loss"]
     figures = f"{objective_label(results)} {show(losses[label])} against {show(losses[rival])}"
     row = _test(results, label, rival)
-    if row["outcome"] == "too few rows to tell":
+    if row["outcome"] == UNTESTED:
         return f"cannot be told from {rival}: the test period is too short ({figures})"
     relation = "beats" if losses[label] < losses[rival] else "loses to"
     relation = "cannot be told from" if row["outcome"] == "within noise" else relation
@@ -80,6 +84,9 @@ def _against_baseline(results: Results) -> str:
             if alone
             else "It is a plain baseline: no other model did better on validation rows."
         )
+    if results.ranking.index(baseline) < results.ranking.index(results.best):
+        tested = difference(results, results.best, baseline)
+        return f"The baseline {baseline} did better on validation rows. {results.best} {tested}."
     return f"Against the best baseline, it {difference(results, results.best, baseline)}."
 
 
@@ -104,6 +111,17 @@ def _against_last_value(results: Results) -> list[str]:
     told_apart = _test(results, network, naive)["outcome"] in ("better", "worse")
     plainly = "" if told_apart else "This data cannot tell a network from the last value. "
     return [f"{plainly}The best network, {network}, {difference(results, network, naive)}."]
+
+
+def _known_ahead(results: Results) -> list[str]:
+    names = getattr(results.setup.task, "future_inputs", [])
+    if not names:
+        return []
+    listed = ", ".join(names) if len(names) <= 4 else f"{names[0]} and {len(names) - 1} other inputs"
+    return [
+        f"The models were given the recorded future of {listed}. Unless that is known in advance, these scores "
+        "are an upper bound on the skill of a real forecast, and its intervals must be wider."
+    ]
 
 
 def _thin_calibration(results: Results) -> list[str]:

@@ -1,0 +1,132 @@
+"""A predictor as a folder in MLflow's model format, and reading one back from any address.
+
+The fluxml that is installed does the loading. For a machine that has none, the folder holds a wheel,
+which its requirements name.
+"""
+
+import hashlib
+import platform
+import uuid
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+
+import fluxml
+from fluxml.errors import InputError
+from fluxml.folders import MODEL, files_in
+from fluxml.pipeline.predictor import MANIFEST, Predictor
+from fluxml.resources import copy_package
+from fluxml.tracking.store import SQLITE, connect, tracking_uri
+
+# What a saved model imports.
+REQUIREMENTS = [
+    *("mlflow", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lightgbm", "torch", "deap"),
+    *("pydantic", "pyyaml", "safetensors", "charset-normalizer", "python-calamine", "threadpoolctl"),
+]
+DATA = "data/predictor"
+
+
+def versions() -> dict[str, str]:
+    """The versions in use, without a build's local label such as +cpu."""
+    return {name: metadata.version(name).split("+")[0] for name in REQUIREMENTS}
+
+
+def save_model(predictor: Predictor, folder: Path) -> None:
+    predictor.save(folder / DATA)
+    pinned = [f"{name}=={version}" for name, version in (versions() | _plugin_versions(predictor)).items()]
+    requirements = [*pinned, f"wheels/{_wheel(folder / 'wheels').name}"]
+    (folder / "requirements.txt").write_text("\n".join(requirements))
+    python, task = platform.python_version(), predictor.task
+    flavor = {
+        "loader_module": "fluxml.tracking.flavor",
+        "data": DATA,
+        "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
+        "python_version": python,
+    }
+    site = predictor.identity and predictor.identity.model_dump(mode="json")
+    files = {
+        "MLmodel": {
+            "flavors": {"python_function": flavor},
+            "metadata": {"task": task.kind, "targets": task.targets, "needs": task.needs, "site": site},
+            "mlflow_version": metadata.version("mlflow"),
+            "model_uuid": uuid.uuid4().hex,
+            "utc_time_created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}",
+        },
+        "python_env.yaml": {
+            "python": python,
+            "build_dependencies": ["pip"],
+            "dependencies": ["-r requirements.txt"],
+        },
+        "conda.yaml": {
+            "channels": ["conda-forge"],
+            "dependencies": [f"python={python}", "pip", {"pip": requirements}],
+        },
+    }
+    for name, content in files.items():
+        (folder / name).write_text(yaml.safe_dump(content))
+
+
+def load_predictor(uri: str | Path) -> Predictor:
+    """From a model's folder, the result folder that holds it, or any MLflow address."""
+    for folder in (Path(uri, DATA), Path(uri, MODEL, DATA)):
+        if (folder / MANIFEST).is_file():
+            return Predictor.load(folder)
+    with TemporaryDirectory() as scratch:
+        folder = _fetched(str(uri), scratch) / DATA
+        if not (folder / MANIFEST).exists():
+            raise InputError(f"{uri} is not a fluxml model. Use the model_uri in a run's summary.json.")
+        return Predictor.load(folder)
+
+
+def _fetched(uri: str, scratch: str) -> Path:
+    import mlflow
+
+    store = tracking_uri()
+    if uri.startswith(("models:", "runs:")):
+        if store.startswith(SQLITE) and not Path(store.removeprefix(SQLITE)).exists():
+            raise InputError(
+                f"There is no tracking store at {store}. Run this in the folder where the model was "
+                "trained, or set MLFLOW_TRACKING_URI."
+            )
+        connect()
+    try:
+        return Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch))
+    except (mlflow.MlflowException, OSError) as failure:
+        raise InputError(
+            f"The model {uri} cannot be fetched: {str(failure).rstrip('.')}. "
+            "Use the model_uri in a run's summary.json."
+        ) from None
+
+
+def _plugin_versions(predictor: Predictor) -> dict[str, str]:
+    """The other packages whose models, steps or task the predictor holds."""
+    parts = [
+        *(member.repeats[0][0] for _, member in predictor.members),
+        *predictor.steps.values(),
+        predictor.task,
+    ]
+    modules = {type(part).__module__.partition(".")[0] for part in parts} - {"fluxml"}
+    owners = metadata.packages_distributions() if modules else {}
+    return {name: metadata.version(name) for module in modules for name in owners.get(module, [])}
+
+
+def _wheel(folder: Path) -> Path:
+    """This very code. Its version ends in a digest, as MLflow reuses an environment whose requirements read the same."""
+    from distlib.wheel import Wheel
+
+    folder.mkdir()
+    with TemporaryDirectory(dir=folder) as scratch:
+        code = copy_package(Path(scratch))
+        digest = hashlib.sha256(b"".join((code / name).read_bytes() for name in files_in(code))).hexdigest()
+        wheel = Wheel()
+        wheel.name, wheel.version, wheel.dirname = (
+            "fluxml",
+            f"{fluxml.__version__}+g{digest[:8]}",
+            str(folder),
+        )
+        (info := Path(scratch, f"fluxml-{wheel.version}.dist-info")).mkdir()
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: fluxml\nVersion: {wheel.version}\n")
+        return Path(wheel.build({"purelib": scratch}, {"pyver": ["py3"], "abi": ["none"], "arch": ["any"]}))
