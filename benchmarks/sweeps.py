@@ -1,11 +1,13 @@
 """What a sweep adds to each trial, beside Ray Tune, and what a second worker gains.
 
-Both are steady rates, taken between the ends of two trials, so the start of Ray counts on neither side.
+Both are steady rates, taken between the arrivals of two trials in the store, so the start of Ray counts on neither side.
 Both sides use TPE, two long-lived workers of one thread, and a child run a trial in a SQLite store.
 """
 
 import contextlib
 import os
+import sqlite3
+import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,7 +24,7 @@ from fluxml.studies.loading import load_study
 from fluxml.studies.sweep import SweepOptions, open_sweep
 from fluxml.tracking.store import connect, tracking_uri
 
-EMPTY_TRIALS, EMPTY_WARM_UP = 120, 60
+EMPTY_TRIALS, EMPTY_WARM_UP = 400, 200
 NETWORK_TRIALS, NETWORK_WARM_UP = 24, 4
 STUDY = {"inputs": ["LE", "H", "NETRAD"], "repeats": 1, "baselines": ["ridge"], "history": 1}
 
@@ -64,20 +66,28 @@ def _pace(ends: list[float], warm_up: int) -> float:
 def _sweep(
     model: str, setting: str, params: dict[str, Any], data: str, trials: int, workers: int, device: str
 ) -> list[float]:
-    """When each trial had been logged."""
+    """When each trial had arrived in the store, as a thread that asks it every 50 ms sees it."""
     Path("space.yaml").write_text(f"{setting}: {{type: float, low: 0.001, high: 0.01}}")
     study = load_study("nee", STUDY | {f"params.{model}": params})
     options = SweepOptions(
         model=model, trials=trials, space=Path("space.yaml"), name=f"{model}{workers}", pruner="none"
     )
-    ends = []
+    ends: list[float] = []
+    connect()
+    finished = "SELECT count(*) FROM runs WHERE name LIKE 'trial %' AND status = 'FINISHED'"
 
-    def note(what: str, done: int, total: int) -> None:
-        if what == "trials" and done:
-            ends.append(time.perf_counter())
+    def watch() -> None:
+        with contextlib.closing(sqlite3.connect("mlflow.db", timeout=60)) as store:
+            (before,) = store.execute(finished).fetchone()
+            while len(ends) < trials:
+                time.sleep(0.05)
+                (count,) = store.execute(finished).fetchone()
+                ends.extend([time.perf_counter()] * (count - before - len(ends)))
 
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
     with open_sweep(study, options, [data]) as sweep, open_executor(workers, device=device) as executor:
-        sweep.run(executor, progress=note)
+        sweep.run(executor)
+    watcher.join()
     return ends
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 from fluxml.analysis.blocks import memory, time_blocks
 
 MOST_BLOCKS, FEWEST_BLOCKS = 26, 4
-MEMORIES_A_BLOCK = 8
+MEMORIES_A_BLOCK, FEWEST_MEMORIES = 8, 12
 FEWEST_TIMES = 50  # fewer cannot show their own memory
 DRAWS = 2000
 ALPHA = 0.05
@@ -65,7 +65,8 @@ def _blocks(pair: pd.DataFrame, sizes: pd.Series) -> tuple[int, float]:
         return min(times, MOST_BLOCKS) if annual else 1, 0
     differences = (pair.iloc[:, 0] - pair.iloc[:, 1]) / sizes
     reach = max(memory(differences.to_numpy()), memory(differences.rank().to_numpy())) - 1
-    blocks = int(np.clip(times / (1 + MEMORIES_A_BLOCK * reach), 1, MOST_BLOCKS))
+    fewest = FEWEST_BLOCKS if times >= FEWEST_MEMORIES * (1 + reach) else 1
+    blocks = int(np.clip(times / (1 + MEMORIES_A_BLOCK * reach), fewest, MOST_BLOCKS))
     return blocks, 2 * reach * blocks / times
 
 

@@ -19,7 +19,7 @@ from fluxml.data.units import is_same
 from fluxml.errors import InputError
 from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.steps.average import Average
-from fluxml.pipeline.task import MISSING_INPUTS
+from fluxml.pipeline.task import MISSING_INPUTS, SUSPECT_INPUT
 from fluxml.station import limits
 from fluxml.tracking.model_folder import load_predictor
 
@@ -77,7 +77,7 @@ class LiveModel:
         with self.busy:
             rows = self.predictor.predict_table(table)
         ticks = rows["time"].dt.as_unit("us").astype("int64")
-        rows = rows[(rows["flag"] != MISSING_INPUTS) & (ticks >= first) & (ticks < last)]
+        rows = rows[~rows["flag"].isin([MISSING_INPUTS, SUSPECT_INPUT]) & (ticks >= first) & (ticks < last)]
         return [(name, _measured_by(table, name), rows[rows["variable"] == name]) for name in task.targets]
 
 

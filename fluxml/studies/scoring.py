@@ -99,12 +99,18 @@ def is_single(scores: pd.DataFrame) -> pd.Series:
 
 def _with_medians(scores: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
     """In rows that pool series, the `RELATIVE` scores become those of the median series."""
-    single = scores[is_single(scores)]
-    kinds = cells.drop_duplicates("series").dropna(subset="group").astype({"series": str, "group": str})
-    pools = [ALL, single["series"].map(GROUP + kinds.set_index("series")["group"]).fillna("")]
+    single, pools = scores[is_single(scores)], scores[~is_single(scores)]
+    if pools.empty:
+        return scores
+    kinds = cells.drop_duplicates("series").dropna(subset="group")
+    pool_of = {series: f"{GROUP}{kind}" for series, kind in zip(kinds["series"], kinds["group"], strict=True)}
+    members = [
+        single.assign(series=ALL),
+        single.assign(series=[pool_of.get(s, "") for s in single["series"]]),
+    ]
     keys = SCORE_KEYS[1:]
-    medians = pd.concat(single.assign(series=pool) for pool in pools).groupby(keys)[RELATIVE].median()
-    scores.loc[~is_single(scores), RELATIVE] = scores[keys].join(medians, on=keys)[RELATIVE]
+    medians = pd.concat(members).groupby(keys)[RELATIVE].median()
+    scores.loc[pools.index, RELATIVE] = pools[keys].join(medians, on=keys)[RELATIVE]
     return scores
 
 

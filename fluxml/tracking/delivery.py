@@ -18,7 +18,7 @@ from fluxml.folders import SUMMARY
 from fluxml.tracking import registry
 from fluxml.tracking.outbox import Event
 from fluxml.tracking.runs import SWEEP, TRIAL
-from fluxml.tracking.store import SQLITE, connect, local_folder, run_url, tracking_uri
+from fluxml.tracking.store import SQLITE, connect, local_folder, once, run_url, tracking_uri
 
 PARENT, KEY = "mlflow.parentRunId", "fluxml.key"
 
@@ -75,7 +75,7 @@ class Delivery:
             experiment_id = experiment_id or _experiment_id(self.client, experiment)
             if self.in_doubt or not self.fresh:
                 found = next(iter(find_runs(self.client, [experiment_id], f"tags.{KEY} = '{run}'")), None)
-            found = found or self.client.create_run(experiment_id, time, tags | {KEY: run}, name)
+            found = found or once(self.client.create_run, experiment_id, time, tags | {KEY: run}, name)
         self.runs[run] = found.info
 
     def log(self, run: str, metrics: list[list[Any]], params: dict[str, str], tags: dict[str, str]) -> None:

@@ -15,6 +15,7 @@ from mlflow.models import Model
 
 from fluxml.data.identity import Identity
 from fluxml.errors import InputError
+from fluxml.tracking.store import once
 
 KEY = "fluxml.key"
 
@@ -39,8 +40,13 @@ def register(
         version = versions[0]
     else:
         logged = _logged(client, run, folder, name)
-        version = client.create_model_version(
-            name, logged.model_uri, run.run_id, {KEY: key}, model_id=logged.model_id
+        version = once(
+            client.create_model_version,
+            name,
+            logged.model_uri,
+            run.run_id,
+            {KEY: key},
+            model_id=logged.model_id,
         )
     if version.run_id == run.run_id:
         crowned = champion or "champion" not in client.get_registered_model(name).aliases
@@ -98,7 +104,7 @@ def _valid(name: str) -> str:
 def _logged(client: MlflowClient, run: RunInfo, folder: Path, name: str) -> Any:
     """The run's logged model. One that an earlier attempt has begun is completed."""
     begun = client.search_logged_models([run.experiment_id], f"source_run_id = '{run.run_id}'")
-    logged = begun[0] if begun else client.create_logged_model(run.experiment_id, name, run.run_id)
+    logged = begun[0] if begun else once(client.create_logged_model, run.experiment_id, name, run.run_id)
     with TemporaryDirectory() as scratch:
         copy = shutil.copytree(folder, Path(scratch, "model"))
         described = Model.load(copy)
@@ -107,5 +113,5 @@ def _logged(client: MlflowClient, run: RunInfo, folder: Path, name: str) -> Any:
         client.log_model_artifacts(logged.model_id, str(copy))
     client.finalize_logged_model(logged.model_id, "READY")
     if not getattr(client.get_run(run.run_id).outputs, "model_outputs", None):
-        client.log_outputs(run.run_id, [LoggedModelOutput(logged.model_id, 0)])
+        once(client.log_outputs, run.run_id, [LoggedModelOutput(logged.model_id, 0)])
     return logged

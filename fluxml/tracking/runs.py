@@ -28,7 +28,9 @@ def _sender(*arguments: str) -> "subprocess.Popen[str]":
     environment = {
         "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
         **os.environ,
-        "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # MLflow would repeat a request that may have arrived
+        "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # at once; it is the sender that waits
+        "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+        "MLFLOW_HTTP_REQUEST_BACKOFF_JITTER": "0",
         "MLFLOW_TRACKING_URI": tracking_uri(),
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
         "OMP_NUM_THREADS": "1",

@@ -111,7 +111,6 @@ def deliver(own: Queue, earlier: list[Queue]) -> str:
             return failure
         return None
 
-    pause = 0.1
     while True:
         own.news.clear()
         last = own.closed.is_set()
@@ -124,13 +123,13 @@ def deliver(own: Queue, earlier: list[Queue]) -> str:
             brief = own.interrupted or is_refusal(failure) or tracking_uri().startswith(SQLITE)
             if last and time.monotonic() - own.progress > (SHORT_PATIENCE if brief else PATIENCE):
                 return reason_of(failure)
-            time.sleep(pause := min(2 * pause, LONGEST_PAUSE))
+            time.sleep(min(0.1 + (time.monotonic() - own.progress) / 5, LONGEST_PAUSE))
         elif last:
             if own.folder:
                 outbox.discard(own.folder)
             return ""
         else:
-            pause, earlier = 0.1, [] if busy else earlier
+            earlier = [] if busy else earlier
             own.news.wait()
 
 

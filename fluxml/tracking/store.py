@@ -3,8 +3,10 @@
 import hashlib
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
+from unittest import mock
 from urllib.parse import urlsplit
 
 from filelock import FileLock
@@ -14,6 +16,8 @@ from fluxml.folders import state_folder
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+
+T = TypeVar("T")
 
 SQLITE = "sqlite:///"
 UI_ADDRESS = "http://127.0.0.1:5000"
@@ -55,6 +59,12 @@ def run_url(experiment_id: str, run_id: str) -> str:
 
 def _without_login(uri: str) -> str:
     return re.sub(r"//[^/].*@", "//", uri).partition("?")[0].rstrip("/")
+
+
+def once(request: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    """Make a request that creates something. MLflow would repeat it when only its answer was lost."""
+    with mock.patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0"):
+        return request(*arguments, **options)
 
 
 def connect() -> "MlflowClient":

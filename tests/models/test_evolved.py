@@ -80,10 +80,22 @@ def error(model):
     return np.sqrt(np.mean((model.fit(X[:400], Y[:400]).predict(X[400:]) - Y[400:]) ** 2))
 
 
-@pytest.mark.parametrize("search", ["ga", "mea"])
-def test_either_search_improves_an_elm(search):
-    settings = {"hidden": 8, "activation": "sin", "scaling": "range"}
-    assert error(MeaElm(evolve=search, **settings)) < 0.75 * error(Elm(**settings))
+def test_either_search_beats_random_search_of_the_same_cost():
+    """The plain ELM's error varies by a quarter with its seed, so five seeds are compared."""
+    settings = [
+        {"hidden": 8, "activation": "sin", "scaling": "range", "random_state": seed} for seed in range(5)
+    ]
+    plain = np.mean([error(Elm(**each)) for each in settings])
+    for search in ("ga", "mea"):
+        evolved = [MeaElm(evolve=search, **each) for each in settings]
+        found = np.mean(list(map(error, evolved)))
+        cost = max(model.curves_["evaluations"][-1] for model in evolved)
+        assert (
+            found
+            < np.mean([error(MeaElm(evolve="random", evaluations=cost, **each)) for each in settings])
+            < plain
+        )
+    assert found < 0.6 * plain
 
 
 @pytest.mark.parametrize("search", ["ga", "mea"])

@@ -70,7 +70,7 @@ def test_init_overwrites_nothing_and_writes_nothing_that_would_fail(tower_file):
     Path("study.yaml").write_text("mine")
     with pytest.raises(InputError, match="--force"):
         write_study([tower_file], Path("study.yaml"))
-    with pytest.raises(InputError, match="overwrite the data"):
+    with pytest.raises(InputError, match="overwrite the input"):
         write_study([tower_file], tower_file, replace=True)
     with pytest.raises(InputError, match="no variable 'LEE'"):
         write_study([tower_file], Path("study.yaml"), {"target": "LEE"}, replace=True)

@@ -119,12 +119,10 @@ def test_flows_in_another_unit_are_flagged_and_a_record_flood_is_still_forecast(
 def test_forecasts_from_a_stale_value_cover_as_the_others_do():
     raw = river.simulate(days=1826)
     holes = (raw["date"] >= "2020") & (np.random.default_rng(0).random(len(raw)) < 0.1)
-    rows = results_of("river", raw.assign(flow=raw["flow"].mask(holes)), RIVER).scores
-    assert rows.query("split == 'test_missing_inputs' and variable == 'flow'")["coverage"].iloc[0] >= 0.85
-    assert (
-        rows.query("split == 'test_missing_inputs' and variable == 'flow' and lead == 1")["coverage"].min()
-        >= 0.85
-    )
+    rows = results_of("river", raw.assign(flow=raw["flow"].mask(holes)), RIVER).predictions()
+    rows = rows[rows["variable"] == "flow"]
+    coverage = rows["observed"].between(rows["lower"], rows["upper"]).groupby(rows["flag"]).mean()
+    assert coverage["missing_inputs"] >= max(0.85, coverage["complete"])
 
 
 def test_an_input_far_outside_training_is_flagged_and_widens_the_interval(tower):

@@ -32,7 +32,7 @@ class Store:
         return f"http://127.0.0.1:{self.port}"
 
     def start(self):
-        options = f"--backend-store-uri sqlite:///served.db --port {self.port} --workers 1"
+        options = f"--backend-store-uri sqlite:///served.db --port {self.port} --workers 1 --uvicorn-opts=--no-access-log"
         command = ["-m", "mlflow", "server", *options.split()]
         plain = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_TRACKING_URI": ""}
         self.running.enter_context(server(command, f"{self.direct}/health", self.folder, **plain))

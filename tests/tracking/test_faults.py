@@ -62,7 +62,7 @@ def command(tower_file, puppet, tmp_path):  # noqa: F811
 
 
 def ended(process, status, messages=0):
-    found = process.wait(240)
+    found = process.wait(150)
     log = Path("log").read_text()
     assert (
         (found, log.count("Error:")) == (status, messages) and "Traceback" not in log and "s3cret" not in log

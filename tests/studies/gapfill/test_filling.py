@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fluxml.analysis.blocks import memory
 from fluxml.data.read import read_table
 from fluxml.data.simulated.tower import simulate
 from fluxml.execution.executor import Executor
@@ -21,6 +22,21 @@ def tharandt(**keys):
     settings = settings_of(**keys)
     return make_products(
         prepare_record(read_table([real_file("flux/Example_DETha98.txt")]), settings), settings, Executor(1)
+    )
+
+
+def assert_widths_follow_errors(harder, easier):
+    """Given two sets of widths and errors: intervals are as much wider as the errors are larger.
+
+    The simulated noise is Laplace's, so a mean of n independent absolute errors has a relative standard error of
+    1 / √n. The ratio of two such means is allowed two of its standard errors.
+    """
+    widths, errors = ([each.abs().dropna() for each in pair] for pair in zip(harder, easier, strict=True))
+    allowed = 2 * np.sqrt(sum(memory(each.to_numpy()) / len(each) for each in errors))
+    assert (
+        1
+        < widths[0].mean() / widths[1].mean()
+        == pytest.approx(errors[0].mean() / errors[1].mean(), rel=allowed)
     )
 
 
@@ -56,7 +72,9 @@ def test_the_default_beats_mds_on_values_it_never_saw_and_alters_no_measurement(
     assert filled["NEE_F"][measured].equals(raw["FC"][measured])
     assert (filled["NEE_F_QC"] == 0).tolist() == measured.tolist()
     width, day = filled["upper"] - filled["lower"], tower["SW_IN"] > 10
-    assert width[day].mean() > 1.1 * width[~day].mean()
+    assert_widths_follow_errors(
+        *((width[rows], (filled["NEE_F"] - tower["FC"])[rows]) for rows in (hidden & day, hidden & ~day))
+    )
 
 
 def test_a_job_sees_neither_the_hidden_values_nor_the_other_fluxes(tower):
@@ -94,12 +112,15 @@ def test_artificial_gaps_have_every_kind_and_copy_the_sites_own():
 
 
 def test_a_power_cut_is_filled_with_wider_intervals(tower):
+    truth = tower["FC"].mask(tower["FC"] == MISSING)
     tower.loc[rows_of(30, 2), "FC"] = MISSING
     cut = tower.copy()
     cut.loc[rows_of(30, 2), "NETRAD":] = MISSING
     keys = {"method": "ml", "learners": ["weather_boosting"]}
     lit, dark = (products_of(raw, **keys).filled.loc[rows_of(30, 2)] for raw in (tower, cut))
-    assert (dark["upper"] - dark["lower"]).mean() > 1.1 * (lit["upper"] - lit["lower"]).mean()
+    assert_widths_follow_errors(
+        *((each["upper"] - each["lower"], each["NEE_F"] - truth) for each in (dark, lit))
+    )
     assert (set(lit["NEE_F_QC"]), set(dark["NEE_F_QC"])) == ({1}, {2})
     assert dark["NEE_F"].corr(lit["NEE_F"]) > 0.8
 
