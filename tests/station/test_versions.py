@@ -35,4 +35,4 @@ def test_a_store_of_version_1_is_read_whole():
             values = values.groupby(pd.to_datetime(expected["time"]).dt.floor("5min")).mean()
             values["WD"] = np.angle(values["WD"], deg=True) % 360
             np.testing.assert_allclose(means.iloc[:, 2:], values)
-            assert station.post(at(86400, CO2=400), simulated=name != "roof")["new"] == 1
+            assert station.post(at(86400, CO2=400), simulated=True)["new"] == 1
