@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from benchmarks.harness import Bench
-from fluxml.data.read import read_table
 from fluxml.data.windows import Windows
+from fluxml.io.read import read_table
 
 FILE = "flux/AMF_US-Tw3_BASE_HH_5-5.csv.gz"
 INPUTS = ("LE", "H", "RH", "EA", "NETRAD")

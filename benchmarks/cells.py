@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from benchmarks.harness import Bench, Row, timed
-from fluxml.data.read import read_table
 from fluxml.data.splits import Role
+from fluxml.evaluation.preparation import set_up
+from fluxml.io.read import read_table
 from fluxml.models import registry
 from fluxml.studies.loading import load_study
-from fluxml.studies.setup import set_up
 
 SEEDS = 3
 TARGET = 0.43

@@ -11,14 +11,14 @@ from torch import nn
 
 from benchmarks.harness import Bench, Row, timed
 from fluxml.data.options import Site
-from fluxml.data.read import frame_to_table
 from fluxml.data.simulated import sensor, stations
 from fluxml.data.table import Table
 from fluxml.evolution import optimiser
 from fluxml.evolution.search import Space
+from fluxml.io.read import frame_to_table
 from fluxml.models.estimate.ga_bp import GaBp
 from fluxml.models.estimate.mea_elm import MeaElm
-from fluxml.models.populations import Elms, Perceptrons
+from fluxml.models.nn.populations import Elms, Perceptrons
 from fluxml.pipeline.steps.et0 import Et0
 from fluxml.pipeline.steps.weather import Weather
 

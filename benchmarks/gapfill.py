@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import ROOT, Bench, Row, timed
-from fluxml.data.read import frame_to_table
 from fluxml.data.simulated.tower import simulate
+from fluxml.io.read import frame_to_table
 from fluxml.studies.gapfill.config import Gapfill
-from fluxml.studies.gapfill.methods import Material
-from fluxml.studies.gapfill.record import prepare_record
+from fluxml.tower.methods import Material
+from fluxml.tower.record import prepare_record
 
 
 def seconds(days: int, bench: Bench) -> tuple[float, float]:

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Bench, Row
-from fluxml.data.read import read_table
 from fluxml.data.table import Table
 from fluxml.execution.executor import Executor
+from fluxml.io.read import read_table
 from fluxml.physics.ustar import too_calm
 from fluxml.studies.gapfill.config import Gapfill
-from fluxml.studies.gapfill.methods import Material
-from fluxml.studies.gapfill.products import make_products
-from fluxml.studies.gapfill.record import prepare_record
+from fluxml.tower.methods import Material
+from fluxml.tower.products import make_products
+from fluxml.tower.record import prepare_record
 
 SITES = {
     "US-Tw3 2017": ("flux/AMF_US-Tw3_BASE_HH_5-5.csv.gz", "2017"),

@@ -21,12 +21,12 @@ from benchmarks._towers import (
     plain_train,
 )
 from benchmarks.harness import Bench, Row, timed
-from fluxml.data.read import read_table
+from fluxml.evaluation.fitting import fit_candidates, held_out
+from fluxml.evaluation.preparation import set_up
+from fluxml.evaluation.scoring import score_fit
 from fluxml.execution.executor import Executor
-from fluxml.studies.fitting import fit_candidates, held_out
+from fluxml.io.read import read_table
 from fluxml.studies.loading import load_study
-from fluxml.studies.scoring import score_fit
-from fluxml.studies.setup import set_up
 
 REPEATS = 10
 MODELS = ["tcn", "lstm", "ann", "svr", "elm"]

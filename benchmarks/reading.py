@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import ROOT, Bench, Row, timed
-from fluxml.data.read import read_table
+from fluxml.io.read import read_table
 
 TOWER = "flux/AMF_US-Tw3_BASE_HH_5-5.csv.gz"
 MAX_RATIO, TIMES, MAX_GROWTH = 2, 10, 12
 # A fresh process's seconds for one read, and how far that raised its peak memory, in MB (Linux only).
 ONE_READ = """
 import pathlib, re, sys, time
-from fluxml.data.read import read_table
+from fluxml.io.read import read_table
 
 def peak():
     return int(re.search(r"VmHWM:\\s+(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) / 1024

@@ -8,13 +8,13 @@ from concurrent.futures import ProcessPoolExecutor
 import pandas as pd
 
 from benchmarks.harness import Bench, Row, timed
-from fluxml.data.read import frame_to_table
 from fluxml.data.simulated import river, tower
+from fluxml.evaluation.fitting import fit_candidates, held_out
+from fluxml.evaluation.preparation import set_up
+from fluxml.evaluation.scoring import score_fit
 from fluxml.execution.executor import Executor
-from fluxml.studies.fitting import fit_candidates, held_out
+from fluxml.io.read import frame_to_table
 from fluxml.studies.loading import load_study
-from fluxml.studies.scoring import score_fit
-from fluxml.studies.setup import set_up
 
 LIMIT = 12
 

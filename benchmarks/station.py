@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import ROOT, Bench, Row, timed
-from fluxml.data.store.database import open_store
 from fluxml.station.accounts import add_station
 from fluxml.station.replay import replay
+from fluxml.store.database import open_store
 
 VARIABLES = ["CO2", "TA", "RH", "WS", "WD"]
 VALUES = 10_000_000

@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fluxml.data.read import read_table
 from fluxml.errors import InputError
 from fluxml.execution import Executor
+from fluxml.io.read import read_table
 from fluxml.pipeline.predictor import Predictor
 from fluxml.studies.loading import load_study
 from fluxml.studies.sweep import SweepOptions, open_sweep

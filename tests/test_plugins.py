@@ -57,7 +57,7 @@ def test_the_numerical_packages_import_without_mlflow_or_ray():
     code = """
 import importlib, pkgutil, sys
 sys.modules["mlflow"] = sys.modules["ray"] = None
-for name in ("pipeline", "models", "evolution", "analysis", "physics", "data"):
+for name in "report evaluation tower pipeline models evolution analysis store io data physics".split():
     package = importlib.import_module(f"fluxml.{name}")
     for module in pkgutil.walk_packages(package.__path__, f"fluxml.{name}."):
         if ".migrations" not in module.name:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from fluxml.studies.config import Study
+    from fluxml.evaluation.study import Study
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="A built-in study's name, or a study file.")]
 Data = Annotated[

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fluxml.data.series import SITE_ID
+from fluxml.data.names import SITE_ID
 from fluxml.data.table import Table
 from fluxml.settings import Settings
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from fluxml.data.units import is_unit, stated
 
+SITE_ID = re.compile(r"(?<![A-Za-z])[A-Z]{2}-[A-Z0-9x][A-Za-z0-9]{2}(?![A-Za-z0-9])")
 _BRACKETED = re.compile(r"(.+?)[\s_]*(?:\[(.*)\]|[(（](.*)[)）])")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0\ufeff\u200b]")
 _QUOTED_FORMULA = re.compile(r"^'(?=[=+\-@\t\r])")

@@ -14,6 +14,8 @@ from fluxml.data.names import key
 from fluxml.errors import InputError, suggest
 from fluxml.settings import Settings
 
+DAY = 86400  # seconds
+
 
 class Variable(Settings):
     """Where a variable came from. `unit` is its unit in the table, `source_unit` that in the file."""

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from fluxml.evolution import optimiser
-from fluxml.models import trainer
 from fluxml.models.base import Count, Examples, Model, Monitor, NonNegative, Positive, refitting
 from fluxml.models.devices import resolve_device
 from fluxml.models.evolving import Search
-from fluxml.models.heads import evolve_head
-from fluxml.models.trainer import Batch, Learner, Schedule, masked_mse
+from fluxml.models.nn import trainer
+from fluxml.models.nn.heads import evolve_head
+from fluxml.models.nn.trainer import Batch, Learner, Schedule, masked_mse
 
 MIN_BATCHES = 24  # batches shrink on small data, so that an epoch still makes progress
 MIN_BATCH_SIZE = 16

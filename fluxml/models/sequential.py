@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from fluxml.data.windows import Windows
 from fluxml.models.base import Count, Examples
 from fluxml.models.neural import Neural
-from fluxml.models.trainer import Batch
+from fluxml.models.nn.trainer import Batch
 
 INFERENCE_STEPS = 8192
 

@@ -11,11 +11,11 @@ import pandas as pd
 
 from fluxml.analysis.intervals import BOUNDS, Conformal
 from fluxml.data.identity import Identity
-from fluxml.data.layout import Layout
 from fluxml.data.options import Site
-from fluxml.data.read import frame_to_table
 from fluxml.data.table import Table
 from fluxml.errors import InputError
+from fluxml.io.read import frame_to_table
+from fluxml.io.schema import Layout
 from fluxml.models import registry
 from fluxml.models.storage import load_model, save_model
 from fluxml.models.threads import thread_limit

@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from fluxml.data.export import write_csv
+from fluxml.io.export import write_csv
 from fluxml.report.style import render
 
 PAGE_ROWS = 80  # a longer table is cut on the page, and whole in its CSV file

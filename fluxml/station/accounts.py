@@ -7,11 +7,11 @@ import unicodedata
 from sqlalchemy import Connection, Engine, Table, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from fluxml.data.store.database import writing
-from fluxml.data.store.schema import readers, stations
-from fluxml.data.store.stations import Station, all_stations
 from fluxml.errors import InputError
 from fluxml.station import limits
+from fluxml.store.database import writing
+from fluxml.store.schema import readers, stations
+from fluxml.store.stations import Station, all_stations
 
 
 def check_name(name: str) -> None:

@@ -11,17 +11,17 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from fluxml.data.export import to_csv
-from fluxml.data.store.averages import is_direction
-from fluxml.data.store.query import MAX_STEP, Period, read_period
-from fluxml.data.store.schema import BLOCK_SECONDS
-from fluxml.data.store.stations import Station, channels_of, find_station
-from fluxml.data.variables import UNITS
 from fluxml.errors import InputError
+from fluxml.io.export import to_csv
+from fluxml.io.variables import UNITS
 from fluxml.station import limits
 from fluxml.station.access import Readable, Writer, refuse_other_sites
 from fluxml.station.batch import Refused, parse_batch
 from fluxml.station.ingest import Receipt, store_batch
+from fluxml.store.averages import is_direction
+from fluxml.store.query import MAX_STEP, Period, read_period
+from fluxml.store.schema import BLOCK_SECONDS
+from fluxml.store.stations import Station, channels_of, find_station
 
 router = APIRouter(prefix="/api", dependencies=[Depends(refuse_other_sites)])
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from fluxml.data.numbers import MISSING_CODES
-from fluxml.data.store.stations import Station
 from fluxml.errors import InputError
+from fluxml.io.numbers import MISSING_CODES
 from fluxml.station import limits
 from fluxml.station.accounts import check_name
+from fluxml.store.stations import Station
 
 RESERVED = ("time", "station", "series")  # columns of the download and of every table
 

@@ -7,13 +7,13 @@ from datetime import datetime
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Engine, Table, bindparam, delete, insert, select, update
 
-from fluxml.data.store.averages import add_up, terms
-from fluxml.data.store.database import writing
-from fluxml.data.store.query import Period
-from fluxml.data.store.schema import BLOCK, blocks, channels, readings, stations
-from fluxml.data.store.stations import Station, all_stations, find_station, time_of
 from fluxml.station import limits
 from fluxml.station.batch import Batch, Refused
+from fluxml.store.averages import add_up, terms
+from fluxml.store.database import writing
+from fluxml.store.query import Period
+from fluxml.store.schema import BLOCK, blocks, channels, readings, stations
+from fluxml.store.stations import Station, all_stations, find_station, time_of
 
 
 @dataclass

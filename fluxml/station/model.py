@@ -8,19 +8,19 @@ from typing import Self
 import pandas as pd
 from sqlalchemy import Engine
 
-from fluxml.data.grid import in_words
-from fluxml.data.read import frame_to_table
-from fluxml.data.store.query import Period, read_period
-from fluxml.data.store.schema import SECOND
-from fluxml.data.store.source import store_layout
-from fluxml.data.store.stations import Station, time_of
 from fluxml.data.table import Table
 from fluxml.data.units import is_same
 from fluxml.errors import InputError
+from fluxml.io.grid import in_words
+from fluxml.io.read import frame_to_table
 from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.steps.average import Average
 from fluxml.pipeline.task import MISSING_INPUTS, SUSPECT_INPUT
 from fluxml.station import limits
+from fluxml.store.query import Period, read_period
+from fluxml.store.schema import SECOND
+from fluxml.store.source import store_layout
+from fluxml.store.stations import Station, time_of
 from fluxml.tracking.model_folder import load_predictor
 
 MARGIN_STEPS = 16  # read round a range beyond the model's history, for steps that fill gaps

@@ -11,9 +11,9 @@ import httpx
 import pandas as pd
 
 from fluxml.data.options import DataOptions
-from fluxml.data.read import read_table
 from fluxml.errors import InputError, suggest
 from fluxml.hosts import is_loopback
+from fluxml.io.read import read_table
 from fluxml.settings import nested
 from fluxml.station import limits
 from fluxml.station.ingest import Receipt

@@ -1,12 +1,12 @@
 """The base of analyses, which a study lists under `analyses`."""
 
 from fluxml.errors import InputError
+from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.page import Section
 from fluxml.settings import Settings
-from fluxml.studies.fitting import Progress
-from fluxml.studies.results import Results
-from fluxml.studies.setup import Setup
 
 
 class Analysis(Settings):

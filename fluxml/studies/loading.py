@@ -9,8 +9,8 @@ import yaml
 
 from fluxml.analysis.scores import LABELS
 from fluxml.errors import InputError, suggest
+from fluxml.evaluation.study import Study
 from fluxml.resources import bundled
-from fluxml.studies.config import Study
 
 # A mapping under these keys is one value: an override replaces it, where others are merged into.
 _WHOLE = {"input_sets", "layout"}

@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from fluxml.data.export import write_csv
-from fluxml.data.files import expand
-from fluxml.data.read import read_table
-from fluxml.data.store.address import is_store
-from fluxml.data.store.source import read_store
 from fluxml.errors import InputError
 from fluxml.folders import refuse_overwriting
+from fluxml.io.export import write_csv
+from fluxml.io.files import expand
+from fluxml.io.read import read_table
 from fluxml.settings import nested
+from fluxml.store.address import is_store
+from fluxml.store.source import read_store
 from fluxml.tracking.model_folder import load_predictor
 
 

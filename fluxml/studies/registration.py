@@ -1,6 +1,6 @@
 """The name under which a study's model is registered."""
 
-from fluxml.studies.setup import Setup
+from fluxml.evaluation.preparation import Setup
 from fluxml.tracking.runs import Registration, check_name
 
 

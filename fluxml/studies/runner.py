@@ -9,26 +9,27 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from fluxml.data.export import write_csv
+from fluxml.evaluation.candidates import Candidate
+from fluxml.evaluation.fitting import fit_candidates, held_out
+from fluxml.evaluation.preparation import Setup, set_up
+from fluxml.evaluation.results import Results
+from fluxml.evaluation.scoring import score_fit
+from fluxml.evaluation.study import Study
 from fluxml.execution.executor import Executor
 from fluxml.execution.local import or_local
+from fluxml.execution.progress import Progress, silent
 from fluxml.folders import MODEL
+from fluxml.io.export import write_csv
 from fluxml.report.page import Section, write_report
+from fluxml.report.sections.comparison import score_caption, score_section, score_table, training_section
+from fluxml.report.sections.predictions import prediction_section
+from fluxml.report.sections.provenance import data_section
+from fluxml.report.sections.verdict import verdict
 from fluxml.studies.analyses import ANALYSES
-from fluxml.studies.candidates import Candidate
-from fluxml.studies.config import Study
-from fluxml.studies.fitting import Progress, fit_candidates, held_out, silent
-from fluxml.studies.logbook import log_candidate, log_study, metrics_of
 from fluxml.studies.outputs import Output, open_output, summary_of, write_summary
 from fluxml.studies.registration import check_registration, registration
-from fluxml.studies.results import Results
-from fluxml.studies.scoring import score_fit
-from fluxml.studies.setup import Setup, set_up
+from fluxml.studies.run_logging import log_candidate, log_study, metrics_of
 from fluxml.studies.sources import load_table
-from fluxml.studies.writeup.comparison import score_caption, score_section, score_table, training_section
-from fluxml.studies.writeup.predictions import prediction_section
-from fluxml.studies.writeup.provenance import data_section
-from fluxml.studies.writeup.verdict import verdict
 from fluxml.tracking.model_folder import save_model
 from fluxml.tracking.runs import Run
 

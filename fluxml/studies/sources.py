@@ -1,18 +1,21 @@
 """Where a table comes from: files, a station store or a simulated example."""
 
+import importlib
+import pkgutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fluxml.data import simulated
 from fluxml.data.options import DataOptions, Site
-from fluxml.data.read import read_table
-from fluxml.data.simulated import example_table
-from fluxml.data.store.address import is_store
 from fluxml.data.table import Table
-from fluxml.errors import InputError
+from fluxml.errors import InputError, suggest
+from fluxml.evaluation.study import Study
+from fluxml.io.read import frame_to_table, read_table
 from fluxml.passwords import holds_password
 from fluxml.settings import nested
-from fluxml.studies.config import Study
+from fluxml.store.address import is_store
 
 
 def read_source(data: Sequence[str | Path], options: DataOptions, site: Site, example: str | None) -> Table:
@@ -24,7 +27,7 @@ def read_source(data: Sequence[str | Path], options: DataOptions, site: Site, ex
         )
     files = data or options.files
     if any(map(is_store, files)):
-        from fluxml.data.store.source import read_store
+        from fluxml.store.source import read_store
 
         return read_store(files, options, site.utc_offset)
     if files:
@@ -41,3 +44,13 @@ def load_table(study: Study, data: Sequence[str | Path]) -> Table:
 def preview(data: Sequence[str | Path], overrides: Mapping[str, Any]) -> Table:
     """The table that a study with these dotted keys would get."""
     return load_table(Study.parse({"name": "?", "target": "?"} | nested(overrides)), data)
+
+
+def example_table(name: str, options: DataOptions) -> Table:
+    names = [
+        module.name for module in pkgutil.iter_modules(simulated.__path__) if not module.name.startswith("_")
+    ]
+    if name not in names:
+        raise InputError(f"There is no simulated example called '{name}'. {suggest(name, names)}")
+    raw = importlib.import_module(f"{simulated.__name__}.{name}").simulate()
+    return replace(frame_to_table(raw, options, f"simulated-{name}"), simulated=True)

@@ -11,14 +11,14 @@ import pandas as pd
 import yaml
 
 from fluxml.data.table import Table
-from fluxml.data.variables import relatives
-from fluxml.data.vocabulary import COORDINATES
 from fluxml.errors import InputError
+from fluxml.evaluation.preparation import Setup, set_up
+from fluxml.evaluation.study import FORMAT_VERSION, Study
 from fluxml.folders import refuse_overwriting
+from fluxml.io.variables import relatives
+from fluxml.io.vocabulary import COORDINATES
+from fluxml.pipeline.inputs import uninformative
 from fluxml.settings import nested
-from fluxml.studies.config import FORMAT_VERSION, Study
-from fluxml.studies.inputs import uninformative
-from fluxml.studies.setup import Setup, set_up
 from fluxml.studies.sources import preview
 
 LIKELY_TARGETS = ["NEE", "flow", "level", "yield", "CO2", "LE"]

@@ -14,25 +14,25 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import Field
 
-from fluxml.data.export import write_csv
 from fluxml.errors import InputError
+from fluxml.evaluation.candidates import Candidate, model_kinds
+from fluxml.evaluation.preparation import Setup, set_up
+from fluxml.evaluation.results import Results
+from fluxml.evaluation.study import Study
+from fluxml.evaluation.trials import Trials
 from fluxml.execution.executor import Executor
 from fluxml.execution.local import or_local
+from fluxml.execution.progress import Progress, silent
 from fluxml.folders import SUMMARY, copy_files, run_files
+from fluxml.io.export import write_csv
+from fluxml.report.sections.sweep import against_default, sweep_section, trial_table
 from fluxml.settings import Settings
-from fluxml.studies.candidates import Candidate, model_kinds
-from fluxml.studies.config import Study
-from fluxml.studies.fitting import Progress, silent
-from fluxml.studies.logbook import log_study
 from fluxml.studies.outputs import Output, open_output
 from fluxml.studies.registration import check_registration
-from fluxml.studies.results import Results
+from fluxml.studies.run_logging import log_study
 from fluxml.studies.runner import Finished, compare, publish
-from fluxml.studies.setup import Setup, set_up
 from fluxml.studies.sources import load_table
 from fluxml.studies.spaces import load_space
-from fluxml.studies.trials import Trials
-from fluxml.studies.writeup.sweep import against_default, sweep_section, trial_table
 from fluxml.tracking.entries import safe_key
 from fluxml.tracking.runs import SWEEP, TRIAL, Run, is_project_run, sync
 from fluxml.tracking.store import SQLITE, store_key, sweep_folder, tracking_uri

@@ -10,9 +10,9 @@ from mlflow.entities import Metric
 from mlflow.models.evaluation import EvaluationResult, ModelEvaluator
 
 from fluxml.analysis.scores import scores
-from fluxml.data.numbers import MISSING_CODES
-from fluxml.data.read import frame_to_table
 from fluxml.errors import InputError
+from fluxml.io.numbers import MISSING_CODES
+from fluxml.io.read import frame_to_table
 from fluxml.tracking.entries import entries
 
 

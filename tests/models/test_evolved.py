@@ -4,16 +4,16 @@ import torch
 from torch import nn
 
 from fluxml.evolution import optimiser
-from fluxml.models import populations
 from fluxml.models.estimate.bp import Bp, hidden_sizes
 from fluxml.models.estimate.elm import Elm
 from fluxml.models.estimate.ga_bp import GaBp
 from fluxml.models.estimate.mea_elm import MeaElm
 from fluxml.models.evolving import set_weights
-from fluxml.models.heads import evolve_head
-from fluxml.models.layers import Perceptron
-from fluxml.models.populations import Elms, Perceptrons
-from fluxml.models.trainer import masked_mse
+from fluxml.models.nn import populations
+from fluxml.models.nn.heads import evolve_head
+from fluxml.models.nn.layers import Perceptron
+from fluxml.models.nn.populations import Elms, Perceptrons
+from fluxml.models.nn.trainer import masked_mse
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(-1, 1, (600, 3))

@@ -11,7 +11,7 @@ from fluxml.models.forecast._cells import CELLS, GridConvolution, RecurrentLayer
 from fluxml.models.forecast._network import StationHead
 from fluxml.models.forecast.lstm import LstmBackbone
 from fluxml.models.storage import load_model, save_model
-from tests.studies.fitted import setup_of
+from tests.evaluation.fitted import setup_of
 
 MODELS = registry("forecast")
 NAMES = [name for name in MODELS.names() if not MODELS[name].combines]

@@ -6,16 +6,16 @@ import torch
 from torch import nn
 
 from fluxml.data.windows import Windows
-from fluxml.models import trainer
 from fluxml.models.base import Examples
 from fluxml.models.common.blend import Blend
-from fluxml.models.convolution import CausalLayer, Masks
 from fluxml.models.estimate.ann import Ann
 from fluxml.models.estimate.elm import Elm
 from fluxml.models.estimate.lstm import Lstm, LstmNetwork
 from fluxml.models.estimate.tcn import Tcn, TcnNetwork
-from fluxml.models.layers import Head
-from fluxml.models.trainer import Learner, Schedule, masked_mse
+from fluxml.models.nn import trainer
+from fluxml.models.nn.convolution import CausalLayer, Masks
+from fluxml.models.nn.layers import Head
+from fluxml.models.nn.trainer import Learner, Schedule, masked_mse
 
 
 def test_the_published_tcn_has_its_size_and_reach():

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from fluxml.data.options import Site
-from fluxml.data.read import frame_to_table, read_table
 from fluxml.data.simulated.stations import simulate
 from fluxml.errors import InputError
+from fluxml.io.read import frame_to_table, read_table
 from fluxml.physics import fao56
 from fluxml.pipeline.steps.et0 import Et0
 from fluxml.pipeline.steps.weather import Weather

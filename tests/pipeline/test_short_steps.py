@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from fluxml.data.options import Site
-from fluxml.data.read import frame_to_table
 from fluxml.data.splits import Split
 from fluxml.errors import InputError
+from fluxml.io.read import frame_to_table
 from fluxml.pipeline.steps.average import Average
 from fluxml.pipeline.steps.gaussian_fill import GaussianFill
 

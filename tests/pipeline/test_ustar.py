@@ -3,7 +3,7 @@ import pytest
 
 from fluxml.data.simulated.tower import simulate
 from fluxml.errors import InputError
-from tests.studies.fitted import setup_of
+from tests.evaluation.fitted import setup_of
 
 KEYS = {"inputs": ["SW_IN", "TA"], "models": ["ridge"], "prepare.ustar": True}
 

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from fluxml.data.store.database import open_store
 from fluxml.station.accounts import add_station
 from fluxml.station.server import create_app
+from fluxml.store.database import open_store
 from tests.station.feed import Gateway, serving
 from tests.support import lacking
 

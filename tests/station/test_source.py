@@ -10,8 +10,8 @@ import pytest
 from fluxml.data.options import Site
 from fluxml.data.radiation import sun_height
 from fluxml.errors import InputError
+from fluxml.evaluation.study import Study
 from fluxml.station.accounts import add_station
-from fluxml.studies.config import Study
 from fluxml.studies.loading import load_study
 from fluxml.studies.sources import load_table
 from fluxml.studies.starter import write_study

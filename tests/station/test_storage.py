@@ -10,12 +10,12 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, event, select
 from sqlalchemy.exc import OperationalError
 
-from fluxml.data.store.database import VERSION_TABLE, database_url, open_store, writing
-from fluxml.data.store.schema import metadata
 from fluxml.errors import InputError
 from fluxml.station import limits
 from fluxml.station.accounts import add_reader, add_station
 from fluxml.station.ingest import remove_readings
+from fluxml.store.database import VERSION_TABLE, database_url, open_store, writing
+from fluxml.store.schema import metadata
 from tests.station.feed import Gateway, at, on_both
 
 pytestmark = on_both

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fluxml.data.store.database import open_store
 from fluxml.station.server import create_app
+from fluxml.store.database import open_store
 from tests.station.feed import Gateway, at, bearer, serving
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -9,7 +9,7 @@ from fluxml.studies.analyses.groups import Groups
 from fluxml.studies.loading import load_study
 from fluxml.studies.predicting import predict
 from fluxml.studies.runner import run_study
-from tests.studies.fitted import fitted_state, results_of, setup_of
+from tests.evaluation.fitted import fitted_state, results_of, setup_of
 
 SMALL = {
     "models": ["ga_bp", "bp", "ridge"],

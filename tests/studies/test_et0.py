@@ -4,24 +4,24 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fluxml.data.read import read_table
 from fluxml.data.simulated import province, river
 from fluxml.data.simulated.stations import simulate
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
+from fluxml.evaluation.fitting import silent
+from fluxml.evaluation.preparation import set_up
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.io.read import read_table
 from fluxml.models.estimate.mea_elm import MeaElm
 from fluxml.pipeline.predictor import Predictor
 from fluxml.studies.analyses.instruments import Instruments
 from fluxml.studies.analyses.maps import Maps
 from fluxml.studies.analyses.transfer import OTHERS, Transfer
-from fluxml.studies.fitting import silent
 from fluxml.studies.loading import load_study
-from fluxml.studies.results import Results
 from fluxml.studies.runner import run_study
-from fluxml.studies.setup import set_up
 from fluxml.tracking.store import connect
-from tests.studies.fitted import fitted_state, results_of, setup_of
+from tests.evaluation.fitted import fitted_state, results_of, setup_of
 from tests.support import real_file
 
 SMALL = {

@@ -7,10 +7,10 @@ import pytest
 
 from fluxml.data.simulated import province, river
 from fluxml.errors import InputError
+from fluxml.report.sections.verdict import verdict
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
-from fluxml.studies.writeup.verdict import verdict
-from tests.studies.fitted import fitted_state, results_of, setup_of
+from tests.evaluation.fitted import fitted_state, results_of, setup_of
 from tests.support import fluxml
 
 RIVER = {

@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 from fluxml.cli import app
 from fluxml.errors import InputError
+from fluxml.evaluation.preparation import set_up
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
-from fluxml.studies.setup import set_up
 from fluxml.studies.sources import load_table
 from fluxml.studies.starter import write_study
 

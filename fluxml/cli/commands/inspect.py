@@ -17,7 +17,7 @@ def inspect(
     assignments: Assignments = None,
 ) -> None:
     """Show what fluxml understands of data files."""
-    from fluxml.data.describe import describe
+    from fluxml.io.describe import describe
     from fluxml.studies.loading import parse_assignments
     from fluxml.studies.sources import preview
 

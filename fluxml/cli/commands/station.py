@@ -51,9 +51,9 @@ def add(
     renew: Annotated[bool, typer.Option("--renew", help="Replace the token that NAME has.")] = False,
 ) -> None:
     """Add a station and print its token."""
-    from fluxml.data.store.database import open_store
     from fluxml.errors import InputError
     from fluxml.station.accounts import add_reader, add_station, renew_token
+    from fluxml.store.database import open_store
 
     if utc_offset is not None and (reader or renew):
         raise InputError("Only a new station takes --utc-offset. Leave it out.")
@@ -77,8 +77,8 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Remove a station with its readings, or a range of them."""
-    from fluxml.data.store.database import open_store
     from fluxml.station.ingest import remove_readings
+    from fluxml.store.database import open_store
 
     what = f"the readings of {name} from {start or 'the first'} until {end or 'the last'}"
     what = what if start or end else f"the station {name} and all its readings"

@@ -3,8 +3,8 @@
 from torch import nn
 
 from fluxml.models.base import Count, Positive
-from fluxml.models.layers import Perceptron
 from fluxml.models.neural import Neural
+from fluxml.models.nn.layers import Perceptron
 
 
 class Ann(Neural):

@@ -9,9 +9,9 @@ from torch import nn
 from fluxml.models.base import Count, Examples, Positive
 from fluxml.models.devices import resolve_device
 from fluxml.models.evolving import sample
-from fluxml.models.layers import Perceptron
 from fluxml.models.neural import Neural
-from fluxml.models.populations import Perceptrons
+from fluxml.models.nn.layers import Perceptron
+from fluxml.models.nn.populations import Perceptrons
 
 # The short training by which hidden sizes are compared.
 STARTS, STEPS, RATE = 2, 150, 0.05

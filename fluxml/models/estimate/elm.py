@@ -8,7 +8,7 @@ import torch
 
 from fluxml.evolution.search import Space
 from fluxml.models.base import Count, Examples, Model, Monitor, Positive
-from fluxml.models.populations import ACTIVATIONS
+from fluxml.models.nn.populations import ACTIVATIONS
 
 PIECE_ROWS = 4096
 ROWS_A_NODE, FEWEST_NODES, MOST_NODES = 50, 100, 500

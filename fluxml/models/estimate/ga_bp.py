@@ -12,7 +12,7 @@ from fluxml.models.base import Examples, Positive
 from fluxml.models.devices import resolve_device
 from fluxml.models.estimate.bp import Bp
 from fluxml.models.evolving import Evolving, Rows, Search, set_weights
-from fluxml.models.populations import Perceptrons
+from fluxml.models.nn.populations import Perceptrons
 
 
 class GaBp(Bp, Evolving):

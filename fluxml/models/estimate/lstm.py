@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 
 from fluxml.models.base import Count, Examples, Positive
-from fluxml.models.layers import Head
-from fluxml.models.recurrence import stacked_lstm
+from fluxml.models.nn.layers import Head
+from fluxml.models.nn.recurrence import stacked_lstm
 from fluxml.models.sequential import Sequential
 
 

@@ -8,7 +8,7 @@ from fluxml.models.base import Count, Examples
 from fluxml.models.devices import resolve_device
 from fluxml.models.estimate.elm import Elm
 from fluxml.models.evolving import Evolving, Rows, Search
-from fluxml.models.populations import Elms
+from fluxml.models.nn.populations import Elms
 
 
 class MeaElm(Elm, Evolving):

@@ -6,8 +6,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from fluxml.models.base import Count, Positive, Probability
-from fluxml.models.convolution import CausalLayer, Masks
-from fluxml.models.layers import Head
+from fluxml.models.nn.convolution import CausalLayer, Masks
+from fluxml.models.nn.layers import Head
 from fluxml.models.sequential import Sequential
 
 

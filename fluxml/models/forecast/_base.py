@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fluxml.data.pasts import Pasts
+from fluxml.data.forecast_windows import Pasts
 from fluxml.models.base import Model
 
 

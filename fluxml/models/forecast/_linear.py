@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fluxml.data.forecast_windows import Pasts
 from fluxml.data.network import neighbourhoods
-from fluxml.data.pasts import Pasts
 from fluxml.models.base import Examples
 
 HIGH_LEVEL = 1.5  # standard deviations above the mean

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fluxml.data.pasts import Pasts
+from fluxml.data.forecast_windows import Pasts
 from fluxml.models.base import Count, Examples, NonNegative
 from fluxml.models.forecast._base import Forecaster
 from fluxml.models.forecast._linear import Linear
 from fluxml.models.neural import Neural
-from fluxml.models.trainer import masked_mean, masked_mse
+from fluxml.models.nn.trainer import masked_mean, masked_mse
 
 ROBUST_ROUNDS = 2
 ALPHAS = (0.01, 0.1)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from fluxml.models.base import Examples, Probability
 from fluxml.models.forecast._network import PointNetwork, StationHead
 from fluxml.models.forecast.cm_c3d import CmC3d
-from fluxml.models.trainer import masked_mean
+from fluxml.models.nn.trainer import masked_mean
 
 START_RHO = -5.0
 LOG_NOISE_LIMIT = 4.0

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from fluxml.data.forecast_windows import Pasts
 from fluxml.data.network import neighbourhoods
-from fluxml.data.pasts import Pasts
 from fluxml.models.base import Count, Examples, Fraction, Monitor, Positive
 from fluxml.models.estimate import boosting
 from fluxml.models.forecast._base import Forecaster

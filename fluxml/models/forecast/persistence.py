@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fluxml.data.pasts import Pasts
+from fluxml.data.forecast_windows import Pasts
 from fluxml.models.base import Examples, Monitor
 from fluxml.models.forecast._base import Forecaster
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fluxml.data.pasts import Pasts
+from fluxml.data.forecast_windows import Pasts
 from fluxml.models.base import Examples, Monitor, NonNegative
 from fluxml.models.forecast._base import Forecaster
 from fluxml.models.forecast._linear import Linear

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fluxml.data.pasts import Pasts
+from fluxml.data.forecast_windows import Pasts
 from fluxml.models.forecast.persistence import Persistence
 
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from fluxml.data.options import Site
 from fluxml.data.table import Table
-from fluxml.data.vocabulary import TOTALS
+from fluxml.io.vocabulary import TOTALS
 from fluxml.pipeline.step import Step
 
 DAY = pd.Timedelta(days=1)

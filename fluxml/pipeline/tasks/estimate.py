@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from fluxml.data.dates import DAY
 from fluxml.data.daylight import is_day
 from fluxml.data.options import Site
-from fluxml.data.table import Table
+from fluxml.data.table import DAY, Table
 from fluxml.data.windows import Windows
 from fluxml.pipeline.ranges import FAR, UNBOUNDED, Range, doubt_of, excess, within_reach
 from fluxml.pipeline.task import (

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import ndtri
 
 from fluxml.data.cleaning import interpolated, last_known, without_spikes
+from fluxml.data.forecast_windows import Pasts
 from fluxml.data.network import upstream
 from fluxml.data.options import Site
-from fluxml.data.pasts import Pasts
 from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
 from fluxml.errors import InputError

@@ -4,12 +4,12 @@ import pandas as pd
 
 from fluxml.analysis.correlation import correlations
 from fluxml.data.splits import Role
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.figures.drivers import responses
 from fluxml.report.page import Picture, Section, Sheet
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress
-from fluxml.studies.results import Results
 
 DRAWN = 12
 

@@ -1,11 +1,11 @@
 """The mean course of the year and of the day."""
 
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.figures.drivers import diurnal_course, monthly_course
 from fluxml.report.page import Picture, Section
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress
-from fluxml.studies.results import Results
 
 MIN_MONTHS = 3
 

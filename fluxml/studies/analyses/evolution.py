@@ -12,18 +12,19 @@ from scipy import stats
 
 from fluxml.analysis.significance import ALPHA, compare_losses
 from fluxml.data.splits import Role
+from fluxml.evaluation.fitting import Fit
+from fluxml.evaluation.reruns import Leading, Rerun, leading, rerun
+from fluxml.evaluation.results import Results
+from fluxml.evaluation.scoring import cell_losses, counted, pooled_loss
 from fluxml.evolution import optimiser
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.models.base import Curves
 from fluxml.pipeline.trial import Trial
 from fluxml.report.figures.searches import fitness_curves
 from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.sections.verdict import objective_label
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Fit, Progress
-from fluxml.studies.reruns import Leading, Rerun, leading, rerun
-from fluxml.studies.results import Results
-from fluxml.studies.scoring import cell_losses, counted, pooled_loss
-from fluxml.studies.writeup.verdict import objective_label
 
 EVOLVED, RANDOM, PLAIN = "evolution", "random search", "plain initialisation"
 

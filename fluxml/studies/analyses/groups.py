@@ -9,13 +9,13 @@ from pydantic import Field
 from fluxml.analysis.scores import LABELS, scores
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
+from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.reruns import leading, rerun
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.page import Section, Sheet, show_spread
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress
-from fluxml.studies.reruns import leading, rerun
-from fluxml.studies.results import Results
-from fluxml.studies.setup import Setup
 
 VALIDATION_SHARE = 0.2  # of the rows before a group's test rows
 

@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pandas as pd
 
+from fluxml.evaluation.reruns import leading
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.figures.searches import error_by_size
 from fluxml.report.page import Picture, Section
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress
-from fluxml.studies.reruns import leading
-from fluxml.studies.results import Results
 
 CURVE = "error_by_hidden_size"
 

@@ -1,12 +1,12 @@
 """Which inputs matter."""
 
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
+from fluxml.pipeline.inputs import rank_inputs
 from fluxml.report.figures import drivers
 from fluxml.report.page import Picture, Section, Sheet
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress
-from fluxml.studies.inputs import rank_inputs
-from fluxml.studies.results import Results
 
 SHOWN = 25
 

@@ -4,15 +4,15 @@ import pandas as pd
 
 from fluxml.analysis.scores import LABELS
 from fluxml.data.splits import Role
+from fluxml.evaluation.results import Results
+from fluxml.evaluation.scoring import pooled_loss
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.models.base import Positive
 from fluxml.report.figures.stations import error_by_set
 from fluxml.report.page import Picture, Section, Sheet, show
+from fluxml.report.sections.verdict import objective_label
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress
-from fluxml.studies.results import Results
-from fluxml.studies.scoring import pooled_loss
-from fluxml.studies.writeup.verdict import objective_label
 
 
 class Instruments(Analysis):

@@ -4,15 +4,15 @@ import pandas as pd
 
 from fluxml.analysis.lags import changes, lag_curves, travel_time
 from fluxml.data.splits import Role
+from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.figures import forecasts
 from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.sections.spans import span_unit
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress
 from fluxml.studies.framing.forecast import lag_cap, period_frame, suggested
-from fluxml.studies.results import Results
-from fluxml.studies.setup import Setup
-from fluxml.studies.writeup.spans import span_unit
 
 DRAWN_PAIRS = 9
 

@@ -2,15 +2,16 @@
 
 from fluxml.analysis.scores import LABELS
 from fluxml.data.splits import Role
+from fluxml.evaluation.fitting import judged
+from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.results import Results, pooled
+from fluxml.evaluation.scoring import ensembles
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.figures import forecasts
 from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.sections.spans import span_unit
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress, judged
-from fluxml.studies.results import Results, pooled
-from fluxml.studies.scoring import ensembles
-from fluxml.studies.setup import Setup
-from fluxml.studies.writeup.spans import span_unit
 
 DRAWN_MODELS, DRAWN_SERIES, DRAWN_TARGETS = 8, 3, 4
 

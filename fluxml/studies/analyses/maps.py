@@ -8,13 +8,13 @@ import pandas as pd
 from pydantic import Field
 
 from fluxml.analysis.climate import MONTHS, inverse_distance, mean_over
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.figures.climate import station_maps
 from fluxml.report.page import Picture, Section, Sheet
 from fluxml.studies.analyses._climate import monthly_records
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress
-from fluxml.studies.results import Results
 
 Month = Annotated[int, Field(ge=1, le=12)]
 PLACE = ["longitude", "latitude"]

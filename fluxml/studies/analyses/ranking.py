@@ -7,12 +7,13 @@ from pydantic import Field
 from fluxml.analysis.gpi import gpi
 from fluxml.analysis.scores import LABELS, losses, scores
 from fluxml.data.splits import Role
+from fluxml.evaluation.fitting import judged
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.figures.stations import gpi_by_station
 from fluxml.report.page import Picture, Section, Sheet
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress, judged
-from fluxml.studies.results import Results
 
 SCORES = ["rmse", "mre", "nse", "pearson_r2"]
 

@@ -7,15 +7,16 @@ from pydantic import Field
 from fluxml.analysis.scores import LABELS, scores
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
+from fluxml.evaluation.fitting import judged
+from fluxml.evaluation.preparation import MIN_TRAINING_CELLS, Setup
+from fluxml.evaluation.reruns import Leading, leading, rerun
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.pipeline.trial import Trial
 from fluxml.report.figures.stations import transfer_matrices
 from fluxml.report.page import Picture, Section, Sheet, show
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress, judged
-from fluxml.studies.reruns import Leading, leading, rerun
-from fluxml.studies.results import Results
-from fluxml.studies.setup import MIN_TRAINING_CELLS, Setup
 
 OTHERS = "all the others"
 DRAWN = 4

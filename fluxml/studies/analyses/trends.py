@@ -5,13 +5,13 @@ import calendar
 import pandas as pd
 
 from fluxml.analysis.climate import MIN_YEARS, cumulative_anomaly, mean_over, tendency
+from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
 from fluxml.report.figures.climate import course_and_anomaly
 from fluxml.report.page import Picture, Section, Sheet
 from fluxml.studies.analyses._climate import monthly_records
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.fitting import Progress
-from fluxml.studies.results import Results
 
 DRAWN = 8
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from fluxml.data.dates import DAY
-from fluxml.data.table import Table
+from fluxml.data.table import DAY, Table
 from fluxml.pipeline.task import Cycle, Task
 
 

@@ -5,12 +5,12 @@ import numpy as np
 from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
 from fluxml.errors import InputError
+from fluxml.evaluation.candidates import model_kinds
+from fluxml.evaluation.study import Selection, Study
+from fluxml.pipeline.inputs import eligible_inputs, named_inputs, rank_inputs, uninformative
 from fluxml.pipeline.ranges import Range
 from fluxml.pipeline.tasks.estimate import Estimate
-from fluxml.studies.candidates import model_kinds
-from fluxml.studies.config import Selection, Study
 from fluxml.studies.framing import Framing, seen_cycles
-from fluxml.studies.inputs import eligible_inputs, named_inputs, rank_inputs, uninformative
 
 MAX_HISTORY = 336
 

@@ -10,15 +10,15 @@ from fluxml.analysis.lags import arrival_times
 from fluxml.data.network import place_stations
 from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
-from fluxml.data.vocabulary import COORDINATES
 from fluxml.errors import InputError
+from fluxml.evaluation.study import Selection, Study
+from fluxml.io.vocabulary import COORDINATES
+from fluxml.pipeline.inputs import named_inputs, uninformative
 from fluxml.pipeline.panel import kinds_of, side_by_side, time_axis
 from fluxml.pipeline.scales import Scale
 from fluxml.pipeline.screening import Screen
 from fluxml.pipeline.tasks.forecast import Forecast
-from fluxml.studies.config import Selection, Study
 from fluxml.studies.framing import Framing, seen_cycles
-from fluxml.studies.inputs import named_inputs, uninformative
 
 USUAL_HISTORY = 12
 SEASON_SECONDS = 3 * 365 * 86400  # with fewer years, a network takes one year's flood for the season

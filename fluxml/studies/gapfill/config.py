@@ -1,38 +1,8 @@
 """The keys of a gap-filling run."""
 
-from typing import Annotated, Any, Literal
-
-from pydantic import BeforeValidator, Field
-
-from fluxml.data.options import DataOptions, Names, Site
-from fluxml.data.splits import Date
-from fluxml.physics.ustar import MAX_THRESHOLD
-from fluxml.settings import Settings
-
-Learner = Literal["boosting", "tcn", "weather_boosting", "weather_ann"]
+from fluxml.data.options import DataOptions
+from fluxml.tower.options import FillOptions
 
 
-def _threshold(value: Any) -> Any:
-    if value in ("auto", "none"):
-        return value
-    try:
-        if 0 < float(value) <= MAX_THRESHOLD:
-            return float(value)
-    except (TypeError, ValueError):
-        pass
-    raise ValueError(f"write auto, none, or a threshold above 0 and up to {MAX_THRESHOLD:g} m/s")
-
-
-class Gapfill(Settings):
-    target: Literal["NEE", "LE", "H"] = "NEE"
-    method: Literal["auto", "mds", "ml"] = "auto"
-    ustar: Annotated[Literal["auto", "none"] | float, BeforeValidator(_threshold)] = "auto"
-    unit: Literal["gC", "gCO2"] = "gC"
-    start: Date | None = None
-    end: Date | None = None  # inclusive
-    extra_drivers: Names = []
-    learners: list[Learner] = Field(["boosting", "tcn", "weather_boosting", "weather_ann"], min_length=1)
-    params: dict[Learner, dict[str, Any]] = {}
-    seed: int = Field(0, ge=0, lt=2**30)
+class Gapfill(FillOptions):
     data: DataOptions = DataOptions()
-    site: Site = Site()

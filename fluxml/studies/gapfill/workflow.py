@@ -9,18 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from fluxml.data.export import write_csv
 from fluxml.execution.executor import Executor
 from fluxml.execution.local import or_local
+from fluxml.execution.progress import Progress, silent
+from fluxml.io.export import write_csv
 from fluxml.report.page import write_report
-from fluxml.studies.fitting import Progress, silent
+from fluxml.report.sections.gapfill import readable, sections, verdict
 from fluxml.studies.gapfill.config import Gapfill
-from fluxml.studies.gapfill.methods import learner_params
-from fluxml.studies.gapfill.products import Products, make_products
-from fluxml.studies.gapfill.record import prepare_record
-from fluxml.studies.gapfill.writeup import readable, sections, verdict
 from fluxml.studies.outputs import open_output, summary_of, write_summary
 from fluxml.studies.sources import read_source
+from fluxml.tower.methods import learner_params
+from fluxml.tower.products import Products, make_products
+from fluxml.tower.record import prepare_record
 from fluxml.tracking.runs import Run
 
 EXAMPLE_YEAR = "2021"

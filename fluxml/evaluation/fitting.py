@@ -1,0 +1,137 @@
+"""Fitting a study's candidates on an executor, and blending them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fluxml.analysis.blocks import time_blocks
+from fluxml.data.splits import Role
+from fluxml.evaluation.candidates import Candidate
+from fluxml.evaluation.preparation import Setup
+from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress, silent
+from fluxml.pipeline.ensemble import Ensemble
+from fluxml.pipeline.trial import Outcome, run_trial
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`predictions` is repeats × `held_out(setup)`, in the user's units."""
+
+    candidate: Candidate
+    members: list[tuple[float, Ensemble]]
+    predictions: np.ndarray
+    spread: np.ndarray | None
+    seconds: float
+    places: list[tuple[str, str]]  # the node and the device of each trial
+    weights: dict[str, float]  # a blend's, by the label of its member
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.predictions.mean(axis=0)
+
+    @property
+    def curves(self) -> list[dict[str, list[float]]]:
+        """Each repeat's learning curves, for its first output."""
+        return [] if self.weights else [parts[0].curves_ for parts in self.members[0][1].repeats]
+
+
+def held_out(setup: Setup) -> pd.DataFrame:
+    """The validation and test cells."""
+    return setup.cells[setup.cells["role"] >= Role.VALIDATION].reset_index(drop=True)
+
+
+def judged(cells: pd.DataFrame, role: Role) -> np.ndarray:
+    """The cells of a period on which all models are compared."""
+    return ((cells["role"] == role) & cells["whole"]).to_numpy()
+
+
+def cross_folds(cells: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each block of the validation period, the other blocks and the block itself.
+
+    A period of a single time cannot be cut, and then stands in for both.
+    """
+    validation = (cells["role"] == Role.VALIDATION).to_numpy()
+    block = np.full(len(cells), -1)
+    block[validation] = time_blocks(cells["time"][validation], FOLDS)
+    for number in range(block.max() + 1):
+        others = validation & (block != number)
+        yield others if (others & judged(cells, Role.VALIDATION)).any() else validation, block == number
+
+
+def fit_candidates(
+    setup: Setup, candidates: Sequence[Candidate], executor: Executor, progress: Progress = silent
+) -> Iterator[Fit]:
+    """Yield each candidate as its last repeat finishes, and blends at the end."""
+    cells = held_out(setup)
+    plain = [candidate for candidate in candidates if not candidate.kind.combines]
+    jobs = [(candidate, trial) for candidate in plain for trial in candidate.trials(setup.study)]
+    totals = pd.Series([candidate.model for candidate, _ in jobs]).value_counts(sort=False)
+    done = dict.fromkeys(totals.index, 0)
+    for model in done:
+        progress(model, 0, totals[model])
+    outcomes: dict[str, dict[int, Outcome]] = defaultdict(dict)
+    fits = {}
+    for number, outcome in executor.map(run_trial, setup.problem, [trial for _, trial in jobs]):
+        candidate = jobs[number][0]
+        outcomes[candidate.label][number] = outcome
+        done[candidate.model] += 1
+        progress(candidate.model, done[candidate.model], totals[candidate.model])
+        if len(outcomes[candidate.label]) == len(candidate.trials(setup.study)):
+            ordered = [outcome for _, outcome in sorted(outcomes.pop(candidate.label).items())]
+            fits[candidate.label] = _joined(setup, cells, candidate, ordered)
+            yield fits[candidate.label]
+    for candidate in candidates:
+        if candidate.kind.combines:
+            yield _blended(cells, candidate, [fits[member.label] for member in plain])
+
+
+def _joined(setup: Setup, cells: pd.DataFrame, candidate: Candidate, outcomes: list[Outcome]) -> Fit:
+    repeats = [parts for outcome in outcomes for parts in outcome.ensemble.repeats]
+    spreads = [outcome.spread for outcome in outcomes if outcome.spread is not None]
+    return Fit(
+        candidate,
+        [(1.0, replace(outcomes[0].ensemble, repeats=repeats))],
+        setup.task.decode(cells, np.concatenate([outcome.output for outcome in outcomes])),
+        np.concatenate(spreads) if spreads else None,
+        sum(outcome.seconds for outcome in outcomes),
+        [(outcome.node, outcome.device) for outcome in outcomes],
+        {},
+    )
+
+
+def _blended(cells: pd.DataFrame, candidate: Candidate, fits: list[Fit]) -> Fit:
+    """Each validation block is predicted with weights from the other blocks."""
+    x = np.column_stack([fit.mean for fit in fits])
+    unit, observed, usable = (
+        cells["unit"].to_numpy(),
+        cells["observed"].to_numpy(),
+        judged(cells, Role.VALIDATION),
+    )
+
+    def weights(rows: np.ndarray) -> np.ndarray:
+        blend = candidate.kind(**candidate.params).fit(
+            x[rows] / unit[rows, None], observed[rows] / unit[rows]
+        )
+        return vars(blend)["weights_"]
+
+    final = weights(usable)
+    predicted = x @ final
+    for others, block in cross_folds(cells):
+        predicted[block] = x[block] @ weights(others & usable)
+    used = [(float(weight), fit) for weight, fit in zip(final, fits, strict=True) if weight > 0]
+    members = [(weight, fit.members[0][1]) for weight, fit in used]
+    return Fit(
+        candidate,
+        members,
+        predicted[None],
+        None,
+        0.0,
+        [],
+        {fit.candidate.label: weight for weight, fit in used},
+    )

@@ -1,0 +1,54 @@
+"""Fitting a study's candidates again for an analysis: with other settings, seeds or rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from fluxml.data.splits import Role
+from fluxml.evaluation.fitting import Fit
+from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.results import Results
+from fluxml.execution.executor import Executor
+from fluxml.execution.progress import Progress
+from fluxml.models.base import Curves
+from fluxml.pipeline.trial import Trial, run_trial
+
+Leading = Annotated[int, Field(ge=1)] | Literal["all"]
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """`predictions` is repeats × the validation and test `cells`, in the user's units."""
+
+    cells: pd.DataFrame
+    predictions: np.ndarray
+    curves: list[Curves]
+    seconds: float
+
+
+def rerun(
+    setup: Setup, trials: Sequence[Trial], executor: Executor, progress: Progress, what: str
+) -> list[Rerun]:
+    """In the order of `trials`."""
+    done: dict[int, Rerun] = {}
+    progress(what, 0, len(trials))
+    for number, outcome in executor.map(run_trial, setup.problem, trials):
+        roles = trials[number].roles
+        cells = setup.cells if roles is None else setup.cells.assign(role=roles.ravel())
+        cells = cells[cells["role"] >= Role.VALIDATION].reset_index(drop=True)
+        curves = [parts[0].curves_ for parts in outcome.ensemble.repeats]
+        done[number] = Rerun(cells, setup.task.decode(cells, outcome.output), curves, outcome.seconds)
+        progress(what, len(done), len(trials))
+    return [done[number] for number in range(len(trials))]
+
+
+def leading(results: Results, count: Leading, admit: Callable[[Fit], bool]) -> list[Fit]:
+    """The admitted fits that are best on validation rows. The best of each input set comes before any second."""
+    fits = [fit for label in results.ranking if admit(fit := results.scored[label].fit)]
+    sets = pd.Series([fit.candidate.input_set for fit in fits])
+    order = np.argsort(sets.groupby(sets).cumcount().to_numpy(), kind="stable")
+    return [fits[number] for number in order][: None if count == "all" else count]

@@ -1,0 +1,135 @@
+"""Intervals, scores and pooled losses of a fitted candidate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fluxml.analysis.intervals import BOUNDS, Conformal, crps, pit
+from fluxml.analysis.scores import RELATIVE, grouped_scores, losses
+from fluxml.data.splits import Role
+from fluxml.evaluation.fitting import Fit, cross_folds, judged
+from fluxml.pipeline.task import COMPLETE, KEYS, Task
+from fluxml.pipeline.uncertainty import calibrate, quantiles, with_prediction
+
+ENSEMBLE, ALL = "ensemble", "all"
+GROUP = "all/"  # before a kind of series, such as all/corn
+SCORE_KEYS = ["model", "repeat", "split", "series", "variable", "lead"]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """`bounds` holds the interval's lower and upper end for each held-out cell."""
+
+    fit: Fit
+    intervals: Conformal
+    bounds: np.ndarray
+    pit: np.ndarray
+    scores: pd.DataFrame
+
+    def rows(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The held-out cells with this candidate's predictions."""
+        lower, upper = self.bounds
+        return cells.assign(model=self.fit.candidate.label, predicted=self.fit.mean, lower=lower, upper=upper)
+
+    def test_rows(self, cells: pd.DataFrame) -> pd.DataFrame:
+        columns = [*KEYS[:3], "model", "lead", "observed", "predicted", "lower", "upper", "flag"]
+        return self.rows(cells).loc[cells["role"] == Role.TEST, columns]
+
+
+def ensembles(scores: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a score table that score the mean prediction of the repeats."""
+    return scores[scores["repeat"] == ENSEMBLE]
+
+
+def cell_losses(cells: pd.DataFrame, predicted: np.ndarray, objective: str) -> np.ndarray:
+    """Each cell's share of the objective: their mean is the MAE, the MAPE or the square of the RMSE."""
+    return losses(cells["observed"].to_numpy(), predicted, objective, cells["unit"].to_numpy())
+
+
+def counted(cells: pd.DataFrame, objective: str, role: Role) -> np.ndarray:
+    """The judged cells of a period for which the objective is defined."""
+    return judged(cells, role) & np.isfinite(cell_losses(cells, cells["observed"].to_numpy(), objective))
+
+
+def pooled_loss(cells: pd.DataFrame, predicted: np.ndarray, objective: str, role: Role) -> float:
+    """The objective over a period's complete cells. On validation cells, this is what choices go by."""
+    mean = cell_losses(cells, predicted, objective)[counted(cells, objective, role)].mean()
+    return float(np.sqrt(mean) if objective == "rmse" else mean)
+
+
+def score_fit(task: Task, cells: pd.DataFrame, fit: Fit) -> Scored:
+    predicted, observed = fit.mean, cells["observed"].to_numpy()
+    predictions = with_prediction(cells, predicted, fit.spread)
+    intervals = calibrate(task, predictions[cells["role"] == Role.VALIDATION])
+    draws = quantiles(intervals, predictions)
+    for others, block in cross_folds(cells):
+        draws[block] = quantiles(calibrate(task, predictions[others]), predictions[block])
+    bounds = draws[:, BOUNDS].T.copy()
+    means = {
+        "coverage": (bounds[0] <= observed) & (observed <= bounds[1]),
+        "width": bounds[1] - bounds[0],
+        "crps": crps(draws, observed),
+        "pit": pit(draws, observed, np.random.default_rng(0)),
+    }
+
+    tables = []
+    for keys, rows, group in _groups(cells):
+        extra = {name: values[rows] for name, values in means.items()}
+        scored = {ENSEMBLE: grouped_scores(group, observed[rows], predicted[rows], extra)}
+        scored |= {
+            str(r): grouped_scores(group, observed[rows], p[rows]) for r, p in enumerate(fit.predictions)
+        }
+        table = pd.concat([keys.join(each).assign(repeat=repeat) for repeat, each in scored.items()])
+        if "last" in cells:
+            naive = grouped_scores(group, observed[rows], cells["last"].to_numpy()[rows])["mae"]
+            table["skill"] = 1 - table["mae"].to_numpy() / naive.where(naive > 0)[table.index].to_numpy()
+        tables.append(table)
+    scores = _with_medians(pd.concat(tables, ignore_index=True), cells).assign(model=fit.candidate.label)
+    return Scored(
+        fit, intervals, bounds, means["pit"], scores[[*SCORE_KEYS, *scores.columns.drop(SCORE_KEYS)]]
+    )
+
+
+def is_single(scores: pd.DataFrame) -> pd.Series:
+    """The rows of a score table that cover one series."""
+    return (scores["series"] != ALL) & ~scores["series"].str.startswith(GROUP)
+
+
+def _with_medians(scores: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """In rows that pool series, the `RELATIVE` scores become those of the median series."""
+    single, pools = scores[is_single(scores)], scores[~is_single(scores)]
+    if pools.empty:
+        return scores
+    kinds = cells.drop_duplicates("series").dropna(subset="group")
+    pool_of = {series: f"{GROUP}{kind}" for series, kind in zip(kinds["series"], kinds["group"], strict=True)}
+    members = [
+        single.assign(series=ALL),
+        single.assign(series=[pool_of.get(s, "") for s in single["series"]]),
+    ]
+    keys = SCORE_KEYS[1:]
+    medians = pd.concat(members).groupby(keys)[RELATIVE].median()
+    scores.loc[pools.index, RELATIVE] = pools[keys].join(medians, on=keys)[RELATIVE]
+    return scores
+
+
+def _groups(cells: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray, np.ndarray]]:
+    """Groupings of the cells: the groups' keys, the cells in them, and each such cell's group."""
+    splits = {"validation": judged(cells, Role.VALIDATION), "test": judged(cells, Role.TEST)}
+    for part in cells["part"].cat.categories.drop(""):
+        splits[f"test_{part}"] = splits["test"] & (cells["part"] == part).to_numpy()
+    for flag in cells["flag"].cat.categories.drop(COMPLETE):
+        splits[f"test_{flag}"] = ((cells["role"] == Role.TEST) & (cells["flag"] == flag)).to_numpy()
+    names = [cells["series"]]
+    if len(cells["series"].cat.categories) > 1:
+        names.append(pd.Series(ALL, cells.index, "category"))
+    if 0 < len(cells["group"].cat.categories) < len(cells["series"].cat.categories):
+        names.append(cells["group"].cat.rename_categories(lambda kind: f"{GROUP}{kind}"))
+    for split, in_split in splits.items():
+        for series in names:
+            if (rows := in_split & series.notna().to_numpy()).any():
+                keys = cells.loc[rows, ["variable", "lead"]].assign(series=series[rows])
+                grouped = keys.groupby(["series", "variable", "lead"], observed=True)
+                keys = grouped.size().index.to_frame(index=False).astype({"series": str, "variable": str})
+                yield keys.assign(split=split), rows, grouped.ngroup().to_numpy()

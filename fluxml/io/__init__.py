@@ -1,0 +1,1 @@
+"""Reading station files into tables, and writing tables for spreadsheets."""

@@ -1,0 +1,124 @@
+"""Which column of each sheet becomes which variable."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from fluxml.data.names import key, split_unit
+from fluxml.data.options import DataOptions
+from fluxml.data.units import is_convertible
+from fluxml.errors import InputError, suggest
+from fluxml.io.flags import filled_marks
+from fluxml.io.parsed_table import Part
+from fluxml.io.vocabulary import QUANTITIES, Rank, canonical_name, identify, unfilled
+
+MIN_SHARE = 0.25  # a column with fewer measured values than this share of its best rival's comes after it
+Sources = dict[str, dict[Part, str]]
+
+
+def choose_columns(
+    parts: Sequence[Part], options: DataOptions, remembered: Mapping[str, str], step_seconds: float
+) -> Sources:
+    """The user's choice comes first, then a saved model's, then the names. Other columns keep their own."""
+    sources: Sources = {}
+    for name, wanted in {**remembered, **options.columns}.items():
+        found = {part: column for part in parts if (column := part.sheet.column(wanted))}
+        if found:
+            sources[canonical_name(name)] = found
+        elif name in options.columns:
+            columns = [column for part in parts for column in part.sheet.frame]
+            raise InputError(
+                f"{parts[0].sheet.source} has no column '{wanted}' (data.columns.{name}). {suggest(wanted, columns)}"
+            )
+    fixed, choices = set(sources), []
+    for name, rivals in _candidates(parts, _taken(sources), options).items():
+        if name in fixed and name not in remembered:
+            continue
+        ranked = _ranked(rivals, options, step_seconds)
+        sources[name] = chosen = _cover(sources.get(name, {}), ranked)
+        used = list(dict.fromkeys(chosen.values()))
+        spare = [c for c in dict.fromkeys(c for group in ranked for c in group.values()) if c not in used]
+        spare = [column for column in spare if unfilled(column) != unfilled(used[0])]
+        if len(set(map(key, used))) > 1:
+            parts[0].sheet.notes.append(f"{name} comes from {' and '.join(used)}, in different files.")
+        if spare:
+            choices.append(
+                f"{name} is {used[0]}, not {spare[0]}{f' or {len(spare) - 1} more' * (len(spare) > 1)}"
+            )
+    if choices:
+        parts[0].sheet.notes.append(
+            f"Several columns could be one variable: {'; '.join(choices)}. "
+            "Choose with --set data.columns.VARIABLE=COLUMN."
+        )
+    order = {name: at for at, name in enumerate(QUANTITIES)}
+    sources = dict(sorted(sources.items(), key=lambda item: order.get(item[0], len(order))))
+    return sources | _own_names(parts, sources)
+
+
+def _taken(sources: Sources) -> set[tuple[Part, str]]:
+    return {pair for found in sources.values() for pair in found.items()}
+
+
+def _candidates(
+    parts: Sequence[Part], taken: set[tuple[Part, str]], options: DataOptions
+) -> dict[str, dict[str, tuple[Rank, dict[Part, str]]]]:
+    """For each variable, by key, the columns that its names suggest."""
+    candidates: dict[str, dict[str, tuple[Rank, dict[Part, str]]]] = {}
+    for part in parts:
+        for column in sorted(part.columns.numbers, key=lambda column: column not in QUANTITIES):
+            if (part, column) in taken or not (known := identify(column, part.sheet.format)):
+                continue
+            name, rank = known
+            unit = part.sheet.units.get(column)
+            foreign = unit and name in QUANTITIES and not is_convertible(unit, QUANTITIES[name].unit)
+            if foreign and key(column) != key(name) and name not in options.units:
+                part.sheet.notes.append(f"The column '{column}' is in {unit}, so it is not taken as {name}.")
+                continue
+            candidates.setdefault(name, {}).setdefault(key(column), (rank, {}))[1].setdefault(part, column)
+    return candidates
+
+
+def _ranked(
+    rivals: dict[str, tuple[Rank, dict[Part, str]]], options: DataOptions, step_seconds: float
+) -> list[dict[Part, str]]:
+    groups = [group for _, group in sorted(rivals.values(), key=lambda rival: rival[0])]
+    if len(groups) == 1:
+        return groups
+    present, measured = np.zeros((2, len(groups)))
+    for at, group in enumerate(groups):
+        for part, column in group.items():
+            marks = filled_marks(part, column, options.max_fill_flag, step_seconds)
+            count = np.isfinite(part.columns.numbers[column]).sum()
+            present[at] += count
+            measured[at] += count - (0 if marks is None else marks.sum())
+    counts = measured if measured.any() else present
+    return [groups[at] for at in np.argsort(counts < MIN_SHARE * counts.max(), kind="stable")]
+
+
+def _cover(first: dict[Part, str], ranked: list[dict[Part, str]]) -> dict[Part, str]:
+    """A lesser column is taken only from a sheet whose times the better ones leave mostly open."""
+    chosen = dict(first)
+    for group in ranked:
+        covered = [part.at for part in chosen]
+        for part, column in group.items():
+            if part not in chosen and (
+                not covered or np.isin(part.at, np.concatenate(covered)).mean() <= 0.5
+            ):
+                chosen[part] = column
+    return chosen
+
+
+def _own_names(parts: Sequence[Part], sources: Sources) -> Sources:
+    taken, own = _taken(sources), Sources()
+    spellings: dict[str, str] = {}
+    for part in parts:
+        for column in [*part.columns.numbers, *part.columns.faults]:
+            if (part, column) in taken:
+                continue
+            bare = split_unit(column)[0]
+            name = spellings.setdefault(bare.casefold(), bare)
+            name = column if part in own.get(name, {}) else name
+            while name in sources or name in ("time", "series") or part in own.get(name, {}):
+                name += "_other"
+            own.setdefault(name, {})[part] = column
+    return own

@@ -1,0 +1,138 @@
+"""Tables in text files."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import islice, pairwise
+
+import pandas as pd
+
+from fluxml.data.options import DataOptions
+from fluxml.errors import InputError
+from fluxml.io.files import stem
+from fluxml.io.header import HEAD_ROWS, Header, find_header, is_data
+from fluxml.io.limits import check_shape, max_rows
+from fluxml.io.numbers import decimal_mark
+from fluxml.io.raw_table import NoTableError, Sheet
+from fluxml.io.series import key_columns
+
+_HEAD_BYTES = 2**20
+_COMMON_MISSING = ["", "NA", "NAN", "NaN", "nan", "#N/A", "null"]  # the rest take a slower way
+_USGS_HEADER = b"\nagency_cd\t"
+_ADVICE = "Mend that line; a cell that holds the separator needs quotes around it."
+
+
+def text_sheets(source: str, text: bytes, options: DataOptions) -> Iterator[Sheet]:
+    """`text` is UTF-8. Only a USGS file holds several tables: one for each gauge."""
+    starts = [0]
+    if _USGS_HEADER in text[:_HEAD_BYTES]:
+        starts += [match.start() + 1 for match in re.finditer(_USGS_HEADER, text)][1:]
+    lines_before = 0
+    for start, end in pairwise([*starts, len(text)]):
+        block = text[start:end]
+        if len(starts) == 1 or re.search(rb"(?m)^USGS\t", block):
+            yield _sheet(source, block, lines_before, options)
+        lines_before += block.count(b"\n") if end < len(text) else 0
+
+
+def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) -> Sheet:
+    head = [line.decode(errors="ignore") for line in islice(io.BytesIO(text[:_HEAD_BYTES]), HEAD_ROWS)]
+    separator, header = _dialect(source, head, options)
+    columns, first_line = header.columns, lines_before + header.data_at + 1
+    most = max_rows(f"{source}, line {lines_before + header.at + 1}", len(columns))
+    sample = header.rows[header.data_at :]
+    decimal = decimal_mark(cell for row in sample for cell in row) or options.decimal or ""
+    width = max(len(columns), len(sample[0]))
+    start = sum(map(len, islice(io.BytesIO(text), header.data_at)))
+    body = io.BytesIO(_without_comments(text, separator, width, start))
+    body.seek(start)
+    labels = {columns.index(name) for name in key_columns(columns, options)}  # station 007 or NA stays so
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                body,
+                sep=r"\s+" if separator == " " else separator,
+                names=range(width + 1),
+                nrows=most + 1,
+                decimal="," if decimal == "," and separator != "," else ".",
+                dtype=dict.fromkeys(labels, "str"),
+                na_values={at: [""] if at in labels else _COMMON_MISSING for at in range(width + 1)},
+                keep_default_na=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            )
+    except pd.errors.ParserError as failure:
+        if long := re.search(r"in line (\d+)", str(failure)):
+            place, cause = f"{source}, line {first_line + int(long[1]) - 1}", "more cells than column names"
+        else:
+            row = re.search(r"at row (\d+)", str(failure))
+            place, cause = f"{source}, line {first_line + int(row[1])}" if row else source, "an open quote"
+        raise InputError(f"{place} has {cause}. {_ADVICE}") from None
+    check_shape(source, len(frame), len(columns))
+    frame.index = pd.RangeIndex(first_line, first_line + len(frame))
+    named = max(len(columns), len(header.rows[header.at]))
+    for line in frame.index[frame.iloc[:, named:].notna().any(axis=1)][:1]:
+        raise InputError(f"{source}, line {line} has more cells than column names. {_ADVICE}")
+    sheet = Sheet.under(header, source, stem(source), frame.iloc[:, : len(columns)].set_axis(columns, axis=1))
+    sheet.decimal, sheet.row_word = decimal, "line"
+    _check_short_lines(sheet, text, start, separator, lines_before)
+    return sheet
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    line = line.strip().replace("\t", " ") if separator == " " else line
+    try:
+        return next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # a cell too long to be part of a table
+        return []
+
+
+def _dialect(source: str, head: list[str], options: DataOptions) -> tuple[str, Header]:
+    """The separator under which the first lines have the best header; failing all others, spaces."""
+    for separators in (",;\t|", " "):
+        found = [
+            (separator, header)
+            for separator in separators
+            if any(separator in line for line in head)
+            if (header := find_header((_cells(line, separator) for line in head), options.time or []))
+        ]
+        if found:
+            return max(found, key=lambda pair: pair[1].score)
+    raise NoTableError(source)
+
+
+def _without_comments(text: bytes, separator: str, width: int, start: int) -> bytes:
+    """Empty the comment lines among the data. One with a cell for each column may be station #1's."""
+    if text.find(b"#", start) < 0:
+        return text
+
+    def kept(line: re.Match[bytes]) -> bytes:
+        return line[0] if line[0].count(separator.encode()) == width - 1 else b"\n"
+
+    return text[:start] + re.sub(rb"\n#.*", kept, text[start:])
+
+
+def _check_short_lines(sheet: Sheet, text: bytes, start: int, separator: str, lines_before: int) -> None:
+    """A line that lacks a cell puts values in the wrong columns, unless the file drops empty last cells."""
+    frame, mark, width = sheet.frame, separator.encode(), sheet.frame.shape[1]
+    suspects = frame.index[frame.iloc[:, -1].isna()] - lines_before - 1
+    if suspects.empty or (mark != b" " and text.count(mark, start) == (width - 1) * len(frame)):
+        return
+    lines = text.split(b"\n")
+    if frame.index[-1] - lines_before != len(lines) - (not lines[-1]):
+        return  # cells hold line breaks, so rows are not lines
+    counts = ((at, len(lines[at].split()) if mark == b" " else lines[at].count(mark) + 1) for at in suspects)
+    short = [at for at, count in counts if 1 < count < width and not lines[at].startswith(b"#")]
+    if mark != b" " and len(short) > max(2, len(frame) // 100):
+        return
+    for at in short:
+        if is_data([cell.strip() for cell in _cells(lines[at].decode(), separator)]):
+            place = f"{sheet.source}, line {lines_before + at + 1}"
+            if at != len(lines) - 1:
+                raise InputError(
+                    f"{place} has fewer cells than column names. Add the empty cells, or remove it."
+                )
+            sheet.frame = frame.iloc[:-1]
+            sheet.notes.append(f"{place} is cut off and was left out.")

@@ -1,0 +1,136 @@
+"""One variable's values from one sheet: flags applied and the unit converted."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from fluxml.data.names import key
+from fluxml.data.options import DataOptions
+from fluxml.data.table import DAY
+from fluxml.data.units import is_convertible, is_same
+from fluxml.io.flags import failed_tests, filled_marks
+from fluxml.io.formats import PLAIN, look_up
+from fluxml.io.parsed_table import Part
+from fluxml.io.plausibility import Claim, UnitError, deficit_is_in_kilopascals, in_canonical_unit
+from fluxml.io.schema import Layout
+from fluxml.io.vocabulary import FLUXES, QUANTITIES, identify, unfilled
+
+
+@dataclass
+class Piece:
+    """`unit` is that of `values`. `filled` is None if nothing marks any value."""
+
+    part: Part
+    column: str
+    values: np.ndarray
+    filled: np.ndarray | None
+    unit: str
+    source_unit: str
+    failed: int = 0
+    dropped: bool = False
+
+
+@dataclass(frozen=True)
+class Extractor:
+    options: DataOptions
+    layout: Layout | None
+    step_seconds: float
+
+    def piece(self, name: str, part: Part, column: str) -> Piece:
+        if column not in part.columns.numbers:
+            raise UnitError(
+                part.columns.faults.get(column, f"'{column}' holds times or series, not a variable.")
+            )
+        piece = self._converted(name, part, column)
+        if tests := failed_tests(part, column, self.options.max_flag):
+            piece.failed, piece.dropped = int(tests[0].sum()), tests[1]
+            piece.values = np.where(tests[0] & piece.dropped, np.nan, piece.values)
+        if name == "NEE":
+            self._add_storage(piece)
+        elif name in QUANTITIES and name not in FLUXES:
+            self._patch(name, piece)
+        return piece
+
+    def check_deficit(self, deficit: Piece, beside: dict[str, Piece]) -> None:
+        """VPD in kPa is possible in hPa too; only the sheet's temperature and humidity betray it."""
+        claim = self._claim("VPD", deficit.part, deficit.column)
+        if "TA" not in beside or claim.by in ("user", "file") or not is_same(deficit.source_unit, "hPa"):
+            return
+        humidity = beside["RH"].values if "RH" in beside else None
+        if deficit_is_in_kilopascals(deficit.values, beside["TA"].values, humidity):
+            found = (
+                f"{_where(deficit.part, deficit.column)} is too small for a VPD in hPa at those temperatures."
+            )
+            if claim.by == "model":
+                raise UnitError(f"{found} State the unit in the header, as in 'VPD (kPa)'.")
+            deficit.values, deficit.source_unit = deficit.values * 10, "kPa"
+            deficit.part.sheet.notes.append(f"{found} It is read as kPa; data.units.VPD overrides that.")
+
+    def _claim(self, name: str, part: Part, column: str) -> Claim:
+        format = part.sheet.format
+        given = {key(label): unit for label, unit in self.options.units.items()}
+        if unit := given.get(key(name)) or given.get(key(column)):
+            return Claim(unit, "user")
+        if unit := part.sheet.units.get(column):
+            return Claim(unit, "file")
+        earlier = self.layout.variables.get(name) if self.layout else None
+        alike = self.layout and (format is PLAIN or format.name in self.layout.conventions.formats)
+        if earlier and alike and earlier.source_unit and key(earlier.column) == key(column):
+            return Claim(earlier.source_unit, "model")
+        unit = look_up(format.daily_units, column) if self.step_seconds >= DAY else ""
+        if format.networked and self.step_seconds >= 365 * DAY:
+            unit = unit.replace("d-1", "y-1")
+        unit = unit or look_up(format.units, column)
+        if not unit and name in QUANTITIES and QUANTITIES[name].assumed:
+            unit = QUANTITIES[name].unit
+        return Claim(unit, "model" if self.layout else "default")
+
+    def _converted(self, name: str, part: Part, column: str) -> Piece:
+        values, claim = part.columns.numbers[column], self._claim(name, part, column)
+        marks = filled_marks(part, column, self.options.max_fill_flag, self.step_seconds)
+        quantity = QUANTITIES.get(name)
+        if quantity is None or not (quantity.assumed or is_convertible(claim.unit, quantity.unit)):
+            return Piece(part, column, values, marks, claim.unit, claim.unit)
+        notes = part.sheet.notes
+        values, unit = in_canonical_unit(name, values, claim, _where(part, column), self.step_seconds, notes)
+        if claim.by == "default" and unit == claim.unit and not is_same(unit, quantity.unit):
+            notes.append(f"{name} is converted from {unit}, the unit of {part.sheet.format.name} files.")
+        return Piece(part, column, values, marks, quantity.unit, unit)
+
+    def _add_storage(self, piece: Piece) -> None:
+        """FC is only what passes the sensor; SC is what builds up in the air below it."""
+        part, flux = piece.part, re.fullmatch(r"fc(_\d.*|_pi)?", key(piece.column))
+        if not flux:
+            return
+        own = part.by_key.get(f"sc{flux[1] or ''}")
+        column = own or next(
+            (c for k, c in sorted(part.by_key.items()) if re.fullmatch(r"sc(_\d.*)?", k)), None
+        )
+        if column and np.isfinite(part.columns.numbers[column]).any():
+            piece.values = piece.values + np.nan_to_num(self._converted("NEE", part, column).values)
+            part.sheet.notes.append(
+                f"NEE is {piece.column} plus the storage {column}, where that was measured."
+            )
+
+    def _patch(self, name: str, piece: Piece) -> None:
+        """Fill a weather variable's holes from its gap-filled copy. Fluxes keep theirs."""
+        part = piece.part
+        for column in part.columns.numbers:
+            if column == piece.column or unfilled(column) != unfilled(piece.column):
+                continue
+            known = identify(column, part.sheet.format)
+            holes = np.isnan(piece.values) & np.isfinite(part.columns.numbers[column])
+            if known and known[1][0] and holes.any():
+                try:
+                    piece.values = np.where(holes, self._converted(name, part, column).values, piece.values)
+                except UnitError:
+                    continue
+                piece.filled = holes if piece.filled is None else piece.filled | holes
+                part.sheet.notes.append(
+                    f"Holes in {name} are filled from {column}, and marked as not measured."
+                )
+
+
+def _where(part: Part, column: str) -> str:
+    return f"{part.sheet.source}: the column '{column}'"

@@ -1,0 +1,59 @@
+"""One variable's values from all sheets, on the table's grid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from fluxml.errors import InputError
+from fluxml.io.extract import Piece
+
+
+def merge(
+    name: str, pieces: Sequence[Piece], out: np.ndarray, overlaps: str
+) -> tuple[np.ndarray | None, int]:
+    """Fill `out`. Returns its marks of filled values, and how many measured values gave way to another.
+
+    A measured value wins over a filled one, and any value over none.
+    """
+    if len(pieces) == 1 and len(pieces[0].values) == len(out) and pieces[0].part.in_order:
+        out[:] = pieces[0].values
+        return pieces[0].filled, 0
+    values = np.concatenate([piece.values for piece in pieces])
+    at = np.concatenate([piece.part.at for piece in pieces])
+    marked = any(piece.filled is not None for piece in pieces)
+    filled = np.concatenate([np.zeros(len(p.values), bool) if p.filled is None else p.filled for p in pieces])
+    marks = np.zeros(len(out), bool)
+    out[:] = np.nan
+    if (np.diff(at) > 0).all():
+        out[at], marks[at] = values, filled
+        return marks if marked else None, 0
+    present = np.flatnonzero(np.isfinite(values))
+    order = present if overlaps == "last" else present[::-1]
+    order = order[np.argsort(~filled[order], kind="stable")]  # of those for one row, the last stays
+    out[at[order]], marks[at[order]] = values[order], filled[order]
+    beaten = present[~filled[present] & ~np.isclose(values[present], out[at[present]], rtol=1e-6, atol=1e-9)]
+    if len(beaten) and overlaps == "refuse":
+        raise _disagreement(name, pieces, order[at[order] == at[beaten[0]]][-1], beaten)
+    return marks if marked else None, len(beaten)
+
+
+def _disagreement(name: str, pieces: Sequence[Piece], kept: int, beaten: np.ndarray) -> InputError:
+    starts = np.cumsum([0, *(len(piece.values) for piece in pieces)])
+    sides = []
+    for row in (kept, beaten[0]):
+        index = int(np.searchsorted(starts, row, side="right")) - 1
+        sides.append((pieces[index], row - starts[index]))
+    (one, first), (other, second) = sides
+    remedy = (
+        "If they are different stations, name the column that tells them apart with --set data.series=COLUMN. "
+        "If the clock follows daylight saving, add --set data.timezone=Europe/Berlin or the like."
+        if one is other
+        else "If each file is a station of its own, add --set data.series=file."
+    )
+    return InputError(
+        f"The time {pd.Timestamp(one.part.stamps.seconds[first], unit='s')} occurs twice and {name} disagrees: "
+        f"{one.values[first]:.8g} in {one.part.sheet.place(first)}, but {other.values[second]:.8g} in "
+        f"{other.part.sheet.place(second)} (such values: {len(beaten):,}). {remedy} To keep one of them, add "
+        "--set data.overlaps=first or last."
+    )

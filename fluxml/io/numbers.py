@@ -1,0 +1,128 @@
+"""Numbers as people write them, and the codes that stand for none."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from fluxml.io.raw_table import Sheet
+
+MISSING_CODES = [-999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -9999.99, -99999, -999999]
+# These could be readings, so they count as missing only where nothing in the column comes near them.
+LONE_CODES = [-99, -99.9, -99.99, 999.9, 6999, 7999, 9999, 9999.9, 32766, 99999, 999999]
+MAX_UNREADABLE = 0.05
+
+_NOTHING = re.compile(
+    r"[-–—.?*/\\]*|n/?a|n\.[ad]\.|nd|<na>|[-+]?(nan|inf|infinity)|null|none|missing|m|#.*|缺测|缺失"
+    r"|ice|eqp|ssn|dis|mnt|bkw|rat|fld|dry|zfl",  # why a USGS gauge has no value
+    re.IGNORECASE,
+)
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_WRITTEN = {
+    ".": re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d{1,3}([ ']\d{3})+|\d+|(?=\.\d))(\.\d*)?([eEdD][-+]?\d+)?"),
+    ",": re.compile(r"[-+]?(\d{1,3}(\.\d{3})+|\d{1,3}([ ']\d{3})+|\d+|(?=,\d))(,\d*)?([eEdD][-+]?\d+)?"),
+}
+
+
+@dataclass
+class Columns:
+    """A sheet's columns by what they hold. `faults` says why one cannot be used as numbers."""
+
+    numbers: dict[str, np.ndarray] = field(default_factory=dict)
+    texts: list[str] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """The mark that more of the cells need, or nothing. 1,234 can be read with either."""
+    votes = 0
+    for cell in cells:
+        if ("." in cell or "," in cell) and not _EITHER.fullmatch(cell):
+            votes += bool(_WRITTEN["."].fullmatch(cell)) - bool(_WRITTEN[","].fullmatch(cell))
+    return "." if votes > 0 else "," if votes < 0 else ""
+
+
+def sort_columns(sheet: Sheet, names: Iterable[str], codes: Sequence[float]) -> Columns:
+    columns = Columns()
+    for name in names:
+        values = _numbers(sheet, name, columns)
+        if values is not None and not (re.fullmatch(r"column \d+", name) and np.isnan(values).all()):
+            columns.numbers[name] = _without_codes(sheet, name, values, codes)
+    return columns
+
+
+def parse_numbers(column: pd.Series, decimal: str = "") -> tuple[np.ndarray, np.ndarray, bool]:
+    """The numbers, which cells hold something else, and whether the decimal mark had to be assumed."""
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(float, na_value=np.nan), np.zeros(len(column), bool), False
+    codes, cells = pd.factorize(column)
+    texts = {at: _plain(cell) for at, cell in enumerate(cells.tolist()) if isinstance(cell, str)}
+    mark = decimal_mark(texts.values()) or decimal
+    written, values = _WRITTEN[mark or "."], np.full(len(cells) + 1, np.nan)
+    clean = str.maketrans(
+        {" ": "", "'": "", "d": "e", "D": "e"} | ({".": "", ",": "."} if mark == "," else {",": ""})
+    )
+    other, assumed = np.zeros(len(cells) + 1, bool), False
+    for at, cell in enumerate(cells.tolist()):
+        if at not in texts:
+            other[at] = not hasattr(cell, "__float__")
+            values[at] = np.nan if other[at] else float(cell)
+        elif written.fullmatch(texts[at]):
+            values[at] = float(texts[at].translate(clean))
+            assumed |= not mark and "," in texts[at]
+        else:
+            other[at] = not _NOTHING.fullmatch(texts[at])
+    return values[codes], other[codes], assumed
+
+
+def _plain(cell: str) -> str:
+    """Full-width digits, and minus signs as typographers and accountants write them."""
+    text = unicodedata.normalize("NFKC", cell).strip().lstrip("'").replace("−", "-")
+    negative = text.endswith((")", "-")) and re.fullmatch(r"\(([\d.,]+)\)|([\d.,]*\d)-", text)
+    return f"-{negative[1] or negative[2]}" if negative else text
+
+
+def _numbers(sheet: Sheet, name: str, columns: Columns) -> np.ndarray | None:
+    column = sheet.frame[name]
+    try:
+        values, other, assumed = parse_numbers(column, sheet.decimal)
+    except (TypeError, OverflowError):
+        columns.faults[name] = (
+            f"{sheet.source}: the column '{name}' holds lists, mappings or endless numbers."
+        )
+        return None
+    if assumed:
+        first = int(np.argmax(column.astype(str).str.contains(",")))
+        columns.faults[name] = (
+            f"{sheet.place(first)}: the comma in '{column.iloc[first]}' of the column '{name}' could mark "
+            "decimals or thousands. Add --set data.decimal=comma or --set data.decimal=point."
+        )
+        return None
+    if not other.any():
+        return values
+    first, count, good = int(np.argmax(other)), int(other.sum()), int(np.isfinite(values).sum())
+    found = f"{sheet.place(first)}: '{str(column.iloc[first])[:60]}' in the column '{name}' is not a number"
+    if count <= max(1, MAX_UNREADABLE * good) and good:
+        sheet.notes.append(f"{found}. Such cells ({count:,}) count as missing.")
+        return values
+    columns.faults[name] = f"{found}, and there are {count:,} such cells. Correct or empty them."
+    if count > good:
+        columns.texts.append(name)
+    return None
+
+
+def _without_codes(sheet: Sheet, name: str, values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    for code in sorted([*MISSING_CODES, *codes, -np.inf, np.inf]):
+        if low <= code <= high and (coded := values == code).any():
+            values = np.where(coded, np.nan, values)
+            low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    for code in (code for code in (low, high) if code in LONE_CODES):
+        rest = np.where(values == code, np.nan, values)
+        if np.fmax.reduce(rest / code) < 0.5:
+            values = rest
+            sheet.notes.append(f"{code:g} in the column '{name}' is taken as a missing-value code.")
+    return values

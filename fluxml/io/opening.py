@@ -1,0 +1,93 @@
+"""Opening files of any kind, and data frames, as sheets."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from fluxml.data.options import DataOptions
+from fluxml.errors import InputError
+from fluxml.io.delimited import text_sheets
+from fluxml.io.files import ZIP, as_utf8, contents, expand, stem
+from fluxml.io.header import Header, distinct, is_data
+from fluxml.io.limits import check_shape
+from fluxml.io.raw_table import NoTableError, Sheet
+
+_PARQUET, _OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
+_ENCODINGS = {"gb18030": "Chinese (GBK)", "cp1252": "Western (Latin-1)"}
+
+
+def read_sheets(paths: Sequence[str | Path], options: DataOptions) -> list[Sheet]:
+    """What is no table is passed over in a folder, archive or workbook, but not if the user named it."""
+    sheets: list[Sheet] = []
+    passed: list[NoTableError] = []
+    for path, named in expand(paths).items():
+        found: list[Sheet | NoTableError] = []
+        for source, content in contents(path):
+            try:
+                found += _open(source, content, options)
+            except NoTableError as error:
+                found.append(error)
+        tables = [item for item in found if isinstance(item, Sheet)]
+        passed += [item for item in found if isinstance(item, NoTableError)]
+        if named and not tables:
+            raise NoTableError(str(path))
+        sheets += tables
+    if not sheets:
+        raise passed[0] if passed else InputError("No data file was given.")
+    files = Counter(name for name, _ in {(sheet.stem, sheet.file) for sheet in sheets})
+    for sheet in (sheet for sheet in sheets if files[sheet.stem] > 1 and sheet.source == sheet.file):
+        sheet.stem = f"{Path(sheet.file).resolve().parent.name}-{sheet.stem}"
+    sheets[0].notes += [f"{error.source} holds no table with a time and was passed over." for error in passed]
+    return sheets
+
+
+def _open(source: str, content: bytes, options: DataOptions) -> Iterator[Sheet | NoTableError]:
+    if content.startswith((ZIP, _OLD_EXCEL)):
+        from fluxml.io.workbook import workbook_sheets
+
+        yield from workbook_sheets(source, content, options)
+    elif content.startswith(_PARQUET):
+        yield frame_sheet(_parquet(source, content), source, options)
+    else:
+        text, encoding = as_utf8(source, content, options.encoding)
+        for sheet in text_sheets(source, text, options):
+            if encoding in _ENCODINGS and not options.encoding:
+                sheet.notes.append(f"Text was read as {_ENCODINGS[encoding]}; data.encoding overrides that.")
+            yield sheet
+
+
+def _parquet(source: str, content: bytes) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        check_shape(source, file.metadata.num_rows, file.metadata.num_columns)
+        return file.read().to_pandas()
+    except (pyarrow.ArrowException, OSError) as failure:
+        raise InputError(f"{source} cannot be read as parquet: {failure}. Fetch it again.") from None
+
+
+def frame_sheet(raw: pd.DataFrame, source: str, options: DataOptions) -> Sheet:
+    """The frame's columns are the header. Its first rows may still be those of units."""
+    check_shape(source, *raw.shape)
+    if any(raw.index.names) or isinstance(raw.index, pd.DatetimeIndex):
+        names = [name or "time" for name in raw.index.names]
+        raw = raw if set(names) & set(raw.columns) else raw.rename_axis(names).reset_index()
+    rows = [distinct(map(str, raw.columns))]
+    if not any(dtype.kind in "fiuM" and raw.iloc[:1, i].notna().any() for i, dtype in enumerate(raw.dtypes)):
+        for row in raw.iloc[:3].itertuples(index=False):
+            cells = ["" if cell is None or cell != cell else str(cell).strip() for cell in row]
+            if is_data(cells):
+                break
+            rows.append(cells)
+        rows = rows if len(rows) <= min(3, len(raw)) else rows[:1]
+    header = Header(rows, 0, len(rows), (True, 0, 0))
+    frame = (
+        raw.set_axis(header.columns, axis=1).set_axis(pd.RangeIndex(1, len(raw) + 1)).iloc[len(rows) - 1 :]
+    )
+    sheet = Sheet.under(header, source, stem(source), frame)
+    sheet.decimal, sheet.row_word = options.decimal or "", "data row"
+    return sheet

@@ -1,0 +1,186 @@
+"""Reading station files into a table. docs/data.md describes what is understood."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.names import key
+from fluxml.data.options import DataOptions
+from fluxml.data.table import Conventions, Table, Variable, seconds_of
+from fluxml.data.units import is_same
+from fluxml.errors import InputError, suggest
+from fluxml.io.choice import Sources, choose_columns
+from fluxml.io.clock import set_clock
+from fluxml.io.extract import Extractor, Piece
+from fluxml.io.files import expand
+from fluxml.io.grid import choose_step, lay_out
+from fluxml.io.humidity import with_humidity
+from fluxml.io.merge import merge
+from fluxml.io.numbers import sort_columns
+from fluxml.io.opening import frame_sheet, read_sheets
+from fluxml.io.parsed_table import Part
+from fluxml.io.plausibility import UnitError
+from fluxml.io.raw_table import NoTableError, Sheet
+from fluxml.io.schema import Layout
+from fluxml.io.series import assign_series, key_columns, table_name
+from fluxml.io.stamps import read_stamps
+from fluxml.io.variables import is_auxiliary
+from fluxml.io.vocabulary import QUANTITIES
+
+
+def read_table(
+    paths: Sequence[str | Path], options: DataOptions | Layout | None = None, utc_offset: float | None = None
+) -> Table:
+    """Read files, folders or globs as one table. Times that state their zone are moved to `utc_offset`."""
+    options, layout = _settings(options)
+    table = _assemble(read_sheets(paths, options), options, layout, utc_offset)
+    return replace(table, files=tuple(path.resolve() for path in expand(paths)))
+
+
+def frame_to_table(
+    raw: pd.DataFrame,
+    options: DataOptions | Layout | None = None,
+    name: str = "",
+    utc_offset: float | None = None,
+) -> Table:
+    """Understand a data frame that has a file's columns."""
+    options, layout = _settings(options)
+    name = name or (layout.name if layout else "data")
+    return _assemble([frame_sheet(raw, name, options)], options, layout, utc_offset, name)
+
+
+def _settings(options: DataOptions | Layout | None) -> tuple[DataOptions, Layout | None]:
+    return (options.options, options) if isinstance(options, Layout) else (options or DataOptions(), None)
+
+
+def _assemble(
+    sheets: list[Sheet], options: DataOptions, layout: Layout | None, utc_offset: float | None, name: str = ""
+) -> Table:
+    earlier = layout.conventions if layout else None
+    parts = _parts(sheets, options, earlier)
+    series, keys = assign_series(parts, options, lenient=layout is not None)
+    name = name or table_name([part.sheet for part in parts], series)
+    utc_offset = set_clock(parts, earlier.utc_offset if earlier else utc_offset)
+    step = choose_step(parts, layout.step if layout else None)
+    grid = lay_out(parts, step)
+    conventions = Conventions(
+        formats=tuple(dict.fromkeys(part.sheet.format.name for part in parts)),
+        series=keys,
+        time_columns=parts[0].stamps.columns,
+        at_end=parts[0].stamps.at_end,
+        day_first=next(
+            (p.stamps.day_first for p in parts if p.stamps.day_first is not None), options.day_first
+        ),
+        utc_offset=utc_offset,
+    )
+    known = layout.variables if layout else {}
+    remembered = {label: variable.column for label, variable in known.items() if not variable.derived_from}
+    sources = choose_columns(parts, options, remembered, seconds_of(step))
+    _check_units_key(options, sources)
+    pieces, refused = _extract(sources, Extractor(options, layout, seconds_of(step)))
+
+    notes = _overview(parts, int((grid.rows >= 0).sum()))
+    block = np.empty((len(pieces), len(grid.time)))
+    filled: dict[str, np.ndarray] = {}
+    variables = {label: _variable(label, own, label in options.columns) for label, own in pieces.items()}
+    for (label, own), out in zip(pieces.items(), block, strict=True):
+        overlaps = (
+            "first" if variables[label].auxiliary and options.overlaps == "refuse" else options.overlaps
+        )
+        marks, beaten = merge(label, own, out, overlaps)
+        filled |= {} if marks is None else {label: marks}
+        notes += _losses(label, own, beaten, overlaps)
+    frame = pd.DataFrame(block.T, columns=list(pieces), copy=False)
+    frame.insert(0, "series", pd.array([label or name for label in series], dtype="str").take(grid.codes))
+    frame.insert(0, "time", grid.time)
+    notes += [note for part in parts for note in part.sheet.notes]
+    texts = {column for part in parts for column in part.columns.texts}
+    notes += [f"{label} cannot be used. {why}" for label, why in refused.items() if label not in texts]
+    table = Table(frame, variables, step, grid.rows, name, " + ".join(conventions.formats), filled)
+    table = replace(
+        table, notes=tuple(dict.fromkeys(notes)), refused=refused, conventions=conventions, named=all(series)
+    )
+    return with_humidity(table, known)
+
+
+def _parts(sheets: list[Sheet], options: DataOptions, earlier: Conventions | None) -> list[Part]:
+    parts, passed = [], []
+    for sheet in sheets:
+        try:
+            stamps = read_stamps(sheet, options, earlier)
+        except NoTableError as error:
+            passed.append(error)
+            continue
+        spent = {*stamps.spent, *key_columns(sheet.frame, options)}
+        columns = sort_columns(
+            sheet, [column for column in sheet.frame if column not in spent], options.missing
+        )
+        sheet.frame = sheet.frame.assign(**dict.fromkeys(columns.numbers, False))  # frees the raw numbers
+        parts.append(Part(sheet, stamps, columns))
+    if not parts:
+        raise passed[0]
+    parts[0].sheet.notes += [
+        f"{error.source} holds no table with a time and was passed over." for error in passed
+    ]
+    return parts
+
+
+def _check_units_key(options: DataOptions, sources: Sources) -> None:
+    names = [*sources, *(column for found in sources.values() for column in found.values())]
+    for name in options.units:
+        if key(name) not in map(key, names):
+            raise InputError(
+                f"data.units names '{name}', which the data does not have. {suggest(name, names)}"
+            )
+
+
+def _extract(sources: Sources, extractor: Extractor) -> tuple[dict[str, list[Piece]], dict[str, str]]:
+    """Each variable's pieces, and why the others cannot be used."""
+    pieces, refused = {}, {}
+    for name, found in sources.items():
+        try:
+            pieces[name] = own = [extractor.piece(name, part, column) for part, column in found.items()]
+            stated = [piece for piece in own if piece.unit]
+            for piece in (piece for piece in stated if not is_same(piece.unit, stated[0].unit)):
+                raise UnitError(
+                    f"It is in {stated[0].unit} in {stated[0].part.sheet.source}, but in {piece.unit} in "
+                    f"{piece.part.sheet.source}. Convert one of them."
+                )
+            if name == "VPD":
+                for piece in own:
+                    beside = {n: p for n in ("TA", "RH") for p in pieces.get(n, []) if p.part is piece.part}
+                    extractor.check_deficit(piece, beside)
+        except UnitError as error:
+            pieces.pop(name, None)
+            refused[name] = str(error)
+    return pieces, refused
+
+
+def _variable(name: str, pieces: list[Piece], chosen: bool) -> Variable:
+    first = next((piece for piece in pieces if piece.unit), pieces[0])
+    auxiliary = name not in QUANTITIES and not chosen and is_auxiliary(name)
+    return Variable(column=first.column, unit=first.unit, source_unit=first.source_unit, auxiliary=auxiliary)
+
+
+def _overview(parts: list[Part], distinct: int) -> list[str]:
+    notes = [f"{len(parts)} tables were read as one."] if len(parts) > 1 else []
+    if repeated := sum(len(part.at) for part in parts) - distinct:
+        notes.append(f"{repeated:,} rows share their time with an earlier row and were merged with it.")
+    return notes
+
+
+def _losses(name: str, pieces: list[Piece], beaten: int, overlaps: str) -> list[str]:
+    notes = []
+    if beaten:
+        notes.append(
+            f"{beaten:,} values of {name} disagree with another at their time; the {overlaps} is kept."
+        )
+    for dropped, fate in [(False, "kept, as published"), (True, "dropped")]:
+        if failed := sum(piece.failed for piece in pieces if piece.dropped == dropped):
+            notes.append(
+                f"{failed:,} values of {name} fail the turbulence tests and were {fate} (data.max_flag)."
+            )
+    return notes

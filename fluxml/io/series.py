@@ -1,0 +1,165 @@
+"""Which series each row belongs to, and what the table is called."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.names import SITE_ID, key, tidy
+from fluxml.data.options import DataOptions
+from fluxml.errors import InputError, suggest
+from fluxml.io.files import stem
+from fluxml.io.parsed_table import Part
+from fluxml.io.raw_table import Sheet
+
+BY_FILE = "file"
+_STATION = ["station", "station_id", "site", "site_id", "site_no", "station_name", "站点", "台站", "站名"]
+_MONTH = re.compile(r"(?i)..-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
+_COMMONPLACE = re.compile(r"(?i)|data|input|table|export|readings|flux(es)?|weather|station|tower")
+_MAX_TEXT_COLUMNS = 8
+
+
+def key_columns(columns: Iterable[str], options: DataOptions) -> list[str]:
+    """The columns that `data.series` names, or else the one that names the station."""
+    by_key = {key(column): column for column in columns}
+    found = [by_key[key(name)] for name in _STATION if key(name) in by_key][:1]
+    return found if options.series is None else [by_key[key(n)] for n in options.series if key(n) in by_key]
+
+
+def assign_series(
+    parts: Sequence[Part], options: DataOptions, lenient: bool
+) -> tuple[list[str], list[str] | None]:
+    """Set each part's `codes`. Returns the series' names, and the columns that told them apart.
+
+    A name is empty if nothing names the one series. `lenient` allows a file without those columns.
+    """
+    keys = options.series
+    if keys is None and not any(key_columns(part.sheet.frame, options) for part in parts):
+        keys = _telling_columns(parts)
+    options = options.model_copy(update={"series": keys})
+    labelled = [_labels(part.sheet, options, lenient) for part in parts]
+    stated = {_loosely(name): name for _, names in labelled for name in names if name}
+    names: dict[str, str] = {}
+    for part, (_, own) in zip(parts, labelled, strict=True):
+        if own == [""] and stated:
+            own[0] = next(iter(stated.values())) if len(stated) == 1 else part.sheet.stem
+        names |= {name: name for name in own}
+    _unify(parts, labelled, names)
+    order = {name: code for code, name in enumerate(dict.fromkeys(names.values()))}
+    for part, (codes, own) in zip(parts, labelled, strict=True):
+        part.codes = np.array([order[names[name]] for name in own])[codes]
+    return list(order), keys
+
+
+def table_name(sheets: Sequence[Sheet], series: Sequence[str]) -> str:
+    """The site's id or the one series' name; else the first file's, with its folder if that says too little."""
+    if len(series) == 1 and series[0]:
+        return series[0]
+    if (sites := sorted({_site(sheet) for sheet in sheets}))[0]:
+        return "+".join(sites) if len(sites) <= 3 else f"{sites[0]}+{len(sites) - 1}"
+    path = Path(min(sheet.file for sheet in sheets))
+    name = stem(path.name)
+    if len(sheets) > 1:
+        name = re.sub(r"[-_ ]*(?<!\d)(19|20)\d\d(?!\d)年?", "", name).strip("-_ ")
+    if _COMMONPLACE.fullmatch(name):
+        name = f"{path.resolve().parent.name}-{name}".strip("-")
+    return tidy(name) or "data"
+
+
+def _site(sheet: Sheet) -> str:
+    for text in (sheet.site, sheet.stem, Path(sheet.file).name, Path(sheet.file).parent.name):
+        if (found := SITE_ID.search(text)) and not _MONTH.fullmatch(found[0]):
+            return found[0]
+        if text == sheet.site and text:
+            return tidy(text)
+    return ""
+
+
+def _labels(sheet: Sheet, options: DataOptions, lenient: bool) -> tuple[np.ndarray, list[str]]:
+    """Each row's position in a list of names."""
+    columns, codes, names = key_columns(sheet.frame, options), np.zeros(len(sheet.frame), int), [""]
+    absent = [name for name in options.series or [] if sheet.column(name) is None]
+    if absent == [BY_FILE]:
+        names = [tidy(sheet.stem)]
+    elif absent and (columns or not lenient):
+        raise InputError(
+            f"{sheet.source} has no column '{absent[0]}' (data.series). {suggest(absent[0], sheet.frame)}"
+        )
+    elif not columns:
+        return codes, [_site(sheet)]
+    for column in columns:
+        own, cells = pd.factorize(sheet.frame[column], use_na_sentinel=False)
+        texts = [_label(cell) for cell in cells.tolist()]
+        if "" in texts and len(texts) > 1:
+            raise InputError(
+                f"{sheet.place(int(np.argmax(own == texts.index(''))))}: the column '{column}' is empty, so the "
+                "row belongs to no series. Fill it in, or choose other columns with --set data.series=COLUMN."
+            )
+        codes, pairs = pd.factorize(codes * len(texts) + own)
+        names = [
+            "/".join(filter(None, (names[pair // len(texts)], texts[pair % len(texts)]))) for pair in pairs
+        ]
+    return codes, names
+
+
+def _label(cell: object) -> str:
+    if pd.isna(cell):
+        return ""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else tidy(str(cell))
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"\.+(?=/|$)", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _unify(
+    parts: Sequence[Part], labelled: list[tuple[np.ndarray, list[str]]], names: dict[str, str]
+) -> None:
+    """Names that differ only as typing does become the commonest, unless a file has both at one time."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(_loosely(name), []).append(name)
+    for group in (group for group in groups.values() if len(group) > 1):
+        counts, apart = dict.fromkeys(group, 0), False
+        for part, (codes, own) in zip(parts, labelled, strict=True):
+            times = [np.unique(part.stamps.seconds[np.array(own)[codes] == name]) for name in group]
+            apart |= len(np.unique(np.concatenate(times))) < sum(map(len, times))
+            counts = {name: counts[name] + len(found) for name, found in zip(group, times, strict=True)}
+        if not apart:
+            usual = max(group, key=counts.__getitem__)
+            names |= dict.fromkeys(group, usual)
+            parts[0].sheet.notes.append(f"{' and '.join(group)} are taken as one series, {usual}.")
+
+
+def _telling_columns(parts: Sequence[Part]) -> list[str] | None:
+    """The fewest text columns that tell apart the rows of one time, if only one choice does."""
+    alike = [part for part in parts if set(part.sheet.frame) == set(parts[0].sheet.frame)]
+    texts = [name for name in parts[0].columns.texts if all(name in part.sheet.frame for part in parts)]
+    times = np.concatenate([part.stamps.seconds for part in alike])
+    if not texts or len(pd.unique(times)) > 0.9 * len(times):
+        return None
+    rows = pd.concat([part.sheet.frame[texts] for part in alike], ignore_index=True)
+    texts = [name for name in texts if rows[name].notna().all() and 1 < rows[name].nunique() <= len(rows) / 2]
+    rows = pd.DataFrame(
+        {name: pd.factorize(rows[name])[0] for name in texts[:_MAX_TEXT_COLUMNS]} | {0: times}
+    )
+    texts, fewest = list(rows.columns[:-1]), rows.duplicated().sum()
+    if fewest > len(rows) / 2 - 1:
+        return None
+    for size in range(1, len(texts) + 1):
+        enough = [
+            list(some) for some in combinations(texts, size) if rows.duplicated([*some, 0]).sum() == fewest
+        ]
+        if enough:
+            groupings = {rows.groupby(some, sort=False).ngroup().to_numpy().tobytes() for some in enough}
+            if len(groupings) > 1:
+                return None
+            parts[0].sheet.notes.append(
+                f"Rows that share a time are told apart by {' and '.join(enough[0])}; data.series overrides that."
+            )
+            return enough[0]
+    return None

@@ -1,0 +1,161 @@
+"""The time of each row of a sheet."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.names import key
+from fluxml.data.options import DataOptions
+from fluxml.data.table import Conventions
+from fluxml.errors import InputError, suggest
+from fluxml.io import dates
+from fluxml.io.dates import Moments
+from fluxml.io.numbers import parse_numbers
+from fluxml.io.raw_table import NoTableError, Sheet
+from fluxml.io.timecolumns import DATE_LIKE, named_roles, time_roles
+
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|m(in|ax)(imum)?|合计|总计|平均值?)\W*", re.I)
+_USGS_ZONES = {"UTC": 0, "GMT": 0, "AST": -4, "HST": -10, "SST": -11, "GST": 10} | {
+    f"{zone}{season}T": hours + (season == "D")
+    for zone, hours in {"E": -5, "C": -6, "M": -7, "P": -8, "AK": -9}.items()
+    for season in "SD"
+}
+
+
+@dataclass
+class Stamps(Moments):
+    """`columns` made up the times. `spent` are those and their copies, which are no variables."""
+
+    columns: tuple[str, ...] = ()
+    spent: tuple[str, ...] = ()
+    at_end: bool = False
+    timezone: str | None = None
+
+
+def read_stamps(sheet: Sheet, options: DataOptions, earlier: Conventions | None) -> Stamps:
+    """Rows that are no data, such as comments and totals, are removed from the sheet."""
+    if sheet.frame.empty:
+        raise NoTableError(sheet.source)
+    roles = _roles(sheet, options, earlier)
+    day_first = earlier.day_first if earlier else options.day_first
+    moments, used = _compose(sheet, roles, day_first)
+    if "zone" in roles:
+        moments.offset = sheet.frame[roles["zone"]].map(_USGS_ZONES).to_numpy(float) * 3600
+    columns = [roles[role] for role in used]
+    timed = np.isfinite(moments.seconds)
+    if not timed.all():
+        _check_untimed(sheet, np.flatnonzero(~timed), columns)
+        sheet.frame = sheet.frame[timed]
+    if sheet.frame.empty:
+        raise NoTableError(sheet.source)
+    stamps = Stamps(
+        moments.seconds[timed],
+        None if moments.offset is None else moments.offset[timed],
+        moments.day_first,
+        tuple(map(key, columns)),
+        (*columns, *(roles[role] for role in ("start", "end", "zone") if role in roles)),
+        used == ["end"] or (sheet.format.stamps_end and used != ["start"]),
+    )
+    if earlier is None:
+        stamps.at_end = options.stamp == "end" if options.stamp else stamps.at_end
+        stamps.timezone = options.timezone
+    elif stamps.columns == earlier.time_columns:
+        stamps.at_end, stamps.timezone = earlier.at_end, options.timezone
+    return stamps
+
+
+def _roles(sheet: Sheet, options: DataOptions, earlier: Conventions | None) -> dict[str, str]:
+    found = {name: sheet.column(name) for name in options.time or []}
+    if found and all(found.values()):
+        columns = list(filter(None, found.values()))
+        return named_roles(
+            columns, bool(re.fullmatch(r"\d{4}(\.0)?", str(sheet.frame[columns[0]].iloc[0]).strip()))
+        )
+    for name in (name for name, column in found.items() if column is None and earlier is None):
+        raise InputError(f"{sheet.source} has no column '{name}' (data.time). {suggest(name, sheet.frame)}")
+    roles = time_roles(sheet.frame)
+    if set(roles) & {"start", "end", "stamp", "date"} or {"month", "day", "doy"} & set(roles):
+        return roles
+    if "time" in roles and _has_dates(sheet.frame[roles["time"]]):
+        return roles
+    dated = next((name for name in sheet.frame if _has_dates(sheet.frame[name])), None)
+    if dated is None and not roles:
+        raise NoTableError(sheet.source)
+    return roles | ({"date": dated} if dated else {})
+
+
+def _has_dates(column: pd.Series) -> bool:
+    if column.dtype.kind != "O":
+        return column.dtype.kind == "M"
+    first = column.iloc[:50].dropna()
+    return 2 * sum(bool(DATE_LIKE.match(str(cell))) for cell in first) > len(first)
+
+
+def _compose(sheet: Sheet, roles: dict[str, str], day_first: bool | None) -> tuple[Moments, list[str]]:
+    """The times, and the roles that went into them."""
+
+    def numbers(role: str) -> np.ndarray:
+        column = sheet.frame[roles[role]]
+        return dates.parse_months(column) if role == "month" else parse_numbers(column, sheet.decimal)[0]
+
+    frame = sheet.frame
+    whole: list[str] = [role for role in ("start", "end", "stamp", "date") if role in roles]
+    whole += [role for role in ("day",) if role in roles and _has_dates(frame[roles[role]])]
+    if "time" in roles and not set(whole) & {"start", "end", "stamp"}:
+        alone = not whole and "year" not in roles
+        # A workbook's bare time of day comes with a date of 1899 or 1900.
+        clock_only = str(frame[roles["time"]].iloc[0]).startswith(("1899", "1900"))
+        if alone or (_has_dates(frame[roles["time"]]) and not clock_only):
+            whole = ["time"]
+    if whole:
+        used = whole[:1]
+        moments = dates.parse_moments(sheet, roles[used[0]], day_first)
+    else:
+        if "month" in roles and ("day" in roles or "doy" not in roles):
+            used = [role for role in ("year", "month", "day") if role in roles]
+            moments = Moments(dates.from_parts(*map(numbers, used)))
+        elif day := next((role for role in ("doy", "day") if role in roles), None):
+            used = ["year", day]
+            moments = Moments(dates.from_day_of_year(*map(numbers, used)))
+        else:
+            return Moments(dates.from_parts(numbers("year"))), ["year"]
+    if used[0] in ("start", "end", "time") or (moments.seconds % dates.DAY > 0).any():
+        return moments, used
+    clock = ["time"] if "time" in roles else ["hour"] if "hour" in roles else []
+    if "hour" in roles and "minute" in roles:
+        clock = [role for role in ("hour", "minute", "second") if role in roles]
+        moments.seconds = moments.seconds + dates.from_clock(*map(numbers, clock))
+    elif clock:
+        of_day = dates.parse_clocks(sheet, roles[clock[0]], in_hours=clock == ["hour"])
+        moments.seconds, moments.offset = moments.seconds + of_day.seconds, of_day.offset
+    return moments, used + clock
+
+
+def _check_untimed(sheet: Sheet, positions: np.ndarray, columns: list[str]) -> None:
+    """A row without a time may be empty, words or a total. If it holds readings, they must not be lost."""
+    rows = sheet.frame.iloc[positions]
+    written = (rows.notna() & rows.ne("")).any(axis=1).to_numpy()
+    left_out = []
+    for position, row in zip(positions[written], rows[written].itertuples(index=False), strict=True):
+        cells = [
+            str(cell).strip() for cell in row if cell is not None and str(cell) not in ("nan", "NaT", "")
+        ]
+        if not any(cells):
+            continue
+        numbers = np.isfinite(parse_numbers(pd.Series(cells, dtype=object), sheet.decimal)[0])
+        readings = numbers.any() or DATE_LIKE.match(cells[0])
+        if readings and not cells[0].startswith("#") and not any(map(_SUMMARY.fullmatch, cells)):
+            parts = [sheet.frame[column].iloc[position] for column in columns]
+            shown = " ".join(str(part).removesuffix(".0") for part in parts if pd.notna(part))
+            raise InputError(
+                f"{sheet.place(position)}: '{shown[:60]}' in {', '.join(columns)} is not a time such as "
+                "2020-06-30 12:00. Correct or remove that row, or name the time with --set data.time=COLUMN."
+            )
+        left_out.append(position)
+    if left_out:
+        sheet.notes.append(
+            f"{sheet.place(left_out[0])} holds a comment, names or totals. Such rows ({len(left_out):,}) "
+            "were left out."
+        )

@@ -1,0 +1,1 @@
+"""The trainer and the torch parts that networks share."""

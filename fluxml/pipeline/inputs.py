@@ -1,0 +1,103 @@
+"""Which variables a study's models get: the user's lists, or the ones that a forest leans on most."""
+
+import numpy as np
+import pandas as pd
+
+from fluxml.analysis.importance import permutation_importance
+from fluxml.data.splits import Role
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+from fluxml.evaluation.study import Selection
+from fluxml.io.variables import relatives
+from fluxml.models.estimate.forest import Forest
+
+MIN_COVERAGE = 0.7  # of the rows with a measured target, in training and in validation
+COPY_CORRELATION = 0.995
+TRAINING_ROWS, VALIDATION_ROWS = 20_000, 3000
+
+
+def named_targets(table: Table, names: list[str]) -> list[str]:
+    """`all` stands for every variable that varies within a series."""
+    if names != ["all"] or "all" in table.variables:
+        return list(dict.fromkeys(map(table.find, names)))
+    plain = [name for name, variable in table.variables.items() if not variable.auxiliary]
+    varying = table.frame.groupby("series", observed=True)[plain].nunique().max() > 1
+    if not varying.any():
+        raise InputError(f"{table.name} has no variable that varies. Check it with 'fluxml inspect'.")
+    return list(varying.index[varying])
+
+
+def named_inputs(table: Table, names: list[str], targets: list[str], key: str = "inputs") -> list[str]:
+    """The variables that the user means, unless one would give a target away."""
+    found = list(dict.fromkeys(map(table.find, names)))
+    for target in targets:
+        for name in relatives(table, target).intersection(found):
+            raise InputError(
+                f"The input '{name}' is the target {target} or is computed from it, so its scores would "
+                f"mean nothing. Remove it from '{key}'."
+            )
+    return found
+
+
+def uninformative(values: np.ndarray) -> str | None:
+    """Why training rows with these values teach nothing, if so."""
+    if np.isnan(values).all():
+        return "never measured"
+    return "constant" if np.nanmin(values) == np.nanmax(values) else None
+
+
+def rank_inputs(
+    table: Table, names: list[str], targets: list[str], roles: np.ndarray, seed: int
+) -> pd.DataFrame:
+    """Permutation importance on validation rows, of a forest grown on training rows; best first."""
+    rng = np.random.default_rng(seed)
+    x, falls = table.matrix(names), []
+    for target in targets:
+        y = table.measured(target)
+        train, validation = (
+            rng.permutation(np.flatnonzero((roles == role) & np.isfinite(y)))[:limit]
+            for role, limit in [(Role.TRAIN, TRAINING_ROWS), (Role.VALIDATION, VALIDATION_ROWS)]
+        )
+        forest = Forest(trees=40, leaves=256, random_state=seed).fit(x[train], y[train])
+        falls.append(permutation_importance(forest.predict, x[validation], y[validation], seed))
+    mean = np.mean(falls, axis=0)
+    ranking = pd.DataFrame({"input": names, "importance": mean.mean(axis=0), "sd": mean.std(axis=0, ddof=1)})
+    return ranking.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def eligible_inputs(
+    table: Table, request: Selection, targets: list[str], roles: np.ndarray
+) -> tuple[list[str], list[str]]:
+    """The variables that may be selected, and notes on those that may not."""
+    names = [table.find(name) for name in request.among or []]
+    names = names or [name for name, variable in table.variables.items() if not variable.auxiliary]
+    excluded = {table.find(name) for name in request.exclude} | set(targets)
+    related = set().union(*(relatives(table, target) for target in targets))
+    y = table.measured(targets[0])
+    train, validation = ((roles == role) & np.isfinite(y) for role in (Role.TRAIN, Role.VALIDATION))
+
+    def objection(name: str) -> str | None:
+        values = table.values(name)
+        if name in related:
+            return "computed from the target"
+        if reason := uninformative(values[train]):
+            return f"{reason} in the training period"
+        if min(np.isfinite(values[rows]).mean() for rows in (train, validation)) < MIN_COVERAGE:
+            return f"present in under {MIN_COVERAGE:.0%} of the training or validation rows"
+        if abs(pd.Series(values[train]).corr(pd.Series(y[train]))) > COPY_CORRELATION:
+            return "almost a copy of the target"
+        return None
+
+    groups: dict[str | None, list[str]] = {None: []}
+    for name in names:
+        if name not in excluded:
+            groups.setdefault(objection(name), []).append(name)
+    eligible = groups.pop(None)
+    notes = [
+        f"Not offered as inputs, being {reason}: {', '.join(group)}." for reason, group in groups.items()
+    ]
+    if not eligible:
+        raise InputError(
+            f"{table.name} has no variable to select as an input. {' '.join(notes)} List 'inputs' by name."
+        )
+    return eligible, notes

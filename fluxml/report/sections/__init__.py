@@ -1,0 +1,1 @@
+"""The sentences, tables and figures of each part of a report, from result tables."""

@@ -1,0 +1,142 @@
+"""What the study found, in sentences."""
+
+import pandas as pd
+
+from fluxml.analysis.intervals import MIN_STRATUM
+from fluxml.analysis.scores import LABELS
+from fluxml.analysis.significance import UNTESTED
+from fluxml.data.splits import Role
+from fluxml.evaluation.fitting import judged
+from fluxml.evaluation.results import Results, pooled
+from fluxml.evaluation.scoring import ensembles, is_single
+from fluxml.report.page import show
+
+
+def objective_label(results: Results) -> str:
+    """The objective's name, which says so if errors were scaled before they were pooled."""
+    objective = results.setup.study.objective
+    scaled = objective != "mape" and (results.cells["unit"] != 1).any()
+    return f"scaled {LABELS[objective]}" if scaled else LABELS[objective].replace(" %", " (%)")
+
+
+def verdict(results: Results) -> list[str]:
+    sentences = [_headline(results), _against_baseline(results), *_featured(results), *_overtaken(results)]
+    sentences += [*_against_last_value(results), *_known_ahead(results), *_thin_calibration(results)]
+    if results.setup.table.simulated:
+        sentences.append("The data is simulated. Give --data FILE to run the study on your own.")
+    return sentences
+
+
+def _headline(results: Results) -> str:
+    rows = results.judged_rows(results.best)
+    own = ensembles(results.scored[results.best].scores).query("split == 'test'")
+    scores, each = pooled(own), own[is_single(own)].dropna(subset="r2")
+    if len(scores) == 1 and results.setup.task.kind == "estimate":
+        target = results.setup.table.variables[scores["variable"].iloc[0]]
+        r2 = f"R² {show(scores['r2'].iloc[0])}"
+        if len(each) > 1:
+            worst = each.loc[each["r2"].idxmin()]
+            r2 = f"a median {r2} over {len(each)} series (the worst is {worst['series']}, with {show(worst['r2'])})"
+        reached = f"{r2} and RMSE {show(scores['rmse'].iloc[0])} {target.unit}".strip()
+    else:
+        reached = f"a {objective_label(results)} of {show(results.comparison.loc[results.best, 'loss'])}"
+    covered = rows["observed"].between(rows["lower"], rows["upper"]).mean()
+    chosen = f"{results.best}, chosen on validation rows," if len(results.scored) > 1 else results.best
+    return (
+        f"{chosen} reaches {reached} on {len(rows):,} test values, "
+        f"and its 90 % intervals cover {100 * covered:.0f} % of them."
+    )
+
+
+def _best_baseline(results: Results) -> str | None:
+    return next(
+        (label for label in results.ranking if results.scored[label].fit.candidate.kind.baseline), None
+    )
+
+
+def _test(results: Results, label: str, rival: str) -> pd.Series:
+    """The test between two models: the score table's own, if one of them is the chosen one."""
+    if results.best in (label, rival):
+        return results.comparison.loc[rival if label == results.best else label]
+    return results.compared_with(rival, [label]).loc[label]
+
+
+def difference(results: Results, label: str, rival: str) -> str:
+    """How `label` does against `rival` on the test rows, as the end of a sentence about `label`."""
+    losses = results.comparison["loss"]
+    figures = f"{objective_label(results)} {show(losses[label])} against {show(losses[rival])}"
+    row = _test(results, label, rival)
+    if row["outcome"] == UNTESTED:
+        return f"cannot be told from {rival}: the test period is too short ({figures})"
+    relation = "beats" if losses[label] < losses[rival] else "loses to"
+    relation = "cannot be told from" if row["outcome"] == "within noise" else relation
+    return f"{relation} {rival} on the test rows ({figures}, p = {row['p']:.2g})"
+
+
+def _against_baseline(results: Results) -> str:
+    baseline = _best_baseline(results)
+    if baseline is None:
+        return "No baseline was run, so this is not a comparison: add one with --models."
+    if baseline == results.best:
+        alone = len(results.scored) == 1
+        return (
+            "It was the only model run."
+            if alone
+            else "It is a plain baseline: no other model did better on validation rows."
+        )
+    if results.ranking.index(baseline) < results.ranking.index(results.best):
+        tested = difference(results, results.best, baseline)
+        return f"The baseline {baseline} did better on validation rows. {results.best} {tested}."
+    return f"Against the best baseline, it {difference(results, results.best, baseline)}."
+
+
+def _featured(results: Results) -> list[str]:
+    label = results.leader(results.setup.study.featured or "")
+    if label is None or len(results.scored) == 1:
+        return []
+    if label == results.best:
+        return ["It is the published method."]
+    rivals = dict.fromkeys(filter(None, [results.best, _best_baseline(results)]))
+    return [
+        f"The published method, {label}, {'; it '.join(difference(results, label, rival) for rival in rivals)}."
+    ]
+
+
+def _against_last_value(results: Results) -> list[str]:
+    naive = results.leader("persistence")
+    kinds = {label: results.scored[label].fit.candidate.kind for label in results.ranking}
+    network = next((label for label, kind in kinds.items() if not (kind.baseline or kind.combines)), None)
+    if naive is None or network is None:
+        return []
+    told_apart = _test(results, network, naive)["outcome"] in ("better", "worse")
+    plainly = "" if told_apart else "This data cannot tell a network from the last value. "
+    return [f"{plainly}The best network, {network}, {difference(results, network, naive)}."]
+
+
+def _known_ahead(results: Results) -> list[str]:
+    names = getattr(results.setup.task, "future_inputs", [])
+    if not names:
+        return []
+    listed = ", ".join(names) if len(names) <= 4 else f"{names[0]} and {len(names) - 1} other inputs"
+    return [
+        f"The models were given the recorded future of {listed}. Unless that is known in advance, these scores "
+        "are an upper bound on the skill of a real forecast, and its intervals must be wider."
+    ]
+
+
+def _thin_calibration(results: Results) -> list[str]:
+    count = judged(results.cells, Role.VALIDATION).sum()
+    return (
+        [f"The intervals rest on only {count} validation values: do not rely on them."]
+        if count < MIN_STRATUM
+        else []
+    )
+
+
+def _overtaken(results: Results) -> list[str]:
+    better = results.comparison.index[results.comparison["outcome"] == "better"]
+    if better.empty:
+        return []
+    return [
+        f"On the test rows, {', '.join(better)} did better by more than the noise. Test rows never decide the choice."
+    ]

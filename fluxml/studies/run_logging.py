@@ -1,0 +1,56 @@
+"""What a study and each of its models log to MLflow."""
+
+import pandas as pd
+
+from fluxml.data.splits import Role
+from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.results import pooled
+from fluxml.evaluation.scoring import ENSEMBLE, Scored, pooled_loss
+from fluxml.tracking.runs import Run
+
+
+def log_study(run: Run, setup: Setup) -> None:
+    """Settings go under prefixes, as `mlflow run` has logged its own parameters as they were typed."""
+    study = setup.study.model_dump(mode="json", exclude={"presets"}, exclude_none=True)
+    resolved = {"inputs": setup.task.inputs, "history": setup.task.history, "split": setup.split.model_dump()}
+    run.log({"study": study, "resolved": resolved}, tags={"fluxml.simulated": str(setup.table.simulated)})
+    run.log_data(setup.table.name, setup.digest)
+
+
+def metrics_of(setup: Setup, cells: pd.DataFrame, scored: Scored) -> dict[str, float]:
+    """Scores over all series, as `<split>_<score>`; with several targets or leads, those are appended."""
+    objective, names = setup.study.objective, [*setup.study.scores, "coverage", "width"]
+    metrics = {
+        f"{role.name.lower()}_objective": pooled_loss(cells, scored.fit.mean, objective, role)
+        for role in (Role.VALIDATION, Role.TEST)
+    }
+    for (split, variable, lead), rows in pooled(scored.scores).groupby(["split", "variable", "lead"]):
+        suffix = (f".{variable}" if len(setup.task.targets) > 1 else "") + (f".lead{lead}" if lead else "")
+        ensemble, repeats = rows[rows["repeat"] == ENSEMBLE].iloc[0], rows[rows["repeat"] != ENSEMBLE]
+        metrics |= {f"{split}_{name}{suffix}": ensemble[name] for name in names}
+        if split == "test" and not suffix:
+            for name in setup.study.scores:
+                metrics |= {
+                    f"test_{name}_repeat_mean": repeats[name].mean(),
+                    f"test_{name}_repeat_sd": repeats[name].std(),
+                }
+    return metrics
+
+
+def log_candidate(parent: Run, setup: Setup, cells: pd.DataFrame, scored: Scored) -> None:
+    fit, candidate = scored.fit, scored.fit.candidate
+    params = candidate.kind(**candidate.params).get_params(deep=False)
+    params |= {"model": candidate.model, "inputs": list(candidate.inputs), "repeats": len(fit.predictions)}
+    params |= {"random_state": setup.study.seed, "weight": fit.weights}
+    curves = {
+        f"{name}.repeat{repeat}" if repeat else name: curve
+        for repeat, each in enumerate(fit.curves)
+        for name, curve in each.items()
+    }
+    tags = {
+        "fluxml.node": ",".join(sorted({node for node, _ in fit.places})),
+        "fluxml.device": ",".join(sorted({device for _, device in fit.places})),
+    }
+    with parent.child(candidate.label, fit.seconds, tags) as child:
+        child.log(params, metrics_of(setup, cells, scored) | {"seconds": fit.seconds}, curves)
+        child.log_data(setup.table.name, setup.digest)

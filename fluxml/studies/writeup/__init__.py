@@ -1,1 +1,0 @@
-"""The parts of the report that every study has."""

@@ -1,0 +1,1 @@
+"""A flux tower's record: screening, gap-filling and budgets."""

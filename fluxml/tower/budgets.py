@@ -1,0 +1,140 @@
+"""Sums over days, months and years, with an uncertainty that respects autocorrelation."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from fluxml.analysis.intervals import LEVEL
+from fluxml.tower.gaps import KINDS
+
+Z = norm.ppf((1 + LEVEL) / 2)
+LAG_EDGES = [0, 1, 2, 4, 8, 16, 32, 64]  # days; the covariance is estimated within these bins
+
+
+class Unit(NamedTuple):
+    name: str
+    factor: float  # of a second's flux
+
+
+UNITS = {"gC": Unit("gC m⁻²", 12.011e-6), "gCO2": Unit("g CO₂ m⁻²", 44.01e-6), "MJ": Unit("MJ m⁻²", 1e-6)}
+
+
+@dataclass(frozen=True)
+class Errors:
+    """How errors go together, each divided by its interval's half width.
+
+    For each kind of gap, `variance` is a step's own, and `covariance` that of two steps by the days
+    between them. `bias` is the squared error that all filled nights, or all filled days, may share.
+    """
+
+    variance: np.ndarray
+    covariance: np.ndarray
+    bias: np.ndarray
+
+    @classmethod
+    def of(cls, trials: pd.DataFrame, date: np.ndarray) -> Self:
+        """From the errors in artificial gaps. `date` numbers the days of the record's rows."""
+        trials = trials.assign(z=trials["error"] / trials["half"], date=date[trials["row"]])
+        variance, covariance = np.zeros(len(KINDS)), np.zeros((len(KINDS), LAG_EDGES[-1]))
+        for kind in range(len(KINDS)):
+            own = trials[trials["kind"] == kind]
+            own = own if len(own) else trials
+            daily = np.zeros((2, trials["fold"].max() + 1, date[-1] + 1 + LAG_EDGES[-1]))
+            np.add.at(daily[0], (own["fold"], own["date"]), own["z"])
+            np.add.at(daily[1], (own["fold"], own["date"]), 1)
+            pairs = np.array(
+                [(daily * np.roll(daily, lag, 2)).sum(axis=(1, 2)) for lag in range(LAG_EDGES[-1])]
+            )
+            pairs[0] -= (own["z"] ** 2).sum(), len(own)
+            products, counts = np.add.reduceat(pairs, LAG_EDGES[:-1]).T
+            variance[kind] = (own["z"] ** 2).mean()
+            binned = np.minimum.accumulate((products / counts.clip(1)).clip(0, variance[kind]))
+            covariance[kind] = binned.repeat(np.diff(LAG_EDGES))
+        bias = np.zeros(2)
+        for day, own in trials[trials["kind"] <= 2].groupby("day"):
+            weekly = (own["z"] - own["z"].mean()).groupby(own["date"] // 7).sum()
+            bias[int(day)] = own["z"].mean() ** 2 + (weekly**2).sum() / len(own) ** 2
+        return cls(variance, covariance, bias)
+
+    def running_variance(self, rows: pd.DataFrame, date: np.ndarray, period: np.ndarray) -> np.ndarray:
+        """For each day, the variance of the sum from the start of its `period` up to that day."""
+        added = np.zeros(len(period))
+        half = rows["half"].fillna(0).to_numpy()
+        for kind, (variance, covariance) in enumerate(zip(self.variance, self.covariance, strict=True)):
+            own = half * (rows["kind"] == kind).to_numpy()
+            total, squares = np.bincount(date, own), np.bincount(date, own**2)
+            added += variance * squares + covariance[0] * (total**2 - squares)
+            for lag in range(1, min(len(covariance), len(period))):
+                same = period[lag:] == period[:-lag]
+                added[lag:] += 2 * covariance[lag] * total[lag:] * total[:-lag] * same
+        parts = pd.DataFrame({day: np.bincount(date, half * (rows["day"] == day)) for day in (False, True)})
+        shared = parts.groupby(period).cumsum().to_numpy() ** 2 @ self.bias
+        return pd.Series(added).groupby(period).cumsum().to_numpy() + shared
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """`fluxes` is indexed by time and has the target first. `shifts` has, for each u* scenario,
+    its weight and what it adds to the target."""
+
+    fluxes: pd.DataFrame
+    rows: pd.DataFrame
+    shifts: list[tuple[float, np.ndarray]]
+    errors: Errors
+    noise: float  # the variance of a measured value
+    unit: Unit
+    step_seconds: float
+
+    def running(self, frequency: str) -> pd.DataFrame:
+        """For each day, the sums and counts since the start of its day ("D"), month ("M") or year ("Y")."""
+        time = pd.DatetimeIndex(self.fluxes.index)
+        date, days = pd.factorize(time.normalize())
+        periods = days.to_period(frequency)
+        period, amount = pd.factorize(periods)[0], self.unit.factor * self.step_seconds
+
+        def accumulated(values: pd.DataFrame | pd.Series) -> pd.DataFrame:
+            return values.groupby(date).sum().groupby(period).cumsum()
+
+        sums, counts = amount * accumulated(self.fluxes), accumulated(self.fluxes.notna())
+        measured = accumulated(self.rows["flag"] == 0)
+        variance = self.errors.running_variance(self.rows, date, period) + self.noise * measured
+        spread = sum(weight * accumulated(pd.Series(shift)) ** 2 for weight, shift in self.shifts)
+        return (
+            sums.where(counts.eq(counts.iloc[:, 0], axis=0))
+            .assign(
+                period=periods,
+                sd_filling=amount * variance**0.5,
+                sd_ustar=amount * spread**0.5 if self.shifts else np.nan,
+                half=Z * amount * (variance + spread) ** 0.5,
+                measured=measured,
+                covered=counts.iloc[:, 0],
+            )
+            .set_index(days)
+        )
+
+    def sums(self, frequency: str) -> pd.DataFrame:
+        """A row a period. One that lacks any step has no sum, only the `partial` sum of the rest."""
+        ends = self.running(frequency).drop_duplicates("period", keep="last").reset_index(drop=True)
+        periods, target = pd.PeriodIndex(ends["period"]), self.fluxes.columns[0]
+        steps = ((periods + 1).start_time - periods.start_time).total_seconds() / self.step_seconds
+        complete = ends["covered"] == steps
+        total = ends[target].where(complete)
+        columns = {
+            "period": periods.astype(str),
+            target: total,
+            "lower": total - ends["half"],
+            "upper": total + ends["half"],
+            **ends[["sd_filling", "sd_ustar", *self.fluxes.columns[1:]]].where(complete),
+            "complete": complete,
+            "measured_share": ends["measured"] / steps,
+            "covered_share": ends["covered"] / steps,
+            "partial": ends[target].where(~complete & (ends["covered"] > 0)),
+        }
+        sums = pd.DataFrame(columns)
+        if target == "NEE":
+            states = [~complete, sums["upper"] < 0, sums["lower"] > 0]
+            sums["balance"] = np.select(states, ["incomplete", "sink", "source"], "unclear")
+        return sums

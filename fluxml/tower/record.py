@@ -1,0 +1,175 @@
+"""A tower's record, screened and ready to be filled. All bad input is refused here."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.options import Site
+from fluxml.data.radiation import sun_height, sunlight
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+from fluxml.io.variables import relatives
+from fluxml.io.vocabulary import FLUXES
+from fluxml.physics.runs import STUCK_STEPS, is_stuck, run_lengths
+from fluxml.physics.ustar import NIGHT_RADIATION
+from fluxml.tower.options import FillOptions
+from fluxml.tower.turbulence import Filter, choose_filter
+
+STEP_MINUTES = (10, 15, 20, 30, 60)
+MIN_DAYS, MIN_VALUES = 7, 100
+MIN_PART_SHARE = 0.02  # of a year's values must be by night, and by day
+MIN_COVERAGE = 0.5  # of the gaps, for a driver
+HIGH_SUN = 0.2  # the sine of an elevation at which no sky is dark
+BRIGHT = 150  # more radiation than the day before a polar night has
+POLAR_DAYS = 185
+FOG = 1.0  # hPa; a VPD this low can truly stay the same
+WEATHER = [
+    *("SW_IN", "PPFD_IN", "PPFD_DIF", "NETRAD", "LW_IN", "SW_OUT", "PPFD_OUT", "LW_OUT"),
+    *("TA", "VPD", "RH", "WS", "WD", "P", "PA", "TS", "SWC", "G"),
+]
+_RADIATION = ["SW_IN", "PPFD_IN"]
+_RESTLESS = ["TA", "USTAR", "WS", "NETRAD", "VPD"]  # never the same for a whole day
+
+
+@dataclass(frozen=True)
+class Record:
+    """`flux` is `measured` without the values that are stuck or that the u* filter removes.
+
+    `weather` is indexed by time, and always has SW_IN, TA and VPD. The learners read its `drivers`.
+    """
+
+    table: Table
+    measured: np.ndarray
+    flux: np.ndarray
+    weather: pd.DataFrame
+    drivers: list[str]
+    filter: Filter
+    steps_a_day: int
+
+
+def prepare_record(source: Table, settings: FillOptions) -> Record:
+    table, target = _period(source, settings), settings.target
+    steps_a_day = round(86400 / table.step_seconds)
+    measured = table.measured(target)
+    table = _without_stuck_weather(table, settings.site, steps_a_day)
+    stuck = is_stuck(measured)
+    if stuck.any():
+        table = table.with_note(
+            f"{stuck.sum():,} values of {target} were removed as stuck: {STUCK_STEPS} or more in a row were equal."
+        )
+    unfiltered = np.where(stuck, np.nan, measured)
+    _check_count(table, target, unfiltered, "are measured and not stuck")
+
+    light, note = sunlight(table, settings.site)
+    table = table.with_note(note) if note else table
+    names = [*(name for name in WEATHER if name in table.variables), *_extra_drivers(table, settings)]
+    weather = pd.DataFrame({name: table.values(name) for name in names}, index=table.time).assign(SW_IN=light)
+    weather = weather.reindex(columns=weather.columns.union(["TA", "VPD"], sort=False))
+    screen = choose_filter(table, unfiltered, weather, settings)
+    flux = screen.applied(screen.thresholds["threshold"])
+    _check_count(table, target, flux, "pass the u* filter")
+    _check_day_and_night(table, target, flux, light)
+
+    gaps = np.isnan(flux) & np.isfinite(light)
+    present = weather[gaps if gaps.any() else slice(None)].notna().mean() >= MIN_COVERAGE
+    drivers = list(weather.columns[(present & (weather.nunique() > 1)) | (weather.columns == "SW_IN")])
+    left_out = [name for name in names if name not in drivers]
+    if left_out and settings.method != "mds":
+        table = table.with_note(
+            f"Not used by the learners, being constant or missing in most gaps: {', '.join(left_out)}."
+        )
+    return Record(table, measured, flux, weather, drivers, screen, steps_a_day)
+
+
+def _period(table: Table, settings: FillOptions) -> Table:
+    if len(table.series) > 1:
+        raise InputError(
+            f"{table.name} holds {len(table.series)} stations. Gaps are filled for one tower at a time: "
+            "give a file for each."
+        )
+    if table.step_seconds / 60 not in STEP_MINUTES:
+        raise InputError(
+            f"{table.name} has a step of {table.step_seconds / 60:g} minutes. Gap-filling needs fluxes at a "
+            f"step of {', '.join(map(str, STEP_MINUTES))} minutes."
+        )
+    kept = np.ones(len(table), dtype=bool)
+    if settings.start:
+        kept &= table.time >= pd.Timestamp(settings.start)
+    if settings.end:
+        kept &= table.time <= pd.Period(settings.end).end_time
+    if (days := kept.sum() * table.step_seconds / 86400) < MIN_DAYS:
+        raise InputError(
+            f"{table.name} runs from {table.time[0]:%Y-%m-%d} to {table.time[-1]:%Y-%m-%d}, which leaves "
+            f"{days:.1f} days to fill. Give at least {MIN_DAYS}, or move --start and --end."
+        )
+    if kept.all():
+        return table
+    return replace(
+        table,
+        frame=table.frame[kept].reset_index(drop=True),
+        rows=table.rows[kept],
+        filled={name: marks[kept] for name, marks in table.filled.items()},
+        notes=tuple(f"In the whole file: {note}" for note in table.notes),
+    )
+
+
+def _without_stuck_weather(table: Table, site: Site, steps_a_day: int) -> Table:
+    height = sun_height(table, site)
+    for name in (name for name in [*_RADIATION, *_RESTLESS] if name in table.variables):
+        values = table.values(name)
+        stuck = is_stuck(values, steps_a_day)
+        if name in _RADIATION:
+            stuck &= _cannot_be_dark(values, height, steps_a_day)
+        elif name == "VPD":
+            stuck &= values > FOG
+        if stuck.any():
+            cleared = np.where(stuck, np.nan, values)
+            table = table.with_variable(name, cleared, table.variables[name], table.filled.get(name))
+            table = table.with_note(
+                f"{stuck.sum():,} values of {name} were removed as stuck: they did not change for a day or more."
+            )
+    return table
+
+
+def _cannot_be_dark(light: np.ndarray, height: np.ndarray | None, steps_a_day: int) -> np.ndarray:
+    """The runs of equal radiation that are no polar night: one comes and goes slowly, under a low sun."""
+    values = pd.Series(light)
+    lit = (values >= 2 * NIGHT_RADIATION) | (values.rolling(2 * steps_a_day, 1, center=True).max() > BRIGHT)
+    lit |= (run_lengths(values.ffill().to_numpy()) > POLAR_DAYS * steps_a_day) | (
+        height is not None and height > HIGH_SUN
+    )
+    return lit.groupby(values.ffill().diff().ne(0).cumsum()).transform("any").to_numpy()
+
+
+def _extra_drivers(table: Table, settings: FillOptions) -> list[str]:
+    names = [table.find(name) for name in settings.extra_drivers]
+    for name in set(names).intersection({"USTAR"}.union(*(relatives(table, flux) for flux in FLUXES))):
+        raise InputError(
+            f"{name} cannot be a driver: it comes from the same instrument as the flux, and is missing or "
+            "unreliable where the flux is. Remove it from 'extra_drivers'."
+        )
+    return names
+
+
+def _check_count(table: Table, target: str, flux: np.ndarray, state: str) -> None:
+    if (count := np.isfinite(flux).sum()) < MIN_VALUES:
+        raise InputError(
+            f"{table.name}: only {count} values of {target} (column {table.variables[table.find(target)].column}) "
+            f"{state}, and filling needs {MIN_VALUES}. Values that are already gap-filled do not count. Check "
+            "the column, the period and --ustar."
+        )
+
+
+def _check_day_and_night(table: Table, target: str, flux: np.ndarray, light: np.ndarray) -> None:
+    """Days say nothing about nights, nor nights about days."""
+    steps = pd.DataFrame({"night": light < NIGHT_RADIATION, "day": light >= NIGHT_RADIATION})
+    for year, own in steps.groupby(table.time.year):
+        measured = own[np.isfinite(flux[own.index])]
+        for part in steps if len(measured) >= MIN_VALUES else []:
+            if own[part].mean() > 0.25 and measured[part].mean() < MIN_PART_SHARE:
+                raise InputError(
+                    f"{table.name}: in {year}, only {measured[part].sum()} of {own[part].sum():,} steps by {part} "
+                    f"have a usable {target}, too few to fill the rest from. Check the flux and u* columns, lower "
+                    "--ustar, or leave the year out with --start or --end."
+                )
