@@ -11,15 +11,15 @@ from benchmarks.harness import ROOT, Bench, Row, timed
 from fluxml.data.simulated.tower import simulate
 from fluxml.io.read import frame_to_table
 from fluxml.studies.gapfill.config import Gapfill
-from fluxml.tower.methods import Material
+from fluxml.tower.methods import FillData
 from fluxml.tower.record import prepare_record
 
 
 def seconds(days: int, bench: Bench) -> tuple[float, float]:
     """Those of MDS, and of the command from its start to its report."""
     tower, settings = simulate(days), Gapfill(method="mds", ustar=0.25)
-    material = Material.of(prepare_record(frame_to_table(tower), settings), settings)
-    sampling = timed(lambda: material.sampled(material.flux), 3)[0]
+    fill_data = FillData.of(prepare_record(frame_to_table(tower), settings), settings)
+    sampling = timed(lambda: fill_data.sampled(fill_data.flux), 3)[0]
     with TemporaryDirectory() as folder:
         tower.to_csv(Path(folder) / "tower.csv", index=False)
         command = [sys.executable, "-m", "fluxml", "gapfill", "tower.csv"]

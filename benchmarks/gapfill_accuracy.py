@@ -12,7 +12,7 @@ from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
 from fluxml.physics.ustar import too_calm
 from fluxml.studies.gapfill.config import Gapfill
-from fluxml.tower.methods import Material
+from fluxml.tower.methods import FillData
 from fluxml.tower.products import make_products
 from fluxml.tower.record import prepare_record
 
@@ -49,7 +49,7 @@ def one_round(table: Table, year: str, turn: int, executor: Executor) -> tuple[p
     rows, screen = products.filling.rows, record.filter
     filled = {
         "fluxml": rows["value"],
-        "MDS": Material.of(record, settings).sampled(record.flux).values,
+        "MDS": FillData.of(record, settings).sampled(record.flux).values,
         "LightGBM": rival.predict(x),
     }
     errors = pd.DataFrame(filled).sub(truth, axis=0).assign(gap=gaps, half=rows["half"], turn=turn)

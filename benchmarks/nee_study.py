@@ -22,7 +22,7 @@ from benchmarks._towers import (
 )
 from benchmarks.harness import Bench, Row, timed
 from fluxml.evaluation.fitting import fit_candidates, held_out
-from fluxml.evaluation.preparation import set_up
+from fluxml.evaluation.preparation import prepare_study
 from fluxml.evaluation.scoring import score_fit
 from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
@@ -75,7 +75,7 @@ def fluxml_study(bench: Bench) -> dict[str, float]:
         "nee",
         {"inputs": list(INPUTS), "models": MODELS, "repeats": REPEATS, "split": split, "params": params},
     )
-    setup = set_up(study, read_table([bench.real_file(FILE)]))
+    setup = prepare_study(study, read_table([bench.real_file(FILE)]))
     candidates = [candidate for candidate in setup.candidates if candidate.model in MODELS]
     found = {}
     for fit in fit_candidates(setup, candidates, Executor(bench.threads)):

@@ -9,7 +9,7 @@ _BY_VARIABLE = ("relative", "levels", "present", "volatility")
 
 
 @dataclass(frozen=True)
-class Pasts:
+class ForecastWindows:
     """Scaled windows that end at their origins. The variables are `names`, the targets first.
 
     relative    samples × history × stations × variables: each value minus the window's last, in

@@ -12,7 +12,7 @@ MG_CO2 = "mg CO2 m-2 s-1"
 _MG, _GRAM_C, _DAY, _FOOT = 1 / 0.04401, 1e6 / 12.011, 86400, 0.3048
 
 
-class Scale(NamedTuple):
+class Conversion(NamedTuple):
     """value × factor × (the step in seconds) ** step_power + offset"""
 
     factor: float
@@ -20,64 +20,72 @@ class Scale(NamedTuple):
     step_power: int = 0
 
 
-def _pressures(pascals: float) -> dict[str, Scale]:
+def _pressures(pascals: float) -> dict[str, Conversion]:
     sizes = {"Pa": 1, "hPa|mbar|mb|millibar|百帕": 100, "kPa|千帕": 1000, "mmHg": 133.322, "inHg": 3386.39}
-    return {names: Scale(size / pascals) for names, size in sizes.items()}
+    return {names: Conversion(size / pascals) for names, size in sizes.items()}
 
 
 # For each unit in use, what can be converted to it.
 _SCALES = {
     FLUX: {
-        "umol m-2 s-1|micromol m-2 s-1|uE m-2 s-1|umol photon m-2 s-1|umol photons m-2 s-1": Scale(1),
-        "mmol m-2 s-1": Scale(1000),
-        "mol m-2 d-1": Scale(1e6 / _DAY),
-        "mg m-2 s-1": Scale(_MG),
-        "mg m-2 h-1": Scale(_MG / 3600),
-        "mgC m-2 s-1": Scale(_GRAM_C / 1000),
-        "gC m-2 d-1": Scale(_GRAM_C / _DAY),
-        "gC m-2 y-1|gC m-2 yr-1|gC m-2 a-1": Scale(_GRAM_C / _DAY / 365.25),
-        "gC m-2": Scale(_GRAM_C, step_power=-1),
+        "umol m-2 s-1|micromol m-2 s-1|uE m-2 s-1|umol photon m-2 s-1|umol photons m-2 s-1": Conversion(1),
+        "mmol m-2 s-1": Conversion(1000),
+        "mol m-2 d-1": Conversion(1e6 / _DAY),
+        "mg m-2 s-1": Conversion(_MG),
+        "mg m-2 h-1": Conversion(_MG / 3600),
+        "mgC m-2 s-1": Conversion(_GRAM_C / 1000),
+        "gC m-2 d-1": Conversion(_GRAM_C / _DAY),
+        "gC m-2 y-1|gC m-2 yr-1|gC m-2 a-1": Conversion(_GRAM_C / _DAY / 365.25),
+        "gC m-2": Conversion(_GRAM_C, step_power=-1),
     },
     ENERGY: {
-        "W m-2|J m-2 s-1|Watts meter-2": Scale(1),
-        "kW m-2": Scale(1000),
-        "MJ m-2 d-1": Scale(1e6 / _DAY),
-        "MJ m-2 h-1": Scale(1e6 / 3600),
-        "MJ m-2": Scale(1e6, step_power=-1),
-        "J cm-2": Scale(1e4, step_power=-1),
+        "W m-2|J m-2 s-1|Watts meter-2": Conversion(1),
+        "kW m-2": Conversion(1000),
+        "MJ m-2 d-1": Conversion(1e6 / _DAY),
+        "MJ m-2 h-1": Conversion(1e6 / 3600),
+        "MJ m-2": Conversion(1e6, step_power=-1),
+        "J cm-2": Conversion(1e4, step_power=-1),
     },
     "°C": {
-        "degC|C|oC|Celsius|deg Celsius|摄氏度": Scale(1),
-        "K|degK|kelvin": Scale(1, -273.15),
-        "degF|F|Fahrenheit|deg Fahrenheit": Scale(5 / 9, -160 / 9),
+        "degC|C|oC|Celsius|deg Celsius|摄氏度": Conversion(1),
+        "K|degK|kelvin": Conversion(1, -273.15),
+        "degF|F|Fahrenheit|deg Fahrenheit": Conversion(5 / 9, -160 / 9),
     },
     "%": {
-        "%|percent|per cent|pct|% vol|vol %|%RH": Scale(1),
-        "fraction|0-1|m3 m-3|cm3 cm-3|v v-1": Scale(100),
+        "%|percent|per cent|pct|% vol|vol %|%RH": Conversion(1),
+        "fraction|0-1|m3 m-3|cm3 cm-3|v v-1": Conversion(100),
     },
     SPEED: {
-        "m s-1|meters s-1|metres s-1": Scale(1),
-        "cm s-1": Scale(0.01),
-        "km h-1|kph|kmh": Scale(1 / 3.6),
-        "km d-1": Scale(1000 / _DAY),
-        "mph": Scale(0.44704),
-        "kn|kt|knots": Scale(1852 / 3600),
+        "m s-1|meters s-1|metres s-1": Conversion(1),
+        "cm s-1": Conversion(0.01),
+        "km h-1|kph|kmh": Conversion(1 / 3.6),
+        "km d-1": Conversion(1000 / _DAY),
+        "mph": Conversion(0.44704),
+        "kn|kt|knots": Conversion(1852 / 3600),
     },
     "hPa": _pressures(100),
     "kPa": _pressures(1000),
-    "µmol mol⁻¹": {"umol mol-1|ppm|ppmv": Scale(1), "mmol mol-1": Scale(1000), "ppb": Scale(0.001)},
-    "°": {"deg|deg from north|decimal deg|degN|degE|deg north|deg east|度": Scale(1)},
-    "mm": {
-        "mm|kg m-2|毫米": Scale(1),
-        "cm": Scale(10),
-        "m": Scale(1000),
-        "in|inch|inches": Scale(25.4),
-        "mm h-1": Scale(1 / 3600, step_power=1),
-        "mm d-1": Scale(1 / _DAY, step_power=1),
+    "µmol mol⁻¹": {
+        "umol mol-1|ppm|ppmv": Conversion(1),
+        "mmol mol-1": Conversion(1000),
+        "ppb": Conversion(0.001),
     },
-    "h": {"h|h d-1|小时": Scale(1), "min|minutes": Scale(1 / 60), "s": Scale(1 / 3600)},
-    "m": {"m|masl|meters|metres": Scale(1), "ft|feet": Scale(_FOOT)},
-    FLOW: {"m3 s-1|cms|cumecs": Scale(1), "ft3 s-1|cfs": Scale(_FOOT**3), "l s-1": Scale(0.001)},
+    "°": {"deg|deg from north|decimal deg|degN|degE|deg north|deg east|度": Conversion(1)},
+    "mm": {
+        "mm|kg m-2|毫米": Conversion(1),
+        "cm": Conversion(10),
+        "m": Conversion(1000),
+        "in|inch|inches": Conversion(25.4),
+        "mm h-1": Conversion(1 / 3600, step_power=1),
+        "mm d-1": Conversion(1 / _DAY, step_power=1),
+    },
+    "h": {"h|h d-1|小时": Conversion(1), "min|minutes": Conversion(1 / 60), "s": Conversion(1 / 3600)},
+    "m": {"m|masl|meters|metres": Conversion(1), "ft|feet": Conversion(_FOOT)},
+    FLOW: {
+        "m3 s-1|cms|cumecs": Conversion(1),
+        "ft3 s-1|cfs": Conversion(_FOOT**3),
+        "l s-1": Conversion(0.001),
+    },
 }
 _WORDS = {"degrees?|°": "deg", "hours?|hrs?": "h", "days?": "d", "seconds?|sec": "s", "μ": "u", "[−–]": "-"}
 _PLACEHOLDER = re.compile(r"[-–—#/?1]*|n/?a|nan|none|unitless|adimensional|-9+", re.IGNORECASE)
@@ -119,11 +127,13 @@ def is_convertible(source: str, unit: str) -> bool:
 
 
 def is_same(source: str, unit: str) -> bool:
-    return _spelling(source) == _spelling(unit) or _KNOWN.get(unit, {}).get(_spelling(source)) == Scale(1)
+    return _spelling(source) == _spelling(unit) or _KNOWN.get(unit, {}).get(_spelling(source)) == Conversion(
+        1
+    )
 
 
 def convert(values: np.ndarray, source: str, unit: str, step_seconds: float) -> np.ndarray:
     scale = _KNOWN[unit][_spelling(source)]
-    if scale == Scale(1):
+    if scale == Conversion(1):
         return values
     return values * (scale.factor * step_seconds**scale.step_power) + scale.offset

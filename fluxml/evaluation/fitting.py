@@ -10,7 +10,7 @@ import pandas as pd
 from fluxml.analysis.blocks import time_blocks
 from fluxml.data.splits import Role
 from fluxml.evaluation.candidates import Candidate
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress, silent
 from fluxml.pipeline.ensemble import Ensemble
@@ -41,34 +41,37 @@ class Fit:
         return [] if self.weights else [parts[0].curves_ for parts in self.members[0][1].repeats]
 
 
-def held_out(setup: Setup) -> pd.DataFrame:
-    """The validation and test cells."""
-    return setup.cells[setup.cells["role"] >= Role.VALIDATION].reset_index(drop=True)
+def held_out(setup: PreparedStudy) -> pd.DataFrame:
+    """The validation and test rows."""
+    return setup.target_rows[setup.target_rows["role"] >= Role.VALIDATION].reset_index(drop=True)
 
 
-def judged(cells: pd.DataFrame, role: Role) -> np.ndarray:
-    """The cells of a period on which all models are compared."""
-    return ((cells["role"] == role) & cells["whole"]).to_numpy()
+def scored_mask(target_rows: pd.DataFrame, role: Role) -> np.ndarray:
+    """The target rows of a period on which all models are compared."""
+    return ((target_rows["role"] == role) & target_rows["whole"]).to_numpy()
 
 
-def cross_folds(cells: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def cross_folds(target_rows: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each block of the validation period, the other blocks and the block itself.
 
     A period of a single time cannot be cut, and then stands in for both.
     """
-    validation = (cells["role"] == Role.VALIDATION).to_numpy()
-    block = np.full(len(cells), -1)
-    block[validation] = time_blocks(cells["time"][validation], FOLDS)
+    validation = (target_rows["role"] == Role.VALIDATION).to_numpy()
+    block = np.full(len(target_rows), -1)
+    block[validation] = time_blocks(target_rows["time"][validation], FOLDS)
     for number in range(block.max() + 1):
         others = validation & (block != number)
-        yield others if (others & judged(cells, Role.VALIDATION)).any() else validation, block == number
+        yield (
+            others if (others & scored_mask(target_rows, Role.VALIDATION)).any() else validation,
+            block == number,
+        )
 
 
 def fit_candidates(
-    setup: Setup, candidates: Sequence[Candidate], executor: Executor, progress: Progress = silent
+    setup: PreparedStudy, candidates: Sequence[Candidate], executor: Executor, progress: Progress = silent
 ) -> Iterator[Fit]:
     """Yield each candidate as its last repeat finishes, and blends at the end."""
-    cells = held_out(setup)
+    target_rows = held_out(setup)
     plain = [candidate for candidate in candidates if not candidate.kind.combines]
     jobs = [(candidate, trial) for candidate in plain for trial in candidate.trials(setup.study)]
     totals = pd.Series([candidate.model for candidate, _ in jobs]).value_counts(sort=False)
@@ -84,20 +87,22 @@ def fit_candidates(
         progress(candidate.model, done[candidate.model], totals[candidate.model])
         if len(outcomes[candidate.label]) == len(candidate.trials(setup.study)):
             ordered = [outcome for _, outcome in sorted(outcomes.pop(candidate.label).items())]
-            fits[candidate.label] = _joined(setup, cells, candidate, ordered)
+            fits[candidate.label] = _joined(setup, target_rows, candidate, ordered)
             yield fits[candidate.label]
     for candidate in candidates:
         if candidate.kind.combines:
-            yield _blended(cells, candidate, [fits[member.label] for member in plain])
+            yield _blended(target_rows, candidate, [fits[member.label] for member in plain])
 
 
-def _joined(setup: Setup, cells: pd.DataFrame, candidate: Candidate, outcomes: list[Outcome]) -> Fit:
+def _joined(
+    setup: PreparedStudy, target_rows: pd.DataFrame, candidate: Candidate, outcomes: list[Outcome]
+) -> Fit:
     repeats = [parts for outcome in outcomes for parts in outcome.ensemble.repeats]
     spreads = [outcome.spread for outcome in outcomes if outcome.spread is not None]
     return Fit(
         candidate,
         [(1.0, replace(outcomes[0].ensemble, repeats=repeats))],
-        setup.task.decode(cells, np.concatenate([outcome.output for outcome in outcomes])),
+        setup.task.decode(target_rows, np.concatenate([outcome.output for outcome in outcomes])),
         np.concatenate(spreads) if spreads else None,
         sum(outcome.seconds for outcome in outcomes),
         [(outcome.node, outcome.device) for outcome in outcomes],
@@ -105,13 +110,13 @@ def _joined(setup: Setup, cells: pd.DataFrame, candidate: Candidate, outcomes: l
     )
 
 
-def _blended(cells: pd.DataFrame, candidate: Candidate, fits: list[Fit]) -> Fit:
+def _blended(target_rows: pd.DataFrame, candidate: Candidate, fits: list[Fit]) -> Fit:
     """Each validation block is predicted with weights from the other blocks."""
     x = np.column_stack([fit.mean for fit in fits])
     unit, observed, usable = (
-        cells["unit"].to_numpy(),
-        cells["observed"].to_numpy(),
-        judged(cells, Role.VALIDATION),
+        target_rows["unit"].to_numpy(),
+        target_rows["observed"].to_numpy(),
+        scored_mask(target_rows, Role.VALIDATION),
     )
 
     def weights(rows: np.ndarray) -> np.ndarray:
@@ -122,7 +127,7 @@ def _blended(cells: pd.DataFrame, candidate: Candidate, fits: list[Fit]) -> Fit:
 
     final = weights(usable)
     predicted = x @ final
-    for others, block in cross_folds(cells):
+    for others, block in cross_folds(target_rows):
         predicted[block] = x[block] @ weights(others & usable)
     used = [(float(weight), fit) for weight, fit in zip(final, fits, strict=True) if weight > 0]
     members = [(weight, fit.members[0][1]) for weight, fit in used]

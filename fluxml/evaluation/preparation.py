@@ -11,7 +11,7 @@ from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.evaluation.candidates import Candidate, model_kinds, spell_out
 from fluxml.evaluation.study import Study
-from fluxml.io.schema import Layout
+from fluxml.io.schema import InputSchema
 from fluxml.models.threads import thread_limit
 from fluxml.pipeline.inputs import named_targets
 from fluxml.pipeline.step import Step
@@ -22,16 +22,16 @@ from fluxml.studies.framing.estimate import frame_estimate
 from fluxml.studies.framing.forecast import frame_forecast
 
 FRAMERS = {"estimate": frame_estimate, "forecast": frame_forecast}
-MIN_TRAINING_CELLS = 5
+MIN_TRAINING_ROWS = 5
 
 
 @dataclass(frozen=True)
-class Setup:
-    """`cells` describes every element of `problem.y`, as `Samples` does, and adds its `role`."""
+class PreparedStudy:
+    """`target_rows` describes every element of `problem.y`, as `Samples` does, and adds its `role`."""
 
     study: Study
     digest: str
-    layout: Layout
+    layout: InputSchema
     identity: Identity
     table: Table
     steps: dict[str, Step]
@@ -39,13 +39,13 @@ class Setup:
     split: Split
     task: Task
     problem: Problem
-    cells: pd.DataFrame
+    target_rows: pd.DataFrame
     candidates: list[Candidate]
     findings: dict[str, pd.DataFrame]
 
 
 @thread_limit(1)
-def set_up(study: Study, source: Table) -> Setup:
+def prepare_study(study: Study, source: Table) -> PreparedStudy:
     model_kinds(study)
     steps = {name: STEPS[name].parse(options, f"prepare.{name}") for name, options in study.prepare.items()}
     steps = dict(sorted(steps.items(), key=lambda item: item[1].needs_split))
@@ -74,18 +74,18 @@ def set_up(study: Study, source: Table) -> Setup:
     table = replace(table, notes=(*table.notes, *framing.notes))
     samples = framing.task.samples(table, study.site)
     roles = np.where(
-        np.isfinite(samples.y.ravel()), framing.task.roles(samples.cells, split), Role.UNUSED
+        np.isfinite(samples.y.ravel()), framing.task.roles(samples.target_rows, split), Role.UNUSED
     ).astype(np.int8)
-    cells = samples.cells.assign(role=roles)
-    _check_periods(cells, targets)
-    complete = cells["whole"].to_numpy()
+    target_rows = samples.target_rows.assign(role=roles)
+    _check_periods(target_rows, targets)
+    complete = target_rows["whole"].to_numpy()
     problem = Problem(
         study.task, samples.x, samples.y, *(v.reshape(samples.y.shape) for v in (roles, complete))
     )
-    return Setup(
+    return PreparedStudy(
         study,
         source.digest(),
-        Layout.of(source, study.data, framing.task.needs),
+        InputSchema.of(source, study.data, framing.task.needs),
         Identity.of(source, targets, np.isin(split.roles(source.time), [Role.TRAIN, Role.VALIDATION])),
         table,
         steps,
@@ -93,7 +93,7 @@ def set_up(study: Study, source: Table) -> Setup:
         split,
         framing.task,
         problem,
-        cells,
+        target_rows,
         spell_out(study, framing.input_sets),
         framing.findings,
     )
@@ -119,10 +119,10 @@ def _measured_times(table: Table, targets: list[str]) -> pd.DatetimeIndex:
     return table.time[measured.any(axis=0)]
 
 
-def _check_periods(cells: pd.DataFrame, targets: list[str]) -> None:
+def _check_periods(target_rows: pd.DataFrame, targets: list[str]) -> None:
     for target in targets:
-        for role, least in [(Role.TRAIN, MIN_TRAINING_CELLS), (Role.VALIDATION, 1), (Role.TEST, 1)]:
-            whole = cells["whole"][(cells["role"] == role) & (cells["variable"] == target)]
+        for role, least in [(Role.TRAIN, MIN_TRAINING_ROWS), (Role.VALIDATION, 1), (Role.TEST, 1)]:
+            whole = target_rows["whole"][(target_rows["role"] == role) & (target_rows["variable"] == target)]
             if whole.sum() < least:
                 raise InputError(
                     f"The {role.name.lower()} period has {len(whole)} measured values of {target}, and "

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from fluxml.data.splits import Role
 from fluxml.evaluation.fitting import Fit
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
@@ -22,26 +22,28 @@ Leading = Annotated[int, Field(ge=1)] | Literal["all"]
 
 @dataclass(frozen=True)
 class Rerun:
-    """`predictions` is repeats × the validation and test `cells`, in the user's units."""
+    """`predictions` is repeats × the validation and test `target_rows`, in the user's units."""
 
-    cells: pd.DataFrame
+    target_rows: pd.DataFrame
     predictions: np.ndarray
     curves: list[Curves]
     seconds: float
 
 
 def rerun(
-    setup: Setup, trials: Sequence[Trial], executor: Executor, progress: Progress, what: str
+    setup: PreparedStudy, trials: Sequence[Trial], executor: Executor, progress: Progress, what: str
 ) -> list[Rerun]:
     """In the order of `trials`."""
     done: dict[int, Rerun] = {}
     progress(what, 0, len(trials))
     for number, outcome in executor.map(run_trial, setup.problem, trials):
         roles = trials[number].roles
-        cells = setup.cells if roles is None else setup.cells.assign(role=roles.ravel())
-        cells = cells[cells["role"] >= Role.VALIDATION].reset_index(drop=True)
+        target_rows = setup.target_rows if roles is None else setup.target_rows.assign(role=roles.ravel())
+        target_rows = target_rows[target_rows["role"] >= Role.VALIDATION].reset_index(drop=True)
         curves = [parts[0].curves_ for parts in outcome.ensemble.repeats]
-        done[number] = Rerun(cells, setup.task.decode(cells, outcome.output), curves, outcome.seconds)
+        done[number] = Rerun(
+            target_rows, setup.task.decode(target_rows, outcome.output), curves, outcome.seconds
+        )
         progress(what, len(done), len(trials))
     return [done[number] for number in range(len(trials))]
 

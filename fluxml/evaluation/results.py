@@ -8,9 +8,9 @@ import pandas as pd
 
 from fluxml.analysis.significance import compare_losses
 from fluxml.data.splits import Role
-from fluxml.evaluation.fitting import judged
-from fluxml.evaluation.preparation import Setup
-from fluxml.evaluation.scoring import ALL, Scored, cell_losses, counted, pooled_loss
+from fluxml.evaluation.fitting import scored_mask
+from fluxml.evaluation.preparation import PreparedStudy
+from fluxml.evaluation.scoring import ALL, Scored, counted, pooled_loss, row_losses
 from fluxml.pipeline.predictor import Predictor
 
 
@@ -21,10 +21,10 @@ def pooled(scores: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Results:
-    """`cells` are the held-out cells. `winner` overrides the choice by validation loss."""
+    """`target_rows` are the held-out rows. `winner` overrides the choice by validation loss."""
 
-    setup: Setup
-    cells: pd.DataFrame
+    setup: PreparedStudy
+    target_rows: pd.DataFrame
     scored: dict[str, Scored]
     winner: str | None = None
 
@@ -33,7 +33,8 @@ class Results:
         """Lowest first."""
         objective = self.setup.study.objective
         losses = {
-            k: pooled_loss(self.cells, s.fit.mean, objective, Role.VALIDATION) for k, s in self.scored.items()
+            k: pooled_loss(self.target_rows, s.fit.mean, objective, Role.VALIDATION)
+            for k, s in self.scored.items()
         }
         return pd.Series(losses).sort_values(kind="stable")
 
@@ -51,7 +52,7 @@ class Results:
         return self.setup.task.kind == "forecast" and len(self.setup.table.series) > 1
 
     def leader(self, model: str) -> str | None:
-        """The label of a model's variant that is best on validation cells."""
+        """The label of a model's variant that is best on validation rows."""
         return next(
             (label for label in self.ranking if self.scored[label].fit.candidate.model == model), None
         )
@@ -61,22 +62,26 @@ class Results:
         return pd.concat([scored.scores for scored in self.scored.values()], ignore_index=True)
 
     def predictions(self) -> pd.DataFrame:
-        return pd.concat([scored.test_rows(self.cells) for scored in self.scored.values()], ignore_index=True)
+        return pd.concat(
+            [scored.test_rows(self.target_rows) for scored in self.scored.values()], ignore_index=True
+        )
 
-    def judged_rows(self, label: str) -> pd.DataFrame:
-        """A candidate's predictions on the test cells that all are compared on."""
-        return self.scored[label].rows(self.cells)[judged(self.cells, Role.TEST)]
+    def scored_rows(self, label: str) -> pd.DataFrame:
+        """A candidate's predictions on the test rows that all are compared on."""
+        return self.scored[label].rows(self.target_rows)[scored_mask(self.target_rows, Role.TEST)]
 
     def compared_with(self, reference: str, labels: list[str] | None = None) -> pd.DataFrame:
         """The test losses of `labels` (default: all) against the reference's, by block bootstrap."""
         study = self.setup.study
-        rows = counted(self.cells, study.objective, Role.TEST)
+        rows = counted(self.target_rows, study.objective, Role.TEST)
         means = {k: self.scored[k].fit.mean for k in dict.fromkeys([reference, *(labels or self.ranking)])}
         losses = pd.DataFrame(
-            {k: cell_losses(self.cells, v, study.objective)[rows] for k, v in means.items()}
+            {k: row_losses(self.target_rows, v, study.objective)[rows] for k, v in means.items()}
         )
-        squares = pd.Series({k: np.mean((v - self.cells["observed"])[rows] ** 2) for k, v in means.items()})
-        time, root = self.cells["time"][rows].to_numpy(), study.objective == "rmse"
+        squares = pd.Series(
+            {k: np.mean((v - self.target_rows["observed"])[rows] ** 2) for k, v in means.items()}
+        )
+        time, root = self.target_rows["time"][rows].to_numpy(), study.objective == "rmse"
         return compare_losses(losses, time, reference, root, study.seed, None if root else squares)
 
     @cached_property

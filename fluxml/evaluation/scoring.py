@@ -9,7 +9,7 @@ import pandas as pd
 from fluxml.analysis.intervals import BOUNDS, Conformal, crps, pit
 from fluxml.analysis.scores import RELATIVE, grouped_scores, losses
 from fluxml.data.splits import Role
-from fluxml.evaluation.fitting import Fit, cross_folds, judged
+from fluxml.evaluation.fitting import Fit, cross_folds, scored_mask
 from fluxml.pipeline.task import COMPLETE, KEYS, Task
 from fluxml.pipeline.uncertainty import calibrate, quantiles, with_prediction
 
@@ -20,7 +20,7 @@ SCORE_KEYS = ["model", "repeat", "split", "series", "variable", "lead"]
 
 @dataclass(frozen=True)
 class Scored:
-    """`bounds` holds the interval's lower and upper end for each held-out cell."""
+    """`bounds` holds the interval's lower and upper end for each held-out target row."""
 
     fit: Fit
     intervals: Conformal
@@ -28,14 +28,16 @@ class Scored:
     pit: np.ndarray
     scores: pd.DataFrame
 
-    def rows(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """The held-out cells with this candidate's predictions."""
+    def rows(self, target_rows: pd.DataFrame) -> pd.DataFrame:
+        """The held-out rows with this candidate's predictions."""
         lower, upper = self.bounds
-        return cells.assign(model=self.fit.candidate.label, predicted=self.fit.mean, lower=lower, upper=upper)
+        return target_rows.assign(
+            model=self.fit.candidate.label, predicted=self.fit.mean, lower=lower, upper=upper
+        )
 
-    def test_rows(self, cells: pd.DataFrame) -> pd.DataFrame:
+    def test_rows(self, target_rows: pd.DataFrame) -> pd.DataFrame:
         columns = [*KEYS[:3], "model", "lead", "observed", "predicted", "lower", "upper", "flag"]
-        return self.rows(cells).loc[cells["role"] == Role.TEST, columns]
+        return self.rows(target_rows).loc[target_rows["role"] == Role.TEST, columns]
 
 
 def ensembles(scores: pd.DataFrame) -> pd.DataFrame:
@@ -43,28 +45,30 @@ def ensembles(scores: pd.DataFrame) -> pd.DataFrame:
     return scores[scores["repeat"] == ENSEMBLE]
 
 
-def cell_losses(cells: pd.DataFrame, predicted: np.ndarray, objective: str) -> np.ndarray:
-    """Each cell's share of the objective: their mean is the MAE, the MAPE or the square of the RMSE."""
-    return losses(cells["observed"].to_numpy(), predicted, objective, cells["unit"].to_numpy())
+def row_losses(target_rows: pd.DataFrame, predicted: np.ndarray, objective: str) -> np.ndarray:
+    """Each target row's share of the objective: their mean is the MAE, the MAPE or the square of the RMSE."""
+    return losses(target_rows["observed"].to_numpy(), predicted, objective, target_rows["unit"].to_numpy())
 
 
-def counted(cells: pd.DataFrame, objective: str, role: Role) -> np.ndarray:
-    """The judged cells of a period for which the objective is defined."""
-    return judged(cells, role) & np.isfinite(cell_losses(cells, cells["observed"].to_numpy(), objective))
+def counted(target_rows: pd.DataFrame, objective: str, role: Role) -> np.ndarray:
+    """The scored rows of a period for which the objective is defined."""
+    return scored_mask(target_rows, role) & np.isfinite(
+        row_losses(target_rows, target_rows["observed"].to_numpy(), objective)
+    )
 
 
-def pooled_loss(cells: pd.DataFrame, predicted: np.ndarray, objective: str, role: Role) -> float:
-    """The objective over a period's complete cells. On validation cells, this is what choices go by."""
-    mean = cell_losses(cells, predicted, objective)[counted(cells, objective, role)].mean()
+def pooled_loss(target_rows: pd.DataFrame, predicted: np.ndarray, objective: str, role: Role) -> float:
+    """The objective over a period's complete rows. On validation rows, this is what choices go by."""
+    mean = row_losses(target_rows, predicted, objective)[counted(target_rows, objective, role)].mean()
     return float(np.sqrt(mean) if objective == "rmse" else mean)
 
 
-def score_fit(task: Task, cells: pd.DataFrame, fit: Fit) -> Scored:
-    predicted, observed = fit.mean, cells["observed"].to_numpy()
-    predictions = with_prediction(cells, predicted, fit.spread)
-    intervals = calibrate(task, predictions[cells["role"] == Role.VALIDATION])
+def score_fit(task: Task, target_rows: pd.DataFrame, fit: Fit) -> Scored:
+    predicted, observed = fit.mean, target_rows["observed"].to_numpy()
+    predictions = with_prediction(target_rows, predicted, fit.spread)
+    intervals = calibrate(task, predictions[target_rows["role"] == Role.VALIDATION])
     draws = quantiles(intervals, predictions)
-    for others, block in cross_folds(cells):
+    for others, block in cross_folds(target_rows):
         draws[block] = quantiles(calibrate(task, predictions[others]), predictions[block])
     bounds = draws[:, BOUNDS].T.copy()
     means = {
@@ -75,18 +79,20 @@ def score_fit(task: Task, cells: pd.DataFrame, fit: Fit) -> Scored:
     }
 
     tables = []
-    for keys, rows, group in _groups(cells):
+    for keys, rows, group in _groups(target_rows):
         extra = {name: values[rows] for name, values in means.items()}
         scored = {ENSEMBLE: grouped_scores(group, observed[rows], predicted[rows], extra)}
         scored |= {
             str(r): grouped_scores(group, observed[rows], p[rows]) for r, p in enumerate(fit.predictions)
         }
         table = pd.concat([keys.join(each).assign(repeat=repeat) for repeat, each in scored.items()])
-        if "last" in cells:
-            naive = grouped_scores(group, observed[rows], cells["last"].to_numpy()[rows])["mae"]
+        if "last" in target_rows:
+            naive = grouped_scores(group, observed[rows], target_rows["last"].to_numpy()[rows])["mae"]
             table["skill"] = 1 - table["mae"].to_numpy() / naive.where(naive > 0)[table.index].to_numpy()
         tables.append(table)
-    scores = _with_medians(pd.concat(tables, ignore_index=True), cells).assign(model=fit.candidate.label)
+    scores = _with_medians(pd.concat(tables, ignore_index=True), target_rows).assign(
+        model=fit.candidate.label
+    )
     return Scored(
         fit, intervals, bounds, means["pit"], scores[[*SCORE_KEYS, *scores.columns.drop(SCORE_KEYS)]]
     )
@@ -97,12 +103,12 @@ def is_single(scores: pd.DataFrame) -> pd.Series:
     return (scores["series"] != ALL) & ~scores["series"].str.startswith(GROUP)
 
 
-def _with_medians(scores: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+def _with_medians(scores: pd.DataFrame, target_rows: pd.DataFrame) -> pd.DataFrame:
     """In rows that pool series, the `RELATIVE` scores become those of the median series."""
     single, pools = scores[is_single(scores)], scores[~is_single(scores)]
     if pools.empty:
         return scores
-    kinds = cells.drop_duplicates("series").dropna(subset="group")
+    kinds = target_rows.drop_duplicates("series").dropna(subset="group")
     pool_of = {series: f"{GROUP}{kind}" for series, kind in zip(kinds["series"], kinds["group"], strict=True)}
     members = [
         single.assign(series=ALL),
@@ -114,22 +120,27 @@ def _with_medians(scores: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
     return scores
 
 
-def _groups(cells: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray, np.ndarray]]:
-    """Groupings of the cells: the groups' keys, the cells in them, and each such cell's group."""
-    splits = {"validation": judged(cells, Role.VALIDATION), "test": judged(cells, Role.TEST)}
-    for part in cells["part"].cat.categories.drop(""):
-        splits[f"test_{part}"] = splits["test"] & (cells["part"] == part).to_numpy()
-    for flag in cells["flag"].cat.categories.drop(COMPLETE):
-        splits[f"test_{flag}"] = ((cells["role"] == Role.TEST) & (cells["flag"] == flag)).to_numpy()
-    names = [cells["series"]]
-    if len(cells["series"].cat.categories) > 1:
-        names.append(pd.Series(ALL, cells.index, "category"))
-    if 0 < len(cells["group"].cat.categories) < len(cells["series"].cat.categories):
-        names.append(cells["group"].cat.rename_categories(lambda kind: f"{GROUP}{kind}"))
+def _groups(target_rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray, np.ndarray]]:
+    """Groupings of the target rows: the groups' keys, the target rows in them, and each such target row's group."""
+    splits = {
+        "validation": scored_mask(target_rows, Role.VALIDATION),
+        "test": scored_mask(target_rows, Role.TEST),
+    }
+    for part in target_rows["part"].cat.categories.drop(""):
+        splits[f"test_{part}"] = splits["test"] & (target_rows["part"] == part).to_numpy()
+    for flag in target_rows["flag"].cat.categories.drop(COMPLETE):
+        splits[f"test_{flag}"] = (
+            (target_rows["role"] == Role.TEST) & (target_rows["flag"] == flag)
+        ).to_numpy()
+    names = [target_rows["series"]]
+    if len(target_rows["series"].cat.categories) > 1:
+        names.append(pd.Series(ALL, target_rows.index, "category"))
+    if 0 < len(target_rows["group"].cat.categories) < len(target_rows["series"].cat.categories):
+        names.append(target_rows["group"].cat.rename_categories(lambda kind: f"{GROUP}{kind}"))
     for split, in_split in splits.items():
         for series in names:
             if (rows := in_split & series.notna().to_numpy()).any():
-                keys = cells.loc[rows, ["variable", "lead"]].assign(series=series[rows])
+                keys = target_rows.loc[rows, ["variable", "lead"]].assign(series=series[rows])
                 grouped = keys.groupby(["series", "variable", "lead"], observed=True)
                 keys = grouped.size().index.to_frame(index=False).astype({"series": str, "variable": str})
                 yield keys.assign(split=split), rows, grouped.ngroup().to_numpy()

@@ -11,12 +11,12 @@ import pandas as pd
 from fluxml.data.splits import Role
 from fluxml.evaluation.candidates import Candidate
 from fluxml.evaluation.fitting import held_out
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.scoring import pooled_loss
 from fluxml.execution.executor import Done, Executor, Stopped
 from fluxml.models.base import Monitor
 from fluxml.pipeline.trial import Problem, Trial, run_trial
-from fluxml.tuning.search import Proposal, Record, Search
+from fluxml.tuning.search import Proposal, Search, TrialRecord
 
 # Settings that change what a learning curve measures, so that two trials' curves cannot be compared.
 UNITS_OF_CURVES = {"scaling", "loss"}
@@ -32,7 +32,7 @@ def validation_output(problem: Problem, trial: Trial, monitor: Monitor) -> tuple
 class Trials:
     """`default` is the swept model with the study's own settings."""
 
-    setup: Setup
+    setup: PreparedStudy
     default: Candidate
     search: Search
 
@@ -45,9 +45,11 @@ class Trials:
         one_fit = self.default.kind.multi_output or self.setup.problem.y.shape[1] == 1
         return one_fit and not UNITS_OF_CURVES & set(self.search.space.dimensions)
 
-    def run(self, executor: Executor, count: int, seconds: float | None, prune: bool) -> Generator[Record]:
+    def run(
+        self, executor: Executor, count: int, seconds: float | None, prune: bool
+    ) -> Generator[TrialRecord]:
         """Yield up to `count` more trials, each once Optuna has it. None starts after `seconds`."""
-        cells, model, inputs = held_out(self.setup), self.default.model, self.default.inputs
+        target_rows, model, inputs = held_out(self.setup), self.default.model, self.default.inputs
         running: dict[int, Proposal] = {}
 
         def jobs() -> Iterator[Trial]:
@@ -60,11 +62,11 @@ class Trials:
 
         try:
             for done in executor.stream(validation_output, self.setup.problem, jobs(), count, watch):
-                yield self._finish(running.pop(done.number), done, cells)
+                yield self._finish(running.pop(done.number), done, target_rows)
         finally:
             self.search.pause()
 
-    def _finish(self, proposal: Proposal, done: Done, cells: pd.DataFrame) -> Record:
+    def _finish(self, proposal: Proposal, done: Done, target_rows: pd.DataFrame) -> TrialRecord:
         facts = {
             "seconds": done.seconds,
             "node": done.place.node,
@@ -76,8 +78,8 @@ class Trials:
         error = f"{type(done.failure).__name__}: {done.failure}"
         if not done.failure:
             output, facts["device"] = done.result
-            predicted = self.setup.task.decode(cells, output[None])[0]
-            loss = pooled_loss(cells, predicted, self.setup.study.objective, Role.VALIDATION)
+            predicted = self.setup.task.decode(target_rows, output[None])[0]
+            loss = pooled_loss(target_rows, predicted, self.setup.study.objective, Role.VALIDATION)
             if math.isfinite(loss):
                 return self.search.finish(proposal, "COMPLETE", loss, facts)
             error = "its validation score is not finite"

@@ -72,7 +72,7 @@ class Cluster:
 
 
 @dataclass(frozen=True)
-class Job:
+class RayJob:
     client: JobSubmissionClient
     id: str
 

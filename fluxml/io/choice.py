@@ -1,4 +1,4 @@
-"""Which column of each sheet becomes which variable."""
+"""Which column of each raw table becomes which variable."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,15 +9,15 @@ from fluxml.data.options import DataOptions
 from fluxml.data.units import is_convertible
 from fluxml.errors import InputError, suggest
 from fluxml.io.flags import filled_marks
-from fluxml.io.parsed_table import Part
+from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.vocabulary import QUANTITIES, Rank, canonical_name, identify, unfilled
 
 MIN_SHARE = 0.25  # a column with fewer measured values than this share of its best rival's comes after it
-Sources = dict[str, dict[Part, str]]
+Sources = dict[str, dict[ParsedTable, str]]
 
 
 def choose_columns(
-    parts: Sequence[Part], options: DataOptions, remembered: Mapping[str, str], step_seconds: float
+    parts: Sequence[ParsedTable], options: DataOptions, remembered: Mapping[str, str], step_seconds: float
 ) -> Sources:
     """The user's choice comes first, then a saved model's, then the names. Other columns keep their own."""
     sources: Sources = {}
@@ -55,15 +55,15 @@ def choose_columns(
     return sources | _own_names(parts, sources)
 
 
-def _taken(sources: Sources) -> set[tuple[Part, str]]:
+def _taken(sources: Sources) -> set[tuple[ParsedTable, str]]:
     return {pair for found in sources.values() for pair in found.items()}
 
 
 def _candidates(
-    parts: Sequence[Part], taken: set[tuple[Part, str]], options: DataOptions
-) -> dict[str, dict[str, tuple[Rank, dict[Part, str]]]]:
+    parts: Sequence[ParsedTable], taken: set[tuple[ParsedTable, str]], options: DataOptions
+) -> dict[str, dict[str, tuple[Rank, dict[ParsedTable, str]]]]:
     """For each variable, by key, the columns that its names suggest."""
-    candidates: dict[str, dict[str, tuple[Rank, dict[Part, str]]]] = {}
+    candidates: dict[str, dict[str, tuple[Rank, dict[ParsedTable, str]]]] = {}
     for part in parts:
         for column in sorted(part.columns.numbers, key=lambda column: column not in QUANTITIES):
             if (part, column) in taken or not (known := identify(column, part.sheet.format)):
@@ -79,8 +79,8 @@ def _candidates(
 
 
 def _ranked(
-    rivals: dict[str, tuple[Rank, dict[Part, str]]], options: DataOptions, step_seconds: float
-) -> list[dict[Part, str]]:
+    rivals: dict[str, tuple[Rank, dict[ParsedTable, str]]], options: DataOptions, step_seconds: float
+) -> list[dict[ParsedTable, str]]:
     groups = [group for _, group in sorted(rivals.values(), key=lambda rival: rival[0])]
     if len(groups) == 1:
         return groups
@@ -95,7 +95,7 @@ def _ranked(
     return [groups[at] for at in np.argsort(counts < MIN_SHARE * counts.max(), kind="stable")]
 
 
-def _cover(first: dict[Part, str], ranked: list[dict[Part, str]]) -> dict[Part, str]:
+def _cover(first: dict[ParsedTable, str], ranked: list[dict[ParsedTable, str]]) -> dict[ParsedTable, str]:
     """A lesser column is taken only from a sheet whose times the better ones leave mostly open."""
     chosen = dict(first)
     for group in ranked:
@@ -108,7 +108,7 @@ def _cover(first: dict[Part, str], ranked: list[dict[Part, str]]) -> dict[Part, 
     return chosen
 
 
-def _own_names(parts: Sequence[Part], sources: Sources) -> Sources:
+def _own_names(parts: Sequence[ParsedTable], sources: Sources) -> Sources:
     taken, own = _taken(sources), Sources()
     spellings: dict[str, str] = {}
     for part in parts:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fluxml.errors import InputError
-from fluxml.io.parsed_table import Part
+from fluxml.io.parsed_table import ParsedTable
 
 
-def set_clock(parts: Sequence[Part], utc_offset: float | None) -> float | None:
+def set_clock(parts: Sequence[ParsedTable], utc_offset: float | None) -> float | None:
     """Move times whose offset is known to `utc_offset`, by default their standard time, and return it."""
     standard = []
     for part in parts:
@@ -37,7 +37,7 @@ def set_clock(parts: Sequence[Part], utc_offset: float | None) -> float | None:
     return hours
 
 
-def _zone_offsets(part: Part, zone: str) -> np.ndarray:
+def _zone_offsets(part: ParsedTable, zone: str) -> np.ndarray:
     """Of the hour that comes twice in autumn, the earlier rows are summer time."""
     seconds = part.stamps.seconds
     wall = pd.DatetimeIndex(seconds.astype("int64").astype("datetime64[s]"))

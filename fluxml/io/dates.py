@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from fluxml.data.table import DAY
 from fluxml.errors import InputError
 from fluxml.io.numbers import parse_numbers
-from fluxml.io.raw_table import Sheet
+from fluxml.io.raw_table import RawTable
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
@@ -55,7 +55,7 @@ def to_minutes(seconds: np.ndarray) -> np.ndarray:
     return np.round(seconds / 60) * 60
 
 
-def parse_moments(sheet: Sheet, name: str, day_first: bool | None) -> Moments:
+def parse_moments(sheet: RawTable, name: str, day_first: bool | None) -> Moments:
     """A column of dates, with or without a time of day."""
     column = sheet.frame[name]
     if column.dtype.kind == "M":
@@ -80,7 +80,7 @@ def parse_moments(sheet: Sheet, name: str, day_first: bool | None) -> Moments:
     return Moments(seconds, offset if np.isfinite(offset).any() else None, day_first)
 
 
-def parse_clocks(sheet: Sheet, name: str, in_hours: bool) -> Moments:
+def parse_clocks(sheet: RawTable, name: str, in_hours: bool) -> Moments:
     """A column of times of day: 13:30, 13.5 or 1330. Unless it is `in_hours`, 0.5625 of a day too."""
     column = sheet.frame[name]
     if column.dtype.kind == "m":
@@ -119,7 +119,7 @@ def _seconds(times: pd.Series) -> np.ndarray:
     return np.round((times.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
-def _from_numbers(sheet: Sheet, name: str, values: np.ndarray) -> Moments:
+def _from_numbers(sheet: RawTable, name: str, values: np.ndarray) -> Moments:
     """Digits from the year down (2020, 202001311330), a spreadsheet's day count, or Unix time."""
     present = values[np.isfinite(values)]
     usual = abs(present[len(present) // 2]) if len(present) else 0
@@ -171,7 +171,7 @@ def _full_year(year: str) -> str:
 
 
 def _settle_order(
-    sheet: Sheet, name: str, fields: list[tuple[str, ...]], codes: np.ndarray, given: bool | None
+    sheet: RawTable, name: str, fields: list[tuple[str, ...]], codes: np.ndarray, given: bool | None
 ) -> bool | None:
     """Whether days come before months: as the dates themselves show, or else as the user says."""
     open_ = {at: numbers for at, numbers in enumerate(fields) if numbers and len(numbers[0]) <= 2}

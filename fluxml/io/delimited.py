@@ -15,7 +15,7 @@ from fluxml.io.files import stem
 from fluxml.io.header import HEAD_ROWS, Header, find_header, is_data
 from fluxml.io.limits import check_shape, max_rows
 from fluxml.io.numbers import decimal_mark
-from fluxml.io.raw_table import NoTableError, Sheet
+from fluxml.io.raw_table import NoTableError, RawTable
 from fluxml.io.series import key_columns
 
 _HEAD_BYTES = 2**20
@@ -24,7 +24,7 @@ _USGS_HEADER = b"\nagency_cd\t"
 _ADVICE = "Mend that line; a cell that holds the separator needs quotes around it."
 
 
-def text_sheets(source: str, text: bytes, options: DataOptions) -> Iterator[Sheet]:
+def text_tables(source: str, text: bytes, options: DataOptions) -> Iterator[RawTable]:
     """`text` is UTF-8. Only a USGS file holds several tables: one for each gauge."""
     starts = [0]
     if _USGS_HEADER in text[:_HEAD_BYTES]:
@@ -37,7 +37,7 @@ def text_sheets(source: str, text: bytes, options: DataOptions) -> Iterator[Shee
         lines_before += block.count(b"\n") if end < len(text) else 0
 
 
-def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) -> Sheet:
+def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) -> RawTable:
     head = [line.decode(errors="ignore") for line in islice(io.BytesIO(text[:_HEAD_BYTES]), HEAD_ROWS)]
     separator, header = _dialect(source, head, options)
     columns, first_line = header.columns, lines_before + header.data_at + 1
@@ -75,7 +75,9 @@ def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) ->
     named = max(len(columns), len(header.rows[header.at]))
     for line in frame.index[frame.iloc[:, named:].notna().any(axis=1)][:1]:
         raise InputError(f"{source}, line {line} has more cells than column names. {_ADVICE}")
-    sheet = Sheet.under(header, source, stem(source), frame.iloc[:, : len(columns)].set_axis(columns, axis=1))
+    sheet = RawTable.under(
+        header, source, stem(source), frame.iloc[:, : len(columns)].set_axis(columns, axis=1)
+    )
     sheet.decimal, sheet.row_word = decimal, "line"
     _check_short_lines(sheet, text, start, separator, lines_before)
     return sheet
@@ -114,7 +116,7 @@ def _without_comments(text: bytes, separator: str, width: int, start: int) -> by
     return text[:start] + re.sub(rb"\n#.*", kept, text[start:])
 
 
-def _check_short_lines(sheet: Sheet, text: bytes, start: int, separator: str, lines_before: int) -> None:
+def _check_short_lines(sheet: RawTable, text: bytes, start: int, separator: str, lines_before: int) -> None:
     """A line that lacks a cell puts values in the wrong columns, unless the file drops empty last cells."""
     frame, mark, width = sheet.frame, separator.encode(), sheet.frame.shape[1]
     suspects = frame.index[frame.iloc[:, -1].isna()] - lines_before - 1

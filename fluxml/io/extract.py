@@ -1,4 +1,4 @@
-"""One variable's values from one sheet: flags applied and the unit converted."""
+"""One variable's values from one raw table: flags applied and the unit converted."""
 
 import re
 from dataclasses import dataclass
@@ -11,17 +11,17 @@ from fluxml.data.table import DAY
 from fluxml.data.units import is_convertible, is_same
 from fluxml.io.flags import failed_tests, filled_marks
 from fluxml.io.formats import PLAIN, look_up
-from fluxml.io.parsed_table import Part
+from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.plausibility import Claim, UnitError, deficit_is_in_kilopascals, in_canonical_unit
-from fluxml.io.schema import Layout
+from fluxml.io.schema import InputSchema
 from fluxml.io.vocabulary import FLUXES, QUANTITIES, identify, unfilled
 
 
 @dataclass
-class Piece:
+class ColumnData:
     """`unit` is that of `values`. `filled` is None if nothing marks any value."""
 
-    part: Part
+    part: ParsedTable
     column: str
     values: np.ndarray
     filled: np.ndarray | None
@@ -34,10 +34,10 @@ class Piece:
 @dataclass(frozen=True)
 class Extractor:
     options: DataOptions
-    layout: Layout | None
+    layout: InputSchema | None
     step_seconds: float
 
-    def piece(self, name: str, part: Part, column: str) -> Piece:
+    def piece(self, name: str, part: ParsedTable, column: str) -> ColumnData:
         if column not in part.columns.numbers:
             raise UnitError(
                 part.columns.faults.get(column, f"'{column}' holds times or series, not a variable.")
@@ -52,7 +52,7 @@ class Extractor:
             self._patch(name, piece)
         return piece
 
-    def check_deficit(self, deficit: Piece, beside: dict[str, Piece]) -> None:
+    def check_deficit(self, deficit: ColumnData, beside: dict[str, ColumnData]) -> None:
         """VPD in kPa is possible in hPa too; only the sheet's temperature and humidity betray it."""
         claim = self._claim("VPD", deficit.part, deficit.column)
         if "TA" not in beside or claim.by in ("user", "file") or not is_same(deficit.source_unit, "hPa"):
@@ -67,7 +67,7 @@ class Extractor:
             deficit.values, deficit.source_unit = deficit.values * 10, "kPa"
             deficit.part.sheet.notes.append(f"{found} It is read as kPa; data.units.VPD overrides that.")
 
-    def _claim(self, name: str, part: Part, column: str) -> Claim:
+    def _claim(self, name: str, part: ParsedTable, column: str) -> Claim:
         format = part.sheet.format
         given = {key(label): unit for label, unit in self.options.units.items()}
         if unit := given.get(key(name)) or given.get(key(column)):
@@ -86,19 +86,19 @@ class Extractor:
             unit = QUANTITIES[name].unit
         return Claim(unit, "model" if self.layout else "default")
 
-    def _converted(self, name: str, part: Part, column: str) -> Piece:
+    def _converted(self, name: str, part: ParsedTable, column: str) -> ColumnData:
         values, claim = part.columns.numbers[column], self._claim(name, part, column)
         marks = filled_marks(part, column, self.options.max_fill_flag, self.step_seconds)
         quantity = QUANTITIES.get(name)
         if quantity is None or not (quantity.assumed or is_convertible(claim.unit, quantity.unit)):
-            return Piece(part, column, values, marks, claim.unit, claim.unit)
+            return ColumnData(part, column, values, marks, claim.unit, claim.unit)
         notes = part.sheet.notes
         values, unit = in_canonical_unit(name, values, claim, _where(part, column), self.step_seconds, notes)
         if claim.by == "default" and unit == claim.unit and not is_same(unit, quantity.unit):
             notes.append(f"{name} is converted from {unit}, the unit of {part.sheet.format.name} files.")
-        return Piece(part, column, values, marks, quantity.unit, unit)
+        return ColumnData(part, column, values, marks, quantity.unit, unit)
 
-    def _add_storage(self, piece: Piece) -> None:
+    def _add_storage(self, piece: ColumnData) -> None:
         """FC is only what passes the sensor; SC is what builds up in the air below it."""
         part, flux = piece.part, re.fullmatch(r"fc(_\d.*|_pi)?", key(piece.column))
         if not flux:
@@ -113,7 +113,7 @@ class Extractor:
                 f"NEE is {piece.column} plus the storage {column}, where that was measured."
             )
 
-    def _patch(self, name: str, piece: Piece) -> None:
+    def _patch(self, name: str, piece: ColumnData) -> None:
         """Fill a weather variable's holes from its gap-filled copy. Fluxes keep theirs."""
         part = piece.part
         for column in part.columns.numbers:
@@ -132,5 +132,5 @@ class Extractor:
                 )
 
 
-def _where(part: Part, column: str) -> str:
+def _where(part: ParsedTable, column: str) -> str:
     return f"{part.sheet.source}: the column '{column}'"

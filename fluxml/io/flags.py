@@ -6,7 +6,7 @@ import numpy as np
 
 from fluxml.data.names import key
 from fluxml.data.table import DAY
-from fluxml.io.parsed_table import Part
+from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.vocabulary import identify, unfilled
 
 MIN_DAILY_QUALITY = 0.8
@@ -22,7 +22,7 @@ _FILL_FLAGS = [
 _TEST_FLAGS = [(_POSITION, "{0}_ssitc_test{1}"), (r"(.*)", "qc_{0}"), (r"(.*)", "qf_{0}"), ("et", "qc_le")]
 
 
-def _flag(part: Part, column: str, rules: list[tuple[str, str]]) -> np.ndarray | None:
+def _flag(part: ParsedTable, column: str, rules: list[tuple[str, str]]) -> np.ndarray | None:
     for pattern, template in rules:
         match = re.fullmatch(pattern, key(column))
         if match and (flag := part.by_key.get(template.format(*match.groups()))):
@@ -30,7 +30,9 @@ def _flag(part: Part, column: str, rules: list[tuple[str, str]]) -> np.ndarray |
     return None
 
 
-def filled_marks(part: Part, column: str, max_fill_flag: int, step_seconds: float) -> np.ndarray | None:
+def filled_marks(
+    part: ParsedTable, column: str, max_fill_flag: int, step_seconds: float
+) -> np.ndarray | None:
     """Which values of the column were not measured, or None if nothing says so."""
     format, present = part.sheet.format, np.isfinite(part.columns.numbers[column])
     if (flag := _flag(part, column, _FILL_FLAGS)) is not None:
@@ -46,7 +48,7 @@ def filled_marks(part: Part, column: str, max_fill_flag: int, step_seconds: floa
     return None
 
 
-def failed_tests(part: Part, column: str, max_flag: int | None) -> tuple[np.ndarray, bool] | None:
+def failed_tests(part: ParsedTable, column: str, max_flag: int | None) -> tuple[np.ndarray, bool] | None:
     """Which values have too poor a turbulence flag, and whether they are to be dropped."""
     flag = _flag(part, column, _TEST_FLAGS)
     if flag is None:

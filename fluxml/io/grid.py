@@ -9,7 +9,7 @@ import pandas as pd
 from fluxml.data.table import DAY
 from fluxml.errors import InputError
 from fluxml.io.limits import is_mostly_padding, max_rows
-from fluxml.io.parsed_table import Part
+from fluxml.io.parsed_table import ParsedTable
 
 _CALENDAR = {"YS": "datetime64[Y]", "MS": "datetime64[M]"}
 JITTER = 1 / 20  # of a step: a time this near the grid is moved onto it
@@ -36,7 +36,7 @@ def in_words(step: str) -> str:
     return f"{seconds // size} {unit}"
 
 
-def choose_step(parts: Sequence[Part], expected: str | None) -> str:
+def choose_step(parts: Sequence[ParsedTable], expected: str | None) -> str:
     """The most common spacing of the times, as a pandas frequency. All files must have it."""
     gaps = [_gaps(part.codes, part.stamps.seconds) for part in parts]
     seconds = np.concatenate([part.stamps.seconds for part in parts])
@@ -87,7 +87,7 @@ def _times(seconds: np.ndarray) -> np.ndarray:
 class _Rows:
     """The rows of all parts, one after the other."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
+    def __init__(self, parts: Sequence[ParsedTable]) -> None:
         self.parts = parts
         self.starts = np.cumsum([0, *(len(part.codes) for part in parts)])
         self.codes = np.concatenate([part.codes for part in parts])
@@ -100,7 +100,7 @@ class _Rows:
         return f"{place}: the time {pd.Timestamp(self.seconds[row], unit='s')}"
 
 
-def lay_out(parts: Sequence[Part], step: str) -> Grid:
+def lay_out(parts: Sequence[ParsedTable], step: str) -> Grid:
     """Make the grid, and set each part's `at`."""
     rows, notes = _Rows(parts), parts[0].sheet.notes
     if step in _CALENDAR:

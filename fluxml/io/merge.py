@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from fluxml.errors import InputError
-from fluxml.io.extract import Piece
+from fluxml.io.extract import ColumnData
 
 
 def merge(
-    name: str, pieces: Sequence[Piece], out: np.ndarray, overlaps: str
+    name: str, pieces: Sequence[ColumnData], out: np.ndarray, overlaps: str
 ) -> tuple[np.ndarray | None, int]:
     """Fill `out`. Returns its marks of filled values, and how many measured values gave way to another.
 
@@ -38,7 +38,7 @@ def merge(
     return marks if marked else None, len(beaten)
 
 
-def _disagreement(name: str, pieces: Sequence[Piece], kept: int, beaten: np.ndarray) -> InputError:
+def _disagreement(name: str, pieces: Sequence[ColumnData], kept: int, beaten: np.ndarray) -> InputError:
     starts = np.cumsum([0, *(len(piece.values) for piece in pieces)])
     sides = []
     for row in (kept, beaten[0]):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from fluxml.io.raw_table import Sheet
+from fluxml.io.raw_table import RawTable
 
 MISSING_CODES = [-999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -9999.99, -99999, -999999]
 # These could be readings, so they count as missing only where nothing in the column comes near them.
@@ -45,7 +45,7 @@ def decimal_mark(cells: Iterable[str]) -> str:
     return "." if votes > 0 else "," if votes < 0 else ""
 
 
-def sort_columns(sheet: Sheet, names: Iterable[str], codes: Sequence[float]) -> Columns:
+def sort_columns(sheet: RawTable, names: Iterable[str], codes: Sequence[float]) -> Columns:
     columns = Columns()
     for name in names:
         values = _numbers(sheet, name, columns)
@@ -85,7 +85,7 @@ def _plain(cell: str) -> str:
     return f"-{negative[1] or negative[2]}" if negative else text
 
 
-def _numbers(sheet: Sheet, name: str, columns: Columns) -> np.ndarray | None:
+def _numbers(sheet: RawTable, name: str, columns: Columns) -> np.ndarray | None:
     column = sheet.frame[name]
     try:
         values, other, assumed = parse_numbers(column, sheet.decimal)
@@ -114,7 +114,7 @@ def _numbers(sheet: Sheet, name: str, columns: Columns) -> np.ndarray | None:
     return None
 
 
-def _without_codes(sheet: Sheet, name: str, values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
+def _without_codes(sheet: RawTable, name: str, values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     for code in sorted([*MISSING_CODES, *codes, -np.inf, np.inf]):
         if low <= code <= high and (coded := values == code).any():

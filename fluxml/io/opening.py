@@ -1,4 +1,4 @@
-"""Opening files of any kind, and data frames, as sheets."""
+"""Opening files of any kind, and data frames, as raw tables."""
 
 import io
 from collections import Counter
@@ -9,28 +9,28 @@ import pandas as pd
 
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError
-from fluxml.io.delimited import text_sheets
+from fluxml.io.delimited import text_tables
 from fluxml.io.files import ZIP, as_utf8, contents, expand, stem
 from fluxml.io.header import Header, distinct, is_data
 from fluxml.io.limits import check_shape
-from fluxml.io.raw_table import NoTableError, Sheet
+from fluxml.io.raw_table import NoTableError, RawTable
 
 _PARQUET, _OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
 _ENCODINGS = {"gb18030": "Chinese (GBK)", "cp1252": "Western (Latin-1)"}
 
 
-def read_sheets(paths: Sequence[str | Path], options: DataOptions) -> list[Sheet]:
+def read_raw_tables(paths: Sequence[str | Path], options: DataOptions) -> list[RawTable]:
     """What is no table is passed over in a folder, archive or workbook, but not if the user named it."""
-    sheets: list[Sheet] = []
+    sheets: list[RawTable] = []
     passed: list[NoTableError] = []
     for path, named in expand(paths).items():
-        found: list[Sheet | NoTableError] = []
+        found: list[RawTable | NoTableError] = []
         for source, content in contents(path):
             try:
                 found += _open(source, content, options)
             except NoTableError as error:
                 found.append(error)
-        tables = [item for item in found if isinstance(item, Sheet)]
+        tables = [item for item in found if isinstance(item, RawTable)]
         passed += [item for item in found if isinstance(item, NoTableError)]
         if named and not tables:
             raise NoTableError(str(path))
@@ -44,16 +44,16 @@ def read_sheets(paths: Sequence[str | Path], options: DataOptions) -> list[Sheet
     return sheets
 
 
-def _open(source: str, content: bytes, options: DataOptions) -> Iterator[Sheet | NoTableError]:
+def _open(source: str, content: bytes, options: DataOptions) -> Iterator[RawTable | NoTableError]:
     if content.startswith((ZIP, _OLD_EXCEL)):
-        from fluxml.io.workbook import workbook_sheets
+        from fluxml.io.workbook import workbook_tables
 
-        yield from workbook_sheets(source, content, options)
+        yield from workbook_tables(source, content, options)
     elif content.startswith(_PARQUET):
-        yield frame_sheet(_parquet(source, content), source, options)
+        yield frame_table(_parquet(source, content), source, options)
     else:
         text, encoding = as_utf8(source, content, options.encoding)
-        for sheet in text_sheets(source, text, options):
+        for sheet in text_tables(source, text, options):
             if encoding in _ENCODINGS and not options.encoding:
                 sheet.notes.append(f"Text was read as {_ENCODINGS[encoding]}; data.encoding overrides that.")
             yield sheet
@@ -70,7 +70,7 @@ def _parquet(source: str, content: bytes) -> pd.DataFrame:
         raise InputError(f"{source} cannot be read as parquet: {failure}. Fetch it again.") from None
 
 
-def frame_sheet(raw: pd.DataFrame, source: str, options: DataOptions) -> Sheet:
+def frame_table(raw: pd.DataFrame, source: str, options: DataOptions) -> RawTable:
     """The frame's columns are the header. Its first rows may still be those of units."""
     check_shape(source, *raw.shape)
     if any(raw.index.names) or isinstance(raw.index, pd.DatetimeIndex):
@@ -88,6 +88,6 @@ def frame_sheet(raw: pd.DataFrame, source: str, options: DataOptions) -> Sheet:
     frame = (
         raw.set_axis(header.columns, axis=1).set_axis(pd.RangeIndex(1, len(raw) + 1)).iloc[len(rows) - 1 :]
     )
-    sheet = Sheet.under(header, source, stem(source), frame)
+    sheet = RawTable.under(header, source, stem(source), frame)
     sheet.decimal, sheet.row_word = options.decimal or "", "data row"
     return sheet

@@ -7,15 +7,15 @@ import numpy as np
 
 from fluxml.data.names import key
 from fluxml.io.numbers import Columns
-from fluxml.io.raw_table import Sheet
+from fluxml.io.raw_table import RawTable
 from fluxml.io.stamps import Stamps
 
 
 @dataclass(eq=False)
-class Part:
+class ParsedTable:
     """`codes` is each row's series and `at` its row in the table, once those are known."""
 
-    sheet: Sheet
+    sheet: RawTable
     stamps: Stamps
     columns: Columns
     codes: np.ndarray = field(init=False)

@@ -26,7 +26,7 @@ class NoTableError(InputError):
 
 
 @dataclass
-class Sheet:
+class RawTable:
     """The index of `frame` is each row's number in the source. `decimal` is empty if nothing shows it."""
 
     source: str

@@ -14,17 +14,17 @@ from fluxml.data.units import is_same
 from fluxml.errors import InputError, suggest
 from fluxml.io.choice import Sources, choose_columns
 from fluxml.io.clock import set_clock
-from fluxml.io.extract import Extractor, Piece
+from fluxml.io.extract import ColumnData, Extractor
 from fluxml.io.files import expand
 from fluxml.io.grid import choose_step, lay_out
 from fluxml.io.humidity import with_humidity
 from fluxml.io.merge import merge
 from fluxml.io.numbers import sort_columns
-from fluxml.io.opening import frame_sheet, read_sheets
-from fluxml.io.parsed_table import Part
+from fluxml.io.opening import frame_table, read_raw_tables
+from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.plausibility import UnitError
-from fluxml.io.raw_table import NoTableError, Sheet
-from fluxml.io.schema import Layout
+from fluxml.io.raw_table import NoTableError, RawTable
+from fluxml.io.schema import InputSchema
 from fluxml.io.series import assign_series, key_columns, table_name
 from fluxml.io.stamps import read_stamps
 from fluxml.io.variables import is_auxiliary
@@ -32,32 +32,40 @@ from fluxml.io.vocabulary import QUANTITIES
 
 
 def read_table(
-    paths: Sequence[str | Path], options: DataOptions | Layout | None = None, utc_offset: float | None = None
+    paths: Sequence[str | Path],
+    options: DataOptions | InputSchema | None = None,
+    utc_offset: float | None = None,
 ) -> Table:
     """Read files, folders or globs as one table. Times that state their zone are moved to `utc_offset`."""
     options, layout = _settings(options)
-    table = _assemble(read_sheets(paths, options), options, layout, utc_offset)
+    table = _assemble(read_raw_tables(paths, options), options, layout, utc_offset)
     return replace(table, files=tuple(path.resolve() for path in expand(paths)))
 
 
 def frame_to_table(
     raw: pd.DataFrame,
-    options: DataOptions | Layout | None = None,
+    options: DataOptions | InputSchema | None = None,
     name: str = "",
     utc_offset: float | None = None,
 ) -> Table:
     """Understand a data frame that has a file's columns."""
     options, layout = _settings(options)
     name = name or (layout.name if layout else "data")
-    return _assemble([frame_sheet(raw, name, options)], options, layout, utc_offset, name)
+    return _assemble([frame_table(raw, name, options)], options, layout, utc_offset, name)
 
 
-def _settings(options: DataOptions | Layout | None) -> tuple[DataOptions, Layout | None]:
-    return (options.options, options) if isinstance(options, Layout) else (options or DataOptions(), None)
+def _settings(options: DataOptions | InputSchema | None) -> tuple[DataOptions, InputSchema | None]:
+    return (
+        (options.options, options) if isinstance(options, InputSchema) else (options or DataOptions(), None)
+    )
 
 
 def _assemble(
-    sheets: list[Sheet], options: DataOptions, layout: Layout | None, utc_offset: float | None, name: str = ""
+    sheets: list[RawTable],
+    options: DataOptions,
+    layout: InputSchema | None,
+    utc_offset: float | None,
+    name: str = "",
 ) -> Table:
     earlier = layout.conventions if layout else None
     parts = _parts(sheets, options, earlier)
@@ -106,7 +114,7 @@ def _assemble(
     return with_humidity(table, known)
 
 
-def _parts(sheets: list[Sheet], options: DataOptions, earlier: Conventions | None) -> list[Part]:
+def _parts(sheets: list[RawTable], options: DataOptions, earlier: Conventions | None) -> list[ParsedTable]:
     parts, passed = [], []
     for sheet in sheets:
         try:
@@ -119,7 +127,7 @@ def _parts(sheets: list[Sheet], options: DataOptions, earlier: Conventions | Non
             sheet, [column for column in sheet.frame if column not in spent], options.missing
         )
         sheet.frame = sheet.frame.assign(**dict.fromkeys(columns.numbers, False))  # frees the raw numbers
-        parts.append(Part(sheet, stamps, columns))
+        parts.append(ParsedTable(sheet, stamps, columns))
     if not parts:
         raise passed[0]
     parts[0].sheet.notes += [
@@ -137,7 +145,7 @@ def _check_units_key(options: DataOptions, sources: Sources) -> None:
             )
 
 
-def _extract(sources: Sources, extractor: Extractor) -> tuple[dict[str, list[Piece]], dict[str, str]]:
+def _extract(sources: Sources, extractor: Extractor) -> tuple[dict[str, list[ColumnData]], dict[str, str]]:
     """Each variable's pieces, and why the others cannot be used."""
     pieces, refused = {}, {}
     for name, found in sources.items():
@@ -159,20 +167,20 @@ def _extract(sources: Sources, extractor: Extractor) -> tuple[dict[str, list[Pie
     return pieces, refused
 
 
-def _variable(name: str, pieces: list[Piece], chosen: bool) -> Variable:
+def _variable(name: str, pieces: list[ColumnData], chosen: bool) -> Variable:
     first = next((piece for piece in pieces if piece.unit), pieces[0])
     auxiliary = name not in QUANTITIES and not chosen and is_auxiliary(name)
     return Variable(column=first.column, unit=first.unit, source_unit=first.source_unit, auxiliary=auxiliary)
 
 
-def _overview(parts: list[Part], distinct: int) -> list[str]:
+def _overview(parts: list[ParsedTable], distinct: int) -> list[str]:
     notes = [f"{len(parts)} tables were read as one."] if len(parts) > 1 else []
     if repeated := sum(len(part.at) for part in parts) - distinct:
         notes.append(f"{repeated:,} rows share their time with an earlier row and were merged with it.")
     return notes
 
 
-def _losses(name: str, pieces: list[Piece], beaten: int, overlaps: str) -> list[str]:
+def _losses(name: str, pieces: list[ColumnData], beaten: int, overlaps: str) -> list[str]:
     notes = []
     if beaten:
         notes.append(

@@ -7,7 +7,7 @@ from fluxml.data.table import Conventions, Table, Variable
 from fluxml.settings import Settings
 
 
-class Layout(Settings):
+class InputSchema(Settings):
     """How a model's training data was read, so that new data is read alike.
 
     `variables` are those that the model or its steps may read. Their columns and units are taken again where a
@@ -22,7 +22,7 @@ class Layout(Settings):
     conventions: Conventions = Conventions()
 
     @classmethod
-    def of(cls, table: Table, options: DataOptions, needs: Sequence[str]) -> "Layout":
+    def of(cls, table: Table, options: DataOptions, needs: Sequence[str]) -> "InputSchema":
         of_those_files: dict[str, object] = {"files": [], "columns": {}, "units": {}, "encoding": None}
         return cls(
             options=options.model_copy(update=of_those_files | {"series": table.conventions.series}),

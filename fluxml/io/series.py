@@ -13,8 +13,8 @@ from fluxml.data.names import SITE_ID, key, tidy
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError, suggest
 from fluxml.io.files import stem
-from fluxml.io.parsed_table import Part
-from fluxml.io.raw_table import Sheet
+from fluxml.io.parsed_table import ParsedTable
+from fluxml.io.raw_table import RawTable
 
 BY_FILE = "file"
 _STATION = ["station", "station_id", "site", "site_id", "site_no", "station_name", "站点", "台站", "站名"]
@@ -31,7 +31,7 @@ def key_columns(columns: Iterable[str], options: DataOptions) -> list[str]:
 
 
 def assign_series(
-    parts: Sequence[Part], options: DataOptions, lenient: bool
+    parts: Sequence[ParsedTable], options: DataOptions, lenient: bool
 ) -> tuple[list[str], list[str] | None]:
     """Set each part's `codes`. Returns the series' names, and the columns that told them apart.
 
@@ -55,7 +55,7 @@ def assign_series(
     return list(order), keys
 
 
-def table_name(sheets: Sequence[Sheet], series: Sequence[str]) -> str:
+def table_name(sheets: Sequence[RawTable], series: Sequence[str]) -> str:
     """The site's id or the one series' name; else the first file's, with its folder if that says too little."""
     if len(series) == 1 and series[0]:
         return series[0]
@@ -70,7 +70,7 @@ def table_name(sheets: Sequence[Sheet], series: Sequence[str]) -> str:
     return tidy(name) or "data"
 
 
-def _site(sheet: Sheet) -> str:
+def _site(sheet: RawTable) -> str:
     for text in (sheet.site, sheet.stem, Path(sheet.file).name, Path(sheet.file).parent.name):
         if (found := SITE_ID.search(text)) and not _MONTH.fullmatch(found[0]):
             return found[0]
@@ -79,7 +79,7 @@ def _site(sheet: Sheet) -> str:
     return ""
 
 
-def _labels(sheet: Sheet, options: DataOptions, lenient: bool) -> tuple[np.ndarray, list[str]]:
+def _labels(sheet: RawTable, options: DataOptions, lenient: bool) -> tuple[np.ndarray, list[str]]:
     """Each row's position in a list of names."""
     columns, codes, names = key_columns(sheet.frame, options), np.zeros(len(sheet.frame), int), [""]
     absent = [name for name in options.series or [] if sheet.column(name) is None]
@@ -117,7 +117,7 @@ def _loosely(name: str) -> str:
 
 
 def _unify(
-    parts: Sequence[Part], labelled: list[tuple[np.ndarray, list[str]]], names: dict[str, str]
+    parts: Sequence[ParsedTable], labelled: list[tuple[np.ndarray, list[str]]], names: dict[str, str]
 ) -> None:
     """Names that differ only as typing does become the commonest, unless a file has both at one time."""
     groups: dict[str, list[str]] = {}
@@ -135,7 +135,7 @@ def _unify(
             parts[0].sheet.notes.append(f"{' and '.join(group)} are taken as one series, {usual}.")
 
 
-def _telling_columns(parts: Sequence[Part]) -> list[str] | None:
+def _telling_columns(parts: Sequence[ParsedTable]) -> list[str] | None:
     """The fewest text columns that tell apart the rows of one time, if only one choice does."""
     alike = [part for part in parts if set(part.sheet.frame) == set(parts[0].sheet.frame)]
     texts = [name for name in parts[0].columns.texts if all(name in part.sheet.frame for part in parts)]

@@ -13,7 +13,7 @@ from fluxml.errors import InputError, suggest
 from fluxml.io import dates
 from fluxml.io.dates import Moments
 from fluxml.io.numbers import parse_numbers
-from fluxml.io.raw_table import NoTableError, Sheet
+from fluxml.io.raw_table import NoTableError, RawTable
 from fluxml.io.timecolumns import DATE_LIKE, named_roles, time_roles
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|m(in|ax)(imum)?|合计|总计|平均值?)\W*", re.I)
@@ -34,7 +34,7 @@ class Stamps(Moments):
     timezone: str | None = None
 
 
-def read_stamps(sheet: Sheet, options: DataOptions, earlier: Conventions | None) -> Stamps:
+def read_stamps(sheet: RawTable, options: DataOptions, earlier: Conventions | None) -> Stamps:
     """Rows that are no data, such as comments and totals, are removed from the sheet."""
     if sheet.frame.empty:
         raise NoTableError(sheet.source)
@@ -66,7 +66,7 @@ def read_stamps(sheet: Sheet, options: DataOptions, earlier: Conventions | None)
     return stamps
 
 
-def _roles(sheet: Sheet, options: DataOptions, earlier: Conventions | None) -> dict[str, str]:
+def _roles(sheet: RawTable, options: DataOptions, earlier: Conventions | None) -> dict[str, str]:
     found = {name: sheet.column(name) for name in options.time or []}
     if found and all(found.values()):
         columns = list(filter(None, found.values()))
@@ -93,7 +93,7 @@ def _has_dates(column: pd.Series) -> bool:
     return 2 * sum(bool(DATE_LIKE.match(str(cell))) for cell in first) > len(first)
 
 
-def _compose(sheet: Sheet, roles: dict[str, str], day_first: bool | None) -> tuple[Moments, list[str]]:
+def _compose(sheet: RawTable, roles: dict[str, str], day_first: bool | None) -> tuple[Moments, list[str]]:
     """The times, and the roles that went into them."""
 
     def numbers(role: str) -> np.ndarray:
@@ -133,7 +133,7 @@ def _compose(sheet: Sheet, roles: dict[str, str], day_first: bool | None) -> tup
     return moments, used + clock
 
 
-def _check_untimed(sheet: Sheet, positions: np.ndarray, columns: list[str]) -> None:
+def _check_untimed(sheet: RawTable, positions: np.ndarray, columns: list[str]) -> None:
     """A row without a time may be empty, words or a total. If it holds readings, they must not be lost."""
     rows = sheet.frame.iloc[positions]
     written = (rows.notna() & rows.ne("")).any(axis=1).to_numpy()

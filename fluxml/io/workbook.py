@@ -15,10 +15,10 @@ from fluxml.errors import InputError
 from fluxml.io.files import ZIP, stem
 from fluxml.io.header import find_header
 from fluxml.io.limits import check_bytes, check_shape, is_mostly_padding
-from fluxml.io.raw_table import WORKSHEET, NoTableError, Sheet
+from fluxml.io.raw_table import WORKSHEET, NoTableError, RawTable
 
 
-def workbook_sheets(source: str, content: bytes, options: DataOptions) -> Iterator[Sheet | NoTableError]:
+def workbook_tables(source: str, content: bytes, options: DataOptions) -> Iterator[RawTable | NoTableError]:
     """Every worksheet that is not empty."""
     try:
         if content.startswith(ZIP):
@@ -43,7 +43,7 @@ def workbook_sheets(source: str, content: bytes, options: DataOptions) -> Iterat
         frame = frame.mask(frame.eq("")).infer_objects()
         for column in frame.columns[[dtype.kind in "Om" for dtype in frame.dtypes]]:
             frame[column] = frame[column].astype(object).map(_text, na_action="ignore")
-        sheet = Sheet.under(header, label, short, frame)
+        sheet = RawTable.under(header, label, short, frame)
         sheet.decimal = options.decimal or ""
         yield sheet
 

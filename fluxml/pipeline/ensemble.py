@@ -17,7 +17,7 @@ class Ensemble:
     repeats: list[list[Model]]
 
     def predict(self, x: Any) -> np.ndarray:
-        """The outputs for the samples `x`, as repeats × cells."""
+        """The outputs for the samples `x`, as repeats × target rows."""
         return self._ask("predict", x)
 
     def spread(self, x: Any) -> np.ndarray | None:

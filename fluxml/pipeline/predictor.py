@@ -15,7 +15,7 @@ from fluxml.data.options import Site
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.io.read import frame_to_table
-from fluxml.io.schema import Layout
+from fluxml.io.schema import InputSchema
 from fluxml.models import registry
 from fluxml.models.storage import load_model, save_model
 from fluxml.models.threads import thread_limit
@@ -36,7 +36,7 @@ class Predictor:
     """The prediction is the weighted sum of the members' means over their repeats."""
 
     label: str
-    layout: Layout
+    layout: InputSchema
     site: Site
     identity: Identity | None  # where `site` holds; None: everywhere
     steps: dict[str, Step]
@@ -86,17 +86,17 @@ class Predictor:
         samples = self.task.samples(table, site)
         wanted = self.task.wanted(table, samples)
         numbers = np.arange(samples.y.size).reshape(len(samples.y), -1)[wanted]
-        cells = samples.cells.iloc[numbers.ravel()]
+        target_rows = samples.target_rows.iloc[numbers.ravel()]
         x = samples.x[wanted]
         predicted = np.sum(
             [
-                weight * self.task.decode(cells, member.predict(x)).mean(axis=0)
+                weight * self.task.decode(target_rows, member.predict(x)).mean(axis=0)
                 for weight, member in self.members
             ],
             axis=0,
         )
         spread = self.members[0][1].spread(x) if self.own_spread else None
-        rows = with_prediction(cells, predicted, spread).dropna(subset="predicted")
+        rows = with_prediction(target_rows, predicted, spread).dropna(subset="predicted")
         lower, upper = quantiles(self.intervals, rows)[:, BOUNDS].T
         result = rows.assign(model=self.label, lower=lower, upper=upper)[COLUMNS]
         return result.astype(dict.fromkeys(["series", "variable", "flag"], str)).reset_index(drop=True)
@@ -146,7 +146,7 @@ class Predictor:
 
         return cls(
             manifest["label"],
-            Layout(**manifest["layout"]),
+            InputSchema(**manifest["layout"]),
             Site(**manifest["site"]),
             manifest["identity"] and Identity(**manifest["identity"]),
             {name: STEPS[name](**fields) for name, fields in manifest["steps"].items()},

@@ -48,7 +48,7 @@ class Range(Settings):
         return values < (-np.inf if self.floor is None else self.floor - REACH * (self.high - self.low))
 
     def limits(self, beyond: np.ndarray) -> dict[str, np.ndarray]:
-        """The limits among a target's cells, for inputs that lie this far outside their ranges."""
+        """The limits among a target's target rows, for inputs that lie this far outside their ranges."""
         floor = np.full(len(beyond), -np.inf if self.floor is None else self.floor)
         ceiling = np.full(len(beyond), np.inf if self.ceiling is None else self.ceiling)
         margin = (self.high - self.low) * (0.5 + np.where(beyond > FAR, beyond.clip(max=REACH), 0))

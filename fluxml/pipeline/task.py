@@ -22,7 +22,7 @@ Cycle = Literal["day", "year"]
 class Samples:
     """`x` and `y` have one sample on their first axis; `y` is NaN where nothing was measured.
 
-    `cells` has a row for each element of `y`, in C order, with the `KEYS` and:
+    `target_rows` has a row for each element of `y`, in C order, with the `KEYS` and:
 
     observed  the measured value in the user's unit
     flag      `complete`, or the gravest thing that is wrong with the inputs
@@ -39,7 +39,7 @@ class Samples:
 
     x: Any
     y: np.ndarray
-    cells: pd.DataFrame
+    target_rows: pd.DataFrame
 
 
 class Task(Settings):
@@ -66,13 +66,13 @@ class Task(Settings):
     def samples(self, table: Table, site: Site) -> Samples:
         raise NotImplementedError
 
-    def roles(self, cells: pd.DataFrame, split: Split) -> np.ndarray:
-        """The period that each cell belongs to."""
-        return split.roles(cells["time"])
+    def roles(self, target_rows: pd.DataFrame, split: Split) -> np.ndarray:
+        """The period that each target row belongs to."""
+        return split.roles(target_rows["time"])
 
-    def decode(self, cells: pd.DataFrame, output: np.ndarray) -> np.ndarray:
-        """The models' output for `cells`, in the user's units."""
-        return output.clip(cells["lowest"].to_numpy(), cells["highest"].to_numpy())
+    def decode(self, target_rows: pd.DataFrame, output: np.ndarray) -> np.ndarray:
+        """The models' output for `target_rows`, in the user's units."""
+        return output.clip(target_rows["lowest"].to_numpy(), target_rows["highest"].to_numpy())
 
     def wanted(self, table: Table, samples: Samples) -> np.ndarray:
         """The samples that a prediction from this table consists of, in the order of its rows."""

@@ -27,7 +27,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Trial:
-    """`roles` replaces the problem's own, for a fold. Without `refit`, test cells are not predicted."""
+    """`roles` replaces the problem's own, for a fold. Without `refit`, test rows are not predicted."""
 
     model: str
     inputs: tuple[str, ...]
@@ -39,9 +39,9 @@ class Trial:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`output` is repeats × the validation and test cells, in the order of the cells.
+    """`output` is repeats × the validation and test rows, in the order of the target rows.
 
-    Validation cells come from the fit on training cells; test cells, and the ensemble, from the
+    Validation target rows come from the fit on training rows; test rows, and the ensemble, from the
     refit on both.
     """
 
@@ -64,17 +64,19 @@ def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) ->
     held_out_roles = roles[roles >= Role.VALIDATION]
     output, spread = np.full((2, len(repeats), len(held_out_roles)), np.nan)
 
-    def examples(cells: np.ndarray, part: Any) -> Examples:
-        samples = _samples_with(cells[part])
-        return Examples(repeats[0][0].view(x[samples]), np.where(cells, problem.y, np.nan)[part][samples])
+    def examples(target_rows: np.ndarray, part: Any) -> Examples:
+        samples = _samples_with(target_rows[part])
+        return Examples(
+            repeats[0][0].view(x[samples]), np.where(target_rows, problem.y, np.nan)[part][samples]
+        )
 
     def predict(role: Role) -> None:
         samples = _samples_with(roles == role)
         if samples.any():
-            cells = (roles == role)[samples].ravel()
-            output[:, held_out_roles == role] = ensemble.predict(x[samples])[:, cells]
+            target_rows = (roles == role)[samples].ravel()
+            output[:, held_out_roles == role] = ensemble.predict(x[samples])[:, target_rows]
             if (sizes := ensemble.spread(x[samples])) is not None:
-                spread[:, held_out_roles == role] = sizes[:, cells]
+                spread[:, held_out_roles == role] = sizes[:, target_rows]
 
     usable = problem.complete | kind.learns_gaps
     train, validation = roles == Role.TRAIN, roles == Role.VALIDATION
@@ -95,8 +97,8 @@ def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) ->
     return Outcome(ensemble, output, spread if kind.probabilistic else None, seconds, *place)
 
 
-def _samples_with(cells: np.ndarray) -> np.ndarray:
-    return np.asarray(cells.reshape(len(cells), -1).any(axis=1))
+def _samples_with(target_rows: np.ndarray) -> np.ndarray:
+    return np.asarray(target_rows.reshape(len(target_rows), -1).any(axis=1))
 
 
 def _device(model: Model) -> str:

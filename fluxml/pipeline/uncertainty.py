@@ -1,4 +1,4 @@
-"""From predictions for cells to their calibrated distributions."""
+"""From predictions for target rows to their calibrated distributions."""
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,12 @@ from fluxml.pipeline.task import MISSING_INPUTS, SUSPECT_INPUT, Task
 UNCALIBRATED = 1.5
 
 
-def with_prediction(cells: pd.DataFrame, predicted: np.ndarray, spread: np.ndarray | None) -> pd.DataFrame:
-    """Cells with their prediction. A model's own `spread`, as repeats × cells, replaces the task's scale."""
-    scale = cells["scale"] if spread is None else np.sqrt(np.mean(spread**2, axis=0))
-    return cells.assign(predicted=predicted, scale=scale * cells["unit"] * cells["doubt"])
+def with_prediction(
+    target_rows: pd.DataFrame, predicted: np.ndarray, spread: np.ndarray | None
+) -> pd.DataFrame:
+    """Cells with their prediction. A model's own `spread`, as repeats × target rows, replaces the task's scale."""
+    scale = target_rows["scale"] if spread is None else np.sqrt(np.mean(spread**2, axis=0))
+    return target_rows.assign(predicted=predicted, scale=scale * target_rows["unit"] * target_rows["doubt"])
 
 
 def calibrate(task: Task, rows: pd.DataFrame) -> Conformal:

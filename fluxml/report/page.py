@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure as Drawing
 
 from fluxml.io.export import write_csv
 from fluxml.report.style import render
@@ -18,7 +18,7 @@ PAGE_ROWS = 80  # a longer table is cut on the page, and whole in its CSV file
 
 
 @dataclass(frozen=True)
-class Picture:
+class Figure:
     """`name` becomes a file's name, so it never holds a user's text."""
 
     name: str
@@ -26,12 +26,12 @@ class Picture:
     png: bytes
 
     @classmethod
-    def of(cls, name: str, caption: str, draw: Callable[..., Figure], *arguments: Any) -> "Picture":
+    def of(cls, name: str, caption: str, draw: Callable[..., Drawing], *arguments: Any) -> "Figure":
         return cls(name, caption, render(draw, *arguments))
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ReportTable:
     name: str
     caption: str
     frame: pd.DataFrame
@@ -42,8 +42,8 @@ class Sheet:
 class Section:
     title: str
     text: Sequence[str] = ()
-    sheets: Sequence[Sheet] = ()
-    pictures: Sequence[Picture] = ()
+    tables: Sequence[ReportTable] = ()
+    figures: Sequence[Figure] = ()
     points: Sequence[str] = ()
     curves: Mapping[str, Sequence[float]] = field(default_factory=dict)  # for tracking, not for the page
 
@@ -69,10 +69,10 @@ def write_report(folder: Path, title: str, verdict: Sequence[str], sections: Seq
     """Write report.html, figures/*.png and tables/*.csv."""
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     for section in sections:
-        for picture in section.pictures:
-            (folder / "figures" / f"{picture.name}.png").write_bytes(picture.png)
-        for sheet in section.sheets:
-            write_csv(sheet.frame, folder / "tables" / f"{sheet.name}.csv")
+        for figure in section.figures:
+            (folder / "figures" / f"{figure.name}.png").write_bytes(figure.png)
+        for report_table in section.tables:
+            write_csv(report_table.frame, folder / "tables" / f"{report_table.name}.csv")
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )

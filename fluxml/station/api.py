@@ -84,7 +84,7 @@ class Estimates(BaseModel):
     targets: list[Estimate] = []
 
 
-class Problem(BaseModel):
+class Refusal(BaseModel):
     """Why a request was refused. 'row' counts a batch's readings from 1."""
 
     detail: str
@@ -118,7 +118,7 @@ Step = Annotated[int, Query(ge=0, le=MAX_STEP, description="Seconds to average o
 
 
 def _refusals(reasons: dict[int, str]) -> dict:
-    return {status: {"model": Problem, "description": text} for status, text in reasons.items()}
+    return {status: {"model": Refusal, "description": text} for status, text in reasons.items()}
 
 
 _UNREAD = _refusals(

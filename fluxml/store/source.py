@@ -15,7 +15,7 @@ from fluxml.data.options import DataOptions
 from fluxml.data.table import Table, seconds_of
 from fluxml.errors import InputError
 from fluxml.io.read import frame_to_table
-from fluxml.io.schema import Layout
+from fluxml.io.schema import InputSchema
 from fluxml.settings import Settings
 from fluxml.store.database import database_url, open_store, shown
 from fluxml.store.query import MAX_STEP, Period, occupied_blocks, read_period
@@ -38,14 +38,14 @@ class Choice(Settings):
 
 
 def read_store(
-    addresses: Sequence[str | Path], options: DataOptions | Layout, utc_offset: float | None = None
+    addresses: Sequence[str | Path], options: DataOptions | InputSchema, utc_offset: float | None = None
 ) -> Table:
     """The means of the chosen station, or of all as one series each, on a regular grid."""
     if len(addresses) > 1:
         raise InputError("A station store cannot be combined with other data. Give it alone.")
     url, choice = _parsed(str(addresses[0]))
     step = choice.step
-    if isinstance(options, Layout):
+    if isinstance(options, InputSchema):
         options, step = store_layout(options), step or int(seconds_of(options.step))
     period = Period(choice.start, choice.end)
     with open_store(url) as engine, engine.connect() as connection:
@@ -74,12 +74,12 @@ def read_store(
     return table.with_note(note)
 
 
-def store_layout(layout: Layout) -> Layout:
+def store_layout(layout: InputSchema) -> InputSchema:
     """What held for a training file does not hold for the store: there, TA is in °C, for one."""
     if FORMAT in layout.conventions.formats:
         return layout
     aliased = {name: v for name, v in layout.variables.items() if v.column.casefold() != name.casefold()}
-    return Layout(options=DataOptions(), variables=aliased, step=layout.step, name=layout.name)
+    return InputSchema(options=DataOptions(), variables=aliased, step=layout.step, name=layout.name)
 
 
 def _clock(stations: list[Station], stated: float | None) -> float | None:

@@ -1,7 +1,7 @@
 """The base of analyses, which a study lists under `analyses`."""
 
 from fluxml.errors import InputError
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
@@ -12,13 +12,13 @@ from fluxml.settings import Settings
 class Analysis(Settings):
     """Adds sections to the report once the models are fitted. Its fields are its keys."""
 
-    def check(self, setup: Setup) -> None:
+    def check(self, setup: PreparedStudy) -> None:
         """Raise an InputError, before any training, if the analysis cannot be made."""
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         raise NotImplementedError
 
-    def require_task(self, setup: Setup, task: str) -> None:
+    def require_task(self, setup: PreparedStudy, task: str) -> None:
         if setup.study.task != task:
             name = type(self).__module__.rpartition(".")[2]
             raise InputError(

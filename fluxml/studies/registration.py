@@ -1,10 +1,10 @@
 """The name under which a study's model is registered."""
 
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.tracking.runs import Registration, check_name
 
 
-def registration(setup: Setup, key: str = "") -> Registration:
+def registration(setup: PreparedStudy, key: str = "") -> Registration:
     """Models share a name, and so a champion, only if they predict the same thing at the same site.
 
     Where another site has the usual name, the folder of the data is put into it.
@@ -24,6 +24,6 @@ def registration(setup: Setup, key: str = "") -> Registration:
     return Registration(names, False, study.registry.champion, key)
 
 
-def check_registration(setup: Setup) -> None:
+def check_registration(setup: PreparedStudy) -> None:
     if name := setup.study.registry.name:
         check_name(name, setup.task.targets, setup.task.kind)

@@ -3,13 +3,13 @@
 import pandas as pd
 
 from fluxml.data.splits import Role
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import pooled
 from fluxml.evaluation.scoring import ENSEMBLE, Scored, pooled_loss
 from fluxml.tracking.runs import Run
 
 
-def log_study(run: Run, setup: Setup) -> None:
+def log_study(run: Run, setup: PreparedStudy) -> None:
     """Settings go under prefixes, as `mlflow run` has logged its own parameters as they were typed."""
     study = setup.study.model_dump(mode="json", exclude={"presets"}, exclude_none=True)
     resolved = {"inputs": setup.task.inputs, "history": setup.task.history, "split": setup.split.model_dump()}
@@ -17,11 +17,11 @@ def log_study(run: Run, setup: Setup) -> None:
     run.log_data(setup.table.name, setup.digest)
 
 
-def metrics_of(setup: Setup, cells: pd.DataFrame, scored: Scored) -> dict[str, float]:
+def metrics_of(setup: PreparedStudy, target_rows: pd.DataFrame, scored: Scored) -> dict[str, float]:
     """Scores over all series, as `<split>_<score>`; with several targets or leads, those are appended."""
     objective, names = setup.study.objective, [*setup.study.scores, "coverage", "width"]
     metrics = {
-        f"{role.name.lower()}_objective": pooled_loss(cells, scored.fit.mean, objective, role)
+        f"{role.name.lower()}_objective": pooled_loss(target_rows, scored.fit.mean, objective, role)
         for role in (Role.VALIDATION, Role.TEST)
     }
     for (split, variable, lead), rows in pooled(scored.scores).groupby(["split", "variable", "lead"]):
@@ -37,7 +37,7 @@ def metrics_of(setup: Setup, cells: pd.DataFrame, scored: Scored) -> dict[str, f
     return metrics
 
 
-def log_candidate(parent: Run, setup: Setup, cells: pd.DataFrame, scored: Scored) -> None:
+def log_candidate(parent: Run, setup: PreparedStudy, target_rows: pd.DataFrame, scored: Scored) -> None:
     fit, candidate = scored.fit, scored.fit.candidate
     params = candidate.kind(**candidate.params).get_params(deep=False)
     params |= {"model": candidate.model, "inputs": list(candidate.inputs), "repeats": len(fit.predictions)}
@@ -52,5 +52,5 @@ def log_candidate(parent: Run, setup: Setup, cells: pd.DataFrame, scored: Scored
         "fluxml.device": ",".join(sorted({device for _, device in fit.places})),
     }
     with parent.child(candidate.label, fit.seconds, tags) as child:
-        child.log(params, metrics_of(setup, cells, scored) | {"seconds": fit.seconds}, curves)
+        child.log(params, metrics_of(setup, target_rows, scored) | {"seconds": fit.seconds}, curves)
         child.log_data(setup.table.name, setup.digest)

@@ -11,7 +11,7 @@ import yaml
 
 from fluxml.evaluation.candidates import Candidate
 from fluxml.evaluation.fitting import fit_candidates, held_out
-from fluxml.evaluation.preparation import Setup, set_up
+from fluxml.evaluation.preparation import PreparedStudy, prepare_study
 from fluxml.evaluation.results import Results
 from fluxml.evaluation.scoring import score_fit
 from fluxml.evaluation.study import Study
@@ -66,7 +66,7 @@ def run_study(
     started = time.perf_counter()
     analyses = [ANALYSES[name].parse(options, f"analyses.{name}") for name, options in study.analyses.items()]
     progress("data", 0, 1)
-    setup = set_up(study, load_table(study, data))
+    setup = prepare_study(study, load_table(study, data))
     for analysis in analyses:
         analysis.check(setup)
     check_registration(setup)
@@ -91,14 +91,14 @@ def run_study(
 
 
 def compare(
-    run: Run, setup: Setup, candidates: Sequence[Candidate], executor: Executor, progress: Progress
+    run: Run, setup: PreparedStudy, candidates: Sequence[Candidate], executor: Executor, progress: Progress
 ) -> Results:
     """Fit and score the candidates, logging each as a child run as soon as it is done."""
-    cells, scored = held_out(setup), {}
+    target_rows, scored = held_out(setup), {}
     for fit in fit_candidates(setup, candidates, executor, progress):
-        scored[fit.candidate.label] = score_fit(setup.task, cells, fit)
-        log_candidate(run, setup, cells, scored[fit.candidate.label])
-    return Results(setup, cells, {candidate.label: scored[candidate.label] for candidate in candidates})
+        scored[fit.candidate.label] = score_fit(setup.task, target_rows, fit)
+        log_candidate(run, setup, target_rows, scored[fit.candidate.label])
+    return Results(setup, target_rows, {candidate.label: scored[candidate.label] for candidate in candidates})
 
 
 def publish(
@@ -151,7 +151,7 @@ def publish(
     folder.write(lambda stage: write_report(stage, f"{study.name}: {setup.table.name}", sentences, every))
     folder.write(summarise)
     output.run.log(
-        metrics=metrics_of(setup, results.cells, results.scored[results.best]),
+        metrics=metrics_of(setup, results.target_rows, results.scored[results.best]),
         curves={name: curve for section in every for name, curve in section.curves.items()},
         tags={"fluxml.best_model": results.best, "mlflow.note.content": " ".join(sentences)},
     )

@@ -8,7 +8,7 @@ from fluxml.errors import InputError
 from fluxml.models import registry
 from fluxml.resources import bundled
 from fluxml.studies.loading import read_yaml
-from fluxml.tuning.space import Space
+from fluxml.tuning.space import SearchSpace
 
 
 def bundled_space(task: str, model: str) -> Path:
@@ -16,7 +16,7 @@ def bundled_space(task: str, model: str) -> Path:
     return bundled("search_spaces") / ("" if task == "estimate" else task) / f"{model}.yaml"
 
 
-def load_space(task: str, model: str, base: Mapping[str, Any], file: str | Path | None = None) -> Space:
+def load_space(task: str, model: str, base: Mapping[str, Any], file: str | Path | None = None) -> SearchSpace:
     """The space in `file`, or else the model's own, checked against the model with the settings `base`."""
     kind = registry(task)[model]
     if kind.combines:
@@ -26,7 +26,7 @@ def load_space(task: str, model: str, base: Mapping[str, Any], file: str | Path 
         raise InputError(f"fluxml has no search space for {model}. Write one, and give it with --space FILE.")
     values = read_yaml(path)
     try:
-        space = Space.parse(values)
+        space = SearchSpace.parse(values)
         space.check(kind, base)
     except InputError as error:
         raise InputError(f"{path} is no search space for {model}. {error}") from None

@@ -12,7 +12,7 @@ import yaml
 
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.evaluation.preparation import Setup, set_up
+from fluxml.evaluation.preparation import PreparedStudy, prepare_study
 from fluxml.evaluation.study import FORMAT_VERSION, Study
 from fluxml.folders import refuse_overwriting
 from fluxml.io.variables import relatives
@@ -51,7 +51,7 @@ def write_study(
     table = preview(files, overrides)
     refuse_overwriting([*table.files, *files], [out], out)
     values = _first_guess(table, nested(overrides))
-    setup = set_up(Study.parse(values), table)
+    setup = prepare_study(Study.parse(values), table)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_text(_text(values, setup), encoding="utf-8")
@@ -104,7 +104,7 @@ def _first_guess(table: Table, given: dict[str, Any]) -> dict[str, Any]:
     return guess | given
 
 
-def _text(values: dict[str, Any], setup: Setup) -> str:
+def _text(values: dict[str, Any], setup: PreparedStudy) -> str:
     if horizon := getattr(setup.task, "horizon", None):
         values = values | {"horizon": horizon}
     lines = _overview(setup.table)

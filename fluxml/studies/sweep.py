@@ -16,7 +16,7 @@ from pydantic import Field
 
 from fluxml.errors import InputError
 from fluxml.evaluation.candidates import Candidate, model_kinds
-from fluxml.evaluation.preparation import Setup, set_up
+from fluxml.evaluation.preparation import PreparedStudy, prepare_study
 from fluxml.evaluation.results import Results
 from fluxml.evaluation.study import Study
 from fluxml.evaluation.trials import Trials
@@ -36,8 +36,8 @@ from fluxml.studies.spaces import load_space
 from fluxml.tracking.entries import safe_key
 from fluxml.tracking.runs import SWEEP, TRIAL, Run, is_project_run, sync
 from fluxml.tracking.store import SQLITE, store_key, sweep_folder, tracking_uri
-from fluxml.tuning.search import Record, Sampler, Search
-from fluxml.tuning.space import Space
+from fluxml.tuning.search import Sampler, Search, TrialRecord
+from fluxml.tuning.space import SearchSpace
 from fluxml.tuning.storage import open_storage
 
 # The study keys that no trial's value depends on, and that may therefore change when a sweep is resumed.
@@ -152,7 +152,7 @@ class Sweep:
         publish(output, results, sections, started, remarks, {"sweep": details}, self._outcome())
         return results
 
-    def _complete(self, run: Run, executor: Executor, progress: Progress) -> list[Record]:
+    def _complete(self, run: Run, executor: Executor, progress: Progress) -> list[TrialRecord]:
         """A trial goes to Optuna first. MLflow is then given whatever it lacks, from earlier runs too."""
         search, options, total = self.trials.search, self.options, self._total()
         if search.is_begun:
@@ -169,7 +169,7 @@ class Sweep:
                 progress("trials", done, max(total, done))
         return search.records()
 
-    def _log(self, run: Run, record: Record) -> None:
+    def _log(self, run: Run, record: TrialRecord) -> None:
         facts: dict[str, Any] = {**record.facts, "state": record.state}
         seconds = facts.pop("seconds", 0)
         tags = {f"fluxml.{key}": value for key, value in facts.items() if value}
@@ -203,7 +203,7 @@ def open_sweep(study: Study, options: SweepOptions, data: Sequence[str | Path] =
     )
     model_kinds(study)
     space = load_space(study.task, model, study.params.get(model, {}), options.space)
-    setup, default = _narrowed(set_up(study, load_table(study, data)), model)
+    setup, default = _narrowed(prepare_study(study, load_table(study, data)), model)
     check_registration(setup)
     basis = _basis(setup, default, space)
     digest = hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
@@ -213,7 +213,7 @@ def open_sweep(study: Study, options: SweepOptions, data: Sequence[str | Path] =
         yield Sweep(name, options, Trials(setup, default, search))
 
 
-def _narrowed(setup: Setup, model: str) -> tuple[Setup, Candidate]:
+def _narrowed(setup: PreparedStudy, model: str) -> tuple[PreparedStudy, Candidate]:
     """Of several input sets, the sweep and its baselines use the largest."""
     own = max((each for each in setup.candidates if each.model == model), key=lambda each: len(each.inputs))
     default = replace(own, label=f"{model}/default")
@@ -222,7 +222,7 @@ def _narrowed(setup: Setup, model: str) -> tuple[Setup, Candidate]:
     return replace(setup, candidates=[default, *rivals]), default
 
 
-def _basis(setup: Setup, default: Candidate, space: Space) -> dict[str, Any]:
+def _basis(setup: PreparedStudy, default: Candidate, space: SearchSpace) -> dict[str, Any]:
     study = setup.study.model_dump(mode="json", exclude=INCIDENTAL, exclude_defaults=True)
     reading = {key: value for key, value in study.pop("data", {}).items() if key != "files"}
     searched = space.described()
@@ -246,7 +246,7 @@ def _location(storage: str | None) -> str:
     return storage or str(sweep_folder())
 
 
-def _best(records: list[Record], folder: Path) -> Record:
+def _best(records: list[TrialRecord], folder: Path) -> TrialRecord:
     if complete := [record for record in records if record.state == "COMPLETE"]:
         return min(complete, key=lambda record: record.value)
     errors = (record.facts["error"] for record in records if "error" in record.facts)

@@ -9,7 +9,7 @@ from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress, silent
 from fluxml.tower.gaps import KINDS, artificial_gaps, trial_lengths
-from fluxml.tower.methods import MDS, Attempt, Job, Material, run_job
+from fluxml.tower.methods import MDS, FillData, FillJob, FillResult, run_job
 from fluxml.tower.selection import (
     BLEND,
     Calibration,
@@ -40,24 +40,24 @@ class Filling:
 
 
 def fill(
-    material: Material, method: str, seed: int, executor: Executor, progress: Progress = silent
+    fill_data: FillData, method: str, seed: int, executor: Executor, progress: Progress = silent
 ) -> Filling:
     """`method` is auto, mds or ml. A gap of a kind that the record is too short to try stays empty."""
-    flux, learners = material.flux, list(material.learners)
-    masks = artificial_gaps(flux, material.steps_a_day, FOLDS, np.random.default_rng(seed))
-    jobs = [Job(seed + 1 + fold, hidden) for fold, hidden in enumerate(masks)]
-    jobs += [Job(seed + 1 + FOLDS + repeat) for repeat in range(REPEATS if learners else 1)]
-    done: dict[int, list[Attempt]] = {}
+    flux, learners = fill_data.flux, list(fill_data.learners)
+    masks = artificial_gaps(flux, fill_data.steps_a_day, FOLDS, np.random.default_rng(seed))
+    jobs = [FillJob(seed + 1 + fold, hidden) for fold, hidden in enumerate(masks)]
+    jobs += [FillJob(seed + 1 + FOLDS + repeat) for repeat in range(REPEATS if learners else 1)]
+    done: dict[int, list[FillResult]] = {}
     progress("filling", 0, len(jobs))
-    for number, attempts in executor.map(run_job, material, jobs):
-        done[number] = attempts
+    for number, results in executor.map(run_job, fill_data, jobs):
+        done[number] = results
         progress("filling", len(done), len(jobs))
 
-    trials = _trials(material, masks, [done[fold] for fold in range(FOLDS)])
+    trials = _trials(fill_data, masks, [done[fold] for fold in range(FOLDS)])
     finals = [done[number][0] for number in range(FOLDS, len(jobs))]
     final = finals[0]._replace(values=sum(each.values for each in finals) / len(finals))
-    gaps = describe_gaps(final, flux, material.steps_a_day)
-    gaps = gaps[gaps["kind"] < len(trial_lengths(len(flux), material.steps_a_day))]
+    gaps = describe_gaps(final, flux, fill_data.steps_a_day)
+    gaps = gaps[gaps["kind"] < len(trial_lengths(len(flux), fill_data.steps_a_day))]
     methods = [MDS, *learners]
     if len(learners) > 1:
         gaps = gaps.assign(**{BLEND: blended(trials, gaps, learners)})
@@ -69,7 +69,7 @@ def fill(
 
     calibration = Calibration.fit(trials, best)
     if best == MDS:
-        flag = material.sampled(flux).flag[gaps["row"]]
+        flag = fill_data.sampled(flux).flag[gaps["row"]]
     else:
         flag = np.array([kind.flag for kind in KINDS])[gaps["kind"]]
         flag = np.minimum(flag + gaps["guessed"], 3)
@@ -83,14 +83,14 @@ def fill(
     return Filling(best, rows, seen[["fold", "row", "kind", "day", "error", "half"]], scores, expected)
 
 
-def _trials(material: Material, masks: np.ndarray, folds: list[list[Attempt]]) -> pd.DataFrame:
+def _trials(fill_data: FillData, masks: np.ndarray, folds: list[list[FillResult]]) -> pd.DataFrame:
     """The measured rows inside the artificial gaps, once with their weather and once `blind`."""
     parts = [
-        describe_gaps(attempt, np.where(hidden, np.nan, material.flux), material.steps_a_day)
-        .assign(fold=fold, blind=bool(blind), observed=pd.Series(material.flux))
+        describe_gaps(result, np.where(hidden, np.nan, fill_data.flux), fill_data.steps_a_day)
+        .assign(fold=fold, blind=bool(blind), observed=pd.Series(fill_data.flux))
         .dropna(subset="observed")
-        for fold, (hidden, attempts) in enumerate(zip(masks, folds, strict=True))
-        for blind, attempt in enumerate(attempts)
+        for fold, (hidden, results) in enumerate(zip(masks, folds, strict=True))
+        for blind, result in enumerate(results)
     ]
     trials = pd.concat(parts, ignore_index=True)
     if trials["fold"].nunique() < 2:

@@ -38,7 +38,7 @@ def local_regressions(terms: np.ndarray, flux: np.ndarray, steps_a_day: int) -> 
     return np.column_stack(fits)
 
 
-def surroundings(terms: np.ndarray, flux: np.ndarray, steps_a_day: int) -> tuple[np.ndarray, np.ndarray]:
+def flux_features(terms: np.ndarray, flux: np.ndarray, steps_a_day: int) -> tuple[np.ndarray, np.ndarray]:
     """A first guess at every row, and columns that say what was measured nearby and how far away."""
     fits = local_regressions(terms, flux, steps_a_day)
     guess, known = fits[:, 1], np.isfinite(flux)

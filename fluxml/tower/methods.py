@@ -11,11 +11,11 @@ from fluxml.models import registry
 from fluxml.models.base import Model
 from fluxml.physics.mds import Sampled, mds
 from fluxml.physics.ustar import NIGHT_RADIATION
-from fluxml.tower.flux_features import surroundings
+from fluxml.tower.flux_features import flux_features
 from fluxml.tower.gaps import artificial_gaps
 from fluxml.tower.options import FillOptions
-from fluxml.tower.record import Record
-from fluxml.tower.weather import Weather
+from fluxml.tower.record import TowerRecord
+from fluxml.tower.weather import FilledWeather
 
 MDS = "mds"
 COPIES, MIN_COPIES = 12, 3  # of a year, and of a long record, each with other artificial gaps
@@ -54,7 +54,7 @@ def learner_params(settings: FillOptions) -> dict[str, dict[str, Any]]:
 
 
 @dataclass(frozen=True)
-class Material:
+class FillData:
     """What all jobs share. `learners` has the checked settings of each."""
 
     flux: np.ndarray
@@ -64,7 +64,7 @@ class Material:
     learners: dict[str, dict[str, Any]]
 
     @classmethod
-    def of(cls, record: Record, settings: FillOptions) -> Self:
+    def of(cls, record: TowerRecord, settings: FillOptions) -> Self:
         return cls(record.flux, record.weather, record.drivers, record.steps_a_day, learner_params(settings))
 
     def sampled(self, flux: np.ndarray, weather: pd.DataFrame | None = None) -> Sampled:
@@ -72,14 +72,14 @@ class Material:
         return mds(flux, drivers[0], drivers[1], drivers[2], self.steps_a_day)
 
 
-class Job(NamedTuple):
+class FillJob(NamedTuple):
     """With `hidden`, those rows are predicted; without, the real gaps are."""
 
     seed: int
     hidden: np.ndarray | None = None
 
 
-class Attempt(NamedTuple):
+class FillResult(NamedTuple):
     """A column of `values` for each method. `guessed` marks the rows without radiation."""
 
     values: pd.DataFrame
@@ -87,19 +87,19 @@ class Attempt(NamedTuple):
     day: np.ndarray
 
 
-def run_job(material: Material, job: Job) -> list[Attempt]:
+def run_job(fill_data: FillData, job: FillJob) -> list[FillResult]:
     """Artificial gaps are filled twice: with their weather, and without it, as in a power cut."""
-    flux, records = material.flux, [material.weather]
+    flux, records = fill_data.flux, [fill_data.weather]
     if job.hidden is not None:
         flux = np.where(job.hidden, np.nan, flux)
-        records.append(material.weather.mask(pd.Series(job.hidden, material.weather.index), axis=0))
-    weathers = [Weather.of(each[material.drivers], material.steps_a_day) for each in records]
-    models = _fit(material, flux, weathers[0], job.seed) if material.learners else {}
+        records.append(fill_data.weather.mask(pd.Series(job.hidden, fill_data.weather.index), axis=0))
+    weathers = [FilledWeather.of(each[fill_data.drivers], fill_data.steps_a_day) for each in records]
+    models = _fit(fill_data, flux, weathers[0], job.seed) if fill_data.learners else {}
     return [
-        Attempt(
+        FillResult(
             pd.DataFrame(
-                {MDS: material.sampled(flux, record).values}
-                | _predict(models, flux, weather, material.steps_a_day)
+                {MDS: fill_data.sampled(flux, record).values}
+                | _predict(models, flux, weather, fill_data.steps_a_day)
             ),
             weather.guessed,
             weather.drivers["SW_IN"].to_numpy() >= NIGHT_RADIATION,
@@ -112,18 +112,18 @@ def _kind(learner: str) -> type[Model]:
     return registry("estimate")[DESIGNS[learner].model]
 
 
-def _fit(material: Material, flux: np.ndarray, weather: Weather, seed: int) -> dict[str, Model]:
+def _fit(fill_data: FillData, flux: np.ndarray, weather: FilledWeather, seed: int) -> dict[str, Model]:
     """Those that see the flux are trained only inside artificial gaps, from what lies outside them."""
-    size, steps_a_day = len(flux), material.steps_a_day
+    size, steps_a_day = len(flux), fill_data.steps_a_day
     copies = int(np.clip(round(COPIES * YEAR_ROWS / size), MIN_COPIES, COPIES))
     blocks, targets = [], []
     for hidden in artificial_gaps(flux, steps_a_day, copies, np.random.default_rng(seed)):
-        guess, columns = surroundings(weather.terms, np.where(hidden, np.nan, flux), steps_a_day)
+        guess, columns = flux_features(weather.terms, np.where(hidden, np.nan, flux), steps_a_day)
         blocks.append(np.hstack([weather.columns, columns]))
         targets.append(np.where(hidden, flux - guess, np.nan))
     examples = {True: (np.vstack(blocks), np.concatenate(targets)), False: (weather.columns, flux)}
     models = {}
-    for name, params in material.learners.items():
+    for name, params in fill_data.learners.items():
         x, y = examples[DESIGNS[name].sees_flux]
         model, rows = _kind(name)(**params).set_params(random_state=seed), np.flatnonzero(np.isfinite(y))
         models[name] = model.fit(_view(name, x, rows, size), y[rows])
@@ -131,11 +131,11 @@ def _fit(material: Material, flux: np.ndarray, weather: Weather, seed: int) -> d
 
 
 def _predict(
-    models: dict[str, Model], flux: np.ndarray, weather: Weather, steps_a_day: int
+    models: dict[str, Model], flux: np.ndarray, weather: FilledWeather, steps_a_day: int
 ) -> dict[str, np.ndarray]:
     filled, rows = {name: flux.copy() for name in models}, np.flatnonzero(np.isnan(flux))
     if models and len(rows):
-        guess, columns = surroundings(weather.terms, flux, steps_a_day)
+        guess, columns = flux_features(weather.terms, flux, steps_a_day)
         for name, model in models.items():
             sees_flux = DESIGNS[name].sees_flux
             x = np.hstack([weather.columns, columns]) if sees_flux else weather.columns

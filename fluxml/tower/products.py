@@ -13,11 +13,11 @@ from fluxml.physics.partitioning import MAX_REACH_DAYS, respiration
 from fluxml.physics.ustar import NIGHT_RADIATION
 from fluxml.tower.budgets import UNITS, Errors, Ledger
 from fluxml.tower.filling import Filling, fill
-from fluxml.tower.methods import MDS, Material
+from fluxml.tower.methods import MDS, FillData
 from fluxml.tower.options import FillOptions
-from fluxml.tower.record import Record
+from fluxml.tower.record import TowerRecord
 from fluxml.tower.turbulence import SCENARIOS
-from fluxml.tower.weather import Weather
+from fluxml.tower.weather import FilledWeather
 
 DECIMALS = 4  # of what is computed; measured values keep all theirs
 TWILIGHT_HOURS = 1
@@ -28,7 +28,7 @@ class Products:
     """`filled` is the content of filled.csv, and `partitioning` says how GPP and RECO came about."""
 
     settings: FillOptions
-    record: Record
+    record: TowerRecord
     filling: Filling
     filled: pd.DataFrame
     ledger: Ledger
@@ -36,11 +36,11 @@ class Products:
 
 
 def make_products(
-    record: Record, settings: FillOptions, executor: Executor, progress: Progress = silent
+    record: TowerRecord, settings: FillOptions, executor: Executor, progress: Progress = silent
 ) -> Products:
-    material, target, time = Material.of(record, settings), settings.target, record.table.time
-    filling = fill(material, settings.method, settings.seed, executor, progress)
-    rows, sampled = filling.rows, material.sampled(record.flux)
+    fill_data, target, time = FillData.of(record, settings), settings.target, record.table.time
+    filling = fill(fill_data, settings.method, settings.seed, executor, progress)
+    rows, sampled = filling.rows, fill_data.sampled(record.flux)
     fluxes, partitioning = pd.DataFrame({target: rows["value"]}), ""
     if target == "NEE":
         values, partitioning = _respiration(record, settings.site)
@@ -68,7 +68,7 @@ def make_products(
 
     thresholds = record.filter.thresholds
     shifts = [
-        (weight, material.sampled(record.filter.applied(thresholds[name])).values - sampled.values)
+        (weight, fill_data.sampled(record.filter.applied(thresholds[name])).values - sampled.values)
         for name, (_, weight) in SCENARIOS.items()
         if name in thresholds
     ]
@@ -85,13 +85,13 @@ def make_products(
     return Products(settings, record, filling, pd.DataFrame(columns), ledger, partitioning)
 
 
-def _respiration(record: Record, site: Site) -> tuple[np.ndarray, str]:
+def _respiration(record: TowerRecord, site: Site) -> tuple[np.ndarray, str]:
     weather, height = record.weather, sun_height(record.table, site)
     if weather["TA"].isna().all():
         return np.full(
             len(weather), np.nan
         ), "GPP and RECO are empty, because there is no air temperature (TA)."
-    complete = Weather.of(weather[["SW_IN", "TA"]], record.steps_a_day).drivers
+    complete = FilledWeather.of(weather[["SW_IN", "TA"]], record.steps_a_day).drivers
     if height is None:
         span = 2 * TWILIGHT_HOURS * record.steps_a_day // 24 + 1
         sun_down = complete["SW_IN"].rolling(span, 1, center=True).max() <= NIGHT_RADIATION

@@ -33,7 +33,7 @@ _RESTLESS = ["TA", "USTAR", "WS", "NETRAD", "VPD"]  # never the same for a whole
 
 
 @dataclass(frozen=True)
-class Record:
+class TowerRecord:
     """`flux` is `measured` without the values that are stuck or that the u* filter removes.
 
     `weather` is indexed by time, and always has SW_IN, TA and VPD. The learners read its `drivers`.
@@ -48,7 +48,7 @@ class Record:
     steps_a_day: int
 
 
-def prepare_record(source: Table, settings: FillOptions) -> Record:
+def prepare_record(source: Table, settings: FillOptions) -> TowerRecord:
     table, target = _period(source, settings), settings.target
     steps_a_day = round(86400 / table.step_seconds)
     measured = table.measured(target)
@@ -79,7 +79,7 @@ def prepare_record(source: Table, settings: FillOptions) -> Record:
         table = table.with_note(
             f"Not used by the learners, being constant or missing in most gaps: {', '.join(left_out)}."
         )
-    return Record(table, measured, flux, weather, drivers, screen, steps_a_day)
+    return TowerRecord(table, measured, flux, weather, drivers, screen, steps_a_day)
 
 
 def _period(table: Table, settings: FillOptions) -> Table:

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from fluxml.analysis.intervals import MIN_STRATUM, conformal_quantile
 from fluxml.models.common.blend import Blend
 from fluxml.tower.gaps import KINDS, gap_kinds
-from fluxml.tower.methods import MDS, Attempt
+from fluxml.tower.methods import MDS, FillResult
 
 BLEND = "blend"
 SHRINKAGE = 0.3  # long gaps are few, so their weights stay near equal
@@ -18,16 +18,16 @@ SEASON_DAYS = 10
 STRATA = ["kind", "day", "guessed"]
 
 
-def describe_gaps(attempt: Attempt, flux: np.ndarray, steps_a_day: int) -> pd.DataFrame:
+def describe_gaps(result: FillResult, flux: np.ndarray, steps_a_day: int) -> pd.DataFrame:
     """The rows of the gaps in `flux`: each method's value, and what the size of its error depends on."""
-    season = attempt.values[MDS].abs().rolling(SEASON_DAYS * steps_a_day, 1, center=True).mean()
-    rows = attempt.values.assign(
+    season = result.values[MDS].abs().rolling(SEASON_DAYS * steps_a_day, 1, center=True).mean()
+    rows = result.values.assign(
         row=np.arange(len(flux)),
         kind=gap_kinds(flux, steps_a_day),
-        day=attempt.day,
-        guessed=attempt.guessed,
+        day=result.day,
+        guessed=result.guessed,
         season=season.fillna(season.mean()),
-        discord=attempt.values.std(axis=1).fillna(0).rolling(steps_a_day // 8, 1, center=True).mean(),
+        discord=result.values.std(axis=1).fillna(0).rolling(steps_a_day // 8, 1, center=True).mean(),
     )
     return rows[np.isnan(flux) & rows["kind"].lt(len(KINDS)) & rows[MDS].notna()]
 

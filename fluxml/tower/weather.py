@@ -15,7 +15,7 @@ BEND = 0.3  # the size expected of a driver's effect, beside that of light
 
 
 @dataclass(frozen=True)
-class Weather:
+class FilledWeather:
     """`drivers` has no gaps. `guessed` marks where the radiation is only its mean daily course.
 
     `columns` is what the models read, and `terms` what the local regression reads.

@@ -20,7 +20,7 @@ from mlflow.projects.utils import fetch_and_validate_project, get_or_create_run,
 from pydantic import Field
 
 from fluxml.errors import InputError
-from fluxml.execution.jobs import PACKAGE_BYTES, Cluster, Job
+from fluxml.execution.jobs import PACKAGE_BYTES, Cluster, RayJob
 from fluxml.folders import result_folder
 from fluxml.hosts import is_loopback
 from fluxml.passwords import holds_password
@@ -49,7 +49,7 @@ class ClusterConfig(Settings):
 class RayRun(SubmittedRun):
     """`out` is the folder to which the run's results are fetched."""
 
-    job: Job
+    job: RayJob
     client: MlflowClient
     id: str
     out: Path | None
@@ -164,7 +164,7 @@ def _submit(
     run_id = get_or_create_run(
         None, uri, experiment_id, str(folder), version, entry_point, params
     ).info.run_id
-    submitted = RayRun(Job(jobs, f"mlflow-{run_id}"), client, run_id, out)
+    submitted = RayRun(RayJob(jobs, f"mlflow-{run_id}"), client, run_id, out)
     environment = {
         "MLFLOW_RUN_ID": run_id,
         "MLFLOW_EXPERIMENT_ID": str(experiment_id),

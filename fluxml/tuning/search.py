@@ -14,7 +14,7 @@ from optuna.storages import BaseStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from fluxml.errors import InputError
-from fluxml.tuning.space import Space
+from fluxml.tuning.space import SearchSpace
 
 FORMAT_VERSION = 1
 CHECKPOINTS = 10  # trials of any length are compared at these parts of their training
@@ -29,7 +29,7 @@ optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
 @dataclass(frozen=True)
-class Record:
+class TrialRecord:
     """A finished trial. Only a complete one has a `value`; `facts` is what it was finished with."""
 
     number: int
@@ -40,7 +40,7 @@ class Record:
     facts: dict[str, Any]
 
     @classmethod
-    def of(cls, trial: FrozenTrial) -> "Record":
+    def of(cls, trial: FrozenTrial) -> "TrialRecord":
         facts = dict(trial.user_attrs.get("facts", {}))
         value = trial.values[0] if trial.state == TrialState.COMPLETE else math.nan
         return cls(trial.number, trial.state.name, value, trial.params, facts.pop("curve", []), facts)
@@ -78,7 +78,7 @@ class Search:
         self,
         storage: BaseStorage,
         name: str,
-        space: Space,
+        space: SearchSpace,
         basis: Mapping[str, Any],
         sampler: Sampler,
         seed: int,
@@ -124,8 +124,8 @@ class Search:
     def _trials(self, *states: TrialState) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False, states=states or None)
 
-    def records(self) -> list[Record]:
-        return [Record.of(trial) for trial in self._trials(*FINISHED)]
+    def records(self) -> list[TrialRecord]:
+        return [TrialRecord.of(trial) for trial in self._trials(*FINISHED)]
 
     @property
     def is_begun(self) -> bool:
@@ -175,10 +175,12 @@ class Search:
         for trial in self._trials(TrialState.RUNNING):
             self.storage.set_trial_user_attr(trial._trial_id, "crashes", -1)
 
-    def finish(self, proposal: Proposal, state: str, value: float | None, facts: Mapping[str, Any]) -> Record:
+    def finish(
+        self, proposal: Proposal, state: str, value: float | None, facts: Mapping[str, Any]
+    ) -> TrialRecord:
         curve = [loss for loss in proposal.curve if math.isfinite(loss)]
         proposal.trial.set_user_attr("facts", {**facts, "curve": curve})
-        return Record.of(self.study.tell(proposal.trial, value, TrialState[state]))
+        return TrialRecord.of(self.study.tell(proposal.trial, value, TrialState[state]))
 
     def importance(self) -> dict[str, float]:
         """Each setting's share in what sets the better half apart, by PED-ANOVA. Empty with too few trials."""

@@ -83,7 +83,7 @@ class Dimension(Settings):
 
 
 @dataclass(frozen=True)
-class Space:
+class SearchSpace:
     """A *point* gives a value to each dimension that applies."""
 
     dimensions: dict[str, Dimension]

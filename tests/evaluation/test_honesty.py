@@ -6,7 +6,7 @@ import pytest
 
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
-from fluxml.evaluation.fitting import judged
+from fluxml.evaluation.fitting import scored_mask
 from fluxml.report.sections.verdict import verdict
 from tests.evaluation.fitted import fitted_state, results_of, setup_of
 from tests.support import SMALL_NEE
@@ -80,15 +80,20 @@ def test_the_blend_is_not_judged_on_rows_that_set_its_weights(tower):
     results = results_of("nee", tower, SETTINGS | {"models": ["elm", "ridge", "boosting", "blend"]})
     blend = results.scored["blend"].fit
     in_sample = sum(weight * results.scored[label].fit.mean for label, weight in blend.weights.items())
-    test, validation = judged(results.cells, Role.TEST), judged(results.cells, Role.VALIDATION)
+    test, validation = (
+        scored_mask(results.target_rows, Role.TEST),
+        scored_mask(results.target_rows, Role.VALIDATION),
+    )
     np.testing.assert_allclose(blend.mean[test], in_sample[test])
     assert not np.allclose(blend.mean[validation], in_sample[validation])
 
 
 def test_the_final_model_has_seen_the_validation_rows(tower):
     results = results_of("nee", tower, SETTINGS | {"models": ["ridge"]})
-    cells = results.setup.cells
-    seen = cells["observed"][judged(cells, Role.TRAIN) | judged(cells, Role.VALIDATION)]
+    target_rows = results.setup.target_rows
+    seen = target_rows["observed"][
+        scored_mask(target_rows, Role.TRAIN) | scored_mask(target_rows, Role.VALIDATION)
+    ]
     assert results.predictor().members[0][1].repeats[0][0].y_centre_ == pytest.approx(seen.mean())
 
 

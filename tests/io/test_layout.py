@@ -7,13 +7,13 @@ import pytest
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError
 from fluxml.io.read import frame_to_table, read_table
-from fluxml.io.schema import Layout
+from fluxml.io.schema import InputSchema
 from tests.io.reading import daily, read, times, write
 
 
 def saved(text, names, **options):
-    layout = Layout.of(read(text, **options), DataOptions(**options), names)
-    return Layout.model_validate_json(layout.model_dump_json())
+    layout = InputSchema.of(read(text, **options), DataOptions(**options), names)
+    return InputSchema.model_validate_json(layout.model_dump_json())
 
 
 def served(layout, **columns):

@@ -4,7 +4,7 @@ import pytest
 from fluxml.data.options import DataOptions
 from fluxml.io.describe import describe
 from fluxml.io.read import frame_to_table, read_table
-from fluxml.io.schema import Layout
+from fluxml.io.schema import InputSchema
 from fluxml.io.variables import relatives
 from tests.support import real_file
 
@@ -86,5 +86,7 @@ def test_eddypro_offers_no_input_that_gives_a_flux_away():
 def test_a_frame_from_pandas_reads_as_its_file_does(name, options):
     table = read_table([real_file(name)])
     names = ["TA", "RH", "VPD", "EA"]
-    again = frame_to_table(pd.read_csv(real_file(name), **options), Layout.of(table, DataOptions(), names))
+    again = frame_to_table(
+        pd.read_csv(real_file(name), **options), InputSchema.of(table, DataOptions(), names)
+    )
     pd.testing.assert_frame_equal(again.frame[["time", *names]], table.frame[["time", *names]])

@@ -42,7 +42,7 @@ def test_the_paper_preset_runs_and_its_model_predicts_from_minutes(raw):
 
     raw.drop(columns="CO2").to_csv("new.csv", index=False)
     predicted = predict(finished.summary["model_uri"], ["new.csv"]).set_index("time")["predicted"]
-    tested = finished.results.judged_rows(finished.results.best)
+    tested = finished.results.scored_rows(finished.results.best)
     assert len(predicted) == len(raw) // 5
     np.testing.assert_allclose(predicted[tested["time"]], tested["predicted"], rtol=1e-9)
 

@@ -9,7 +9,7 @@ from fluxml.data.simulated.stations import simulate
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
 from fluxml.evaluation.fitting import silent
-from fluxml.evaluation.preparation import set_up
+from fluxml.evaluation.preparation import prepare_study
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
@@ -72,10 +72,10 @@ def test_test_rows_change_no_fitted_state(raw, results, tmp_path):
 
 @pytest.mark.parametrize("label", ["mea_elm/sin/temperature", "hargreaves"])
 def test_a_saved_model_needs_only_its_own_instruments(raw, results, label, tmp_path):
-    Results(results.setup, results.cells, results.scored, label).predictor().save(tmp_path)
+    Results(results.setup, results.target_rows, results.scored, label).predictor().save(tmp_path)
     bare = raw.loc[raw["date"] >= "2016", ["date", "station", "latitude", "tmax", "tmin"]]
     predicted = Predictor.load(tmp_path).predict_frame(bare)
-    both = predicted.merge(results.judged_rows(label).astype({"series": str}), on=["time", "series"])
+    both = predicted.merge(results.scored_rows(label).astype({"series": str}), on=["time", "series"])
     assert len(both) > 1000
     np.testing.assert_allclose(both["predicted_x"], both["predicted_y"], atol=1e-9)
 
@@ -88,12 +88,15 @@ def test_the_fewest_instruments_are_named_for_each_accuracy(results):
 
 
 def test_transfer_fits_only_on_the_earlier_periods_of_its_sources(results):
-    cells, folds = results.setup.cells, Transfer().folds(results.setup)
+    target_rows, folds = results.setup.target_rows, Transfer().folds(results.setup)
     for source, roles in folds:
-        fitted, tested = cells[np.isin(roles, [Role.TRAIN, Role.VALIDATION])], cells[roles == Role.TEST]
+        fitted, tested = (
+            target_rows[np.isin(roles, [Role.TRAIN, Role.VALIDATION])],
+            target_rows[roles == Role.TEST],
+        )
         assert fitted["time"].max() < tested["time"].min()
         if source == OTHERS:
-            assert set(fitted["series"]) == set(cells["series"]) - set(tested["series"])
+            assert set(fitted["series"]) == set(target_rows["series"]) - set(tested["series"])
         else:
             assert set(fitted["series"]) == {source}
     assert len(folds) == 6
@@ -112,7 +115,7 @@ def test_seasons_follow_the_hemisphere():
 @pytest.mark.parametrize("hidden", [20, 50])
 def test_mea_beats_a_plain_elm_and_random_search_at_dutch_stations(hidden):
     study = load_study("et0", {"split.test_from": "2017-01-01"})
-    problem = set_up(study, read_table([real_file("et0/knmi_daily.csv.gz")])).problem
+    problem = prepare_study(study, read_table([real_file("et0/knmi_daily.csv.gz")])).problem
     x, y, roles = problem.x.current(), problem.y[:, 0], problem.roles[:, 0]
     train, test = roles == Role.TRAIN, roles == Role.TEST
 

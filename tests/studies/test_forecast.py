@@ -61,7 +61,7 @@ def test_nothing_after_an_origin_changes_its_forecast_or_any_fitted_state(name, 
     assert fitted_state(first, tmp_path / "a") == fitted_state(second, tmp_path / "b")
     step = pd.tseries.frequencies.to_offset(first.setup.table.step)
     for label in first.scored:
-        a, b = (each.scored[label].rows(each.cells).query("role == 3") for each in (first, second))
+        a, b = (each.scored[label].rows(each.target_rows).query("role == 3") for each in (first, second))
         issued = a["first_time"] <= pd.Timestamp(str(origin)) + step
         assert a["first_time"].min() == first.setup.split.edges[2]
         pd.testing.assert_frame_equal(*(rows.loc[issued, ["predicted", "lower", "upper"]] for rows in (a, b)))
@@ -165,7 +165,7 @@ def test_twenty_rows_run_and_the_verdict_admits_that_they_prove_nothing(crops):
 
 def test_each_crop_is_scored_by_itself(crops):
     results = results_of("yield", crops, YIELD | {"data.series": ["district", "crop"]})
-    rows = results.judged_rows("ridge")[lambda rows: rows["series"].str.endswith("/cotton")]
+    rows = results.scored_rows("ridge")[lambda rows: rows["series"].str.endswith("/cotton")]
     score = results.scores.query("model == 'ridge' and split == 'test' and series == 'all/cotton'")[
         "mape"
     ].iloc[0]

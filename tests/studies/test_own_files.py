@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from fluxml.cli import app
 from fluxml.errors import InputError
-from fluxml.evaluation.preparation import set_up
+from fluxml.evaluation.preparation import prepare_study
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
 from fluxml.studies.sources import load_table
@@ -25,7 +25,7 @@ def command(*words):
 
 def setup_from(path):
     study = load_study(path)
-    return set_up(study, load_table(study, []))
+    return prepare_study(study, load_table(study, []))
 
 
 def test_inspect_shows_what_was_understood():

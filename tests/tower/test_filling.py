@@ -6,12 +6,12 @@ from fluxml.analysis.blocks import memory
 from fluxml.data.simulated.tower import simulate
 from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
-from fluxml.tower.flux_features import surroundings
+from fluxml.tower.flux_features import flux_features
 from fluxml.tower.gaps import artificial_gaps, gap_kinds
-from fluxml.tower.methods import Job, Material, run_job
+from fluxml.tower.methods import FillData, FillJob, run_job
 from fluxml.tower.products import make_products
 from fluxml.tower.record import prepare_record
-from fluxml.tower.weather import Weather
+from fluxml.tower.weather import FilledWeather
 from tests.support import real_file
 from tests.tower.towers import MISSING, products_of, record_of, rows_of, settings_of
 
@@ -82,7 +82,7 @@ def test_a_job_sees_neither_the_hidden_values_nor_the_other_fluxes(tower):
     hidden = (tower.index // 48 % 5 == 2) | (tower.index % 17 == 0)
     other = tower.assign(FC=tower["FC"].mask(hidden, tower["FC"] + 50), LE=tower["FC"], H=-tower["FC"])
     first, second = (
-        run_job(Material.of(record_of(raw), settings_of(method="ml")), Job(1, hidden))
+        run_job(FillData.of(record_of(raw), settings_of(method="ml")), FillJob(1, hidden))
         for raw in (tower, other)
     )
     for one, another in zip(first, second, strict=True):
@@ -92,14 +92,14 @@ def test_a_job_sees_neither_the_hidden_values_nor_the_other_fluxes(tower):
 
 def test_the_first_guess_learns_from_both_sides_of_a_gap(tower):
     record = record_of(tower)
-    terms, gap = Weather.of(record.weather[record.drivers], 48).terms, np.s_[30 * 48 : 32 * 48]
+    terms, gap = FilledWeather.of(record.weather[record.drivers], 48).terms, np.s_[30 * 48 : 32 * 48]
     flux = record.flux.copy()
     flux[gap] = np.nan
-    plain = surroundings(terms, flux, 48)[0][gap].mean()
+    plain = flux_features(terms, flux, 48)[0][gap].mean()
     for side in (np.s_[26 * 48 : 30 * 48], np.s_[32 * 48 : 36 * 48]):
         raised = flux.copy()
         raised[side] += 4
-        assert 1 < surroundings(terms, raised, 48)[0][gap].mean() - plain < 3
+        assert 1 < flux_features(terms, raised, 48)[0][gap].mean() - plain < 3
 
 
 def test_artificial_gaps_have_every_kind_and_copy_the_sites_own():

@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fluxml.data.forecast_windows import Pasts
+from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.models.base import Model
 
 
 class Forecaster(Model):
-    """X is `Pasts`; y is samples × leads × stations × targets, NaN where unmeasured, and 0 means no change.
+    """X is `ForecastWindows`; y is samples × leads × stations × targets, NaN where unmeasured, and 0 means no change.
 
     The task has scaled both already.
     """
@@ -20,14 +20,14 @@ class Forecaster(Model):
 
     scaling: Literal["none"] = "none"
 
-    def view(self, samples: Any) -> Pasts:
+    def view(self, samples: Any) -> ForecastWindows:
         return samples
 
-    def accept_training(self, X: Pasts, y: Any) -> tuple[Pasts, np.ndarray]:
+    def accept_training(self, X: ForecastWindows, y: Any) -> tuple[ForecastWindows, np.ndarray]:
         return X, np.asarray(y, dtype=np.float64)
 
-    def accept(self, X: Pasts) -> Pasts:
+    def accept(self, X: ForecastWindows) -> ForecastWindows:
         return X
 
-    def encode(self, x: Pasts) -> Any:
+    def encode(self, x: ForecastWindows) -> Any:
         return x

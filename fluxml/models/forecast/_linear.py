@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fluxml.data.forecast_windows import Pasts
+from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.data.network import neighbourhoods
 from fluxml.models.base import Examples
 
@@ -24,7 +24,7 @@ class Linear:
     rounds: int = 0
     level_gains: bool = False
 
-    def _designs(self, x: Pasts) -> Iterator[np.ndarray]:
+    def _designs(self, x: ForecastWindows) -> Iterator[np.ndarray]:
         for near in neighbourhoods(x.places):
             changes = x.changes(near)
             blocks = [x.flat(near, changes, np.ones(len(x)))]
@@ -34,7 +34,7 @@ class Linear:
                 blocks += [latest * np.tanh(level), latest * (1 + np.tanh(level - HIGH_LEVEL))]
             yield np.nan_to_num(np.hstack(blocks))
 
-    def fit(self, x: Pasts, y: np.ndarray, alpha: float) -> np.ndarray:
+    def fit(self, x: ForecastWindows, y: np.ndarray, alpha: float) -> np.ndarray:
         """Coefficients as stations × features × leads × targets, each output from its own measured rows.
 
         `alpha` is the penalty for each row.
@@ -60,7 +60,7 @@ class Linear:
             coefficients.append(fitted)
         return np.stack(coefficients)
 
-    def predict(self, x: Pasts, coefficients: np.ndarray) -> np.ndarray:
+    def predict(self, x: ForecastWindows, coefficients: np.ndarray) -> np.ndarray:
         stations = [
             np.tensordot(design, own, 1) for design, own in zip(self._designs(x), coefficients, strict=True)
         ]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fluxml.data.forecast_windows import Pasts
+from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.models.base import Count, Examples, NonNegative
 from fluxml.models.forecast._base import Forecaster
 from fluxml.models.forecast._linear import Linear
@@ -92,12 +92,12 @@ class ForecastNetwork(Forecaster, Neural):
     def choices(self) -> dict[str, Any]:
         return super().choices() | {"alpha": self.alpha_}
 
-    def target_scaler(self, x: Pasts, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def target_scaler(self, x: ForecastWindows, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each output in units of the linear path's error, so that easy leads count as much as hard ones."""
         sizes = np.abs(y - self._linear(x))
         return np.zeros(()), (np.nansum(sizes, axis=0) + 1) / (np.isfinite(sizes).sum(axis=0) + 1)
 
-    def _linear(self, x: Pasts) -> np.ndarray:
+    def _linear(self, x: ForecastWindows) -> np.ndarray:
         return (
             np.zeros((len(x), *x.output_shape)) if self.coef_ is None else self._path.predict(x, self.coef_)
         )
@@ -115,7 +115,7 @@ class ForecastNetwork(Forecaster, Neural):
         self.shapes_ = [list(part.shape[1:]) for part in self._parts(X[:1])]
         return scaled
 
-    def _parts(self, x: Pasts) -> list[np.ndarray]:
+    def _parts(self, x: ForecastWindows) -> list[np.ndarray]:
         steps = np.concatenate([np.zeros_like(x.relative[:, :1]), x.changes()], axis=1)
         context = np.broadcast_to(x.context[:, None, None], (*x.relative.shape[:3], x.context.shape[1]))
         past = np.concatenate(
@@ -126,7 +126,7 @@ class ForecastNetwork(Forecaster, Neural):
         ahead = np.arcsinh(ahead).transpose(0, 2, 1, 3).reshape(len(x), len(x.places), -1)
         return [past, ahead, linear / self.y_scale_, x.volatility[:, None, :, : x.targets]]
 
-    def encode(self, x: Pasts) -> np.ndarray:
+    def encode(self, x: ForecastWindows) -> np.ndarray:
         return np.nan_to_num(
             np.hstack([part.reshape(len(x), -1) for part in self._parts(x)], dtype=np.float32)
         )

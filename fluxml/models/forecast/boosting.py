@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from fluxml.data.forecast_windows import Pasts
+from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.data.network import neighbourhoods
 from fluxml.models.base import Count, Examples, Fraction, Monitor, Positive
 from fluxml.models.estimate import boosting
@@ -16,7 +16,7 @@ RECENT_CHANGES = 6
 SPANS = (2, 4, 8, 12, 16, 24, 48)
 
 
-def _features(x: Pasts) -> Iterator[np.ndarray]:
+def _features(x: ForecastWindows) -> Iterator[np.ndarray]:
     earlier = [-1 - span for span in SPANS if span < x.relative.shape[1]]
     for near in neighbourhoods(x.places):
         yield x.flat(near, x.changes(near)[:, -RECENT_CHANGES:], x.relative[:, :, near][:, earlier])
@@ -35,7 +35,7 @@ class Boosting(Forecaster):
         self.trees_ = np.full(train.y.shape[1:], self.trees)
         self._grow(train, validation)
 
-    def refit(self, X: Pasts, y: np.ndarray) -> Self:
+    def refit(self, X: ForecastWindows, y: np.ndarray) -> Self:
         self._grow(Examples(X, y), None)
         return self
 
@@ -55,7 +55,7 @@ class Boosting(Forecaster):
                     model.fit(x[rows], y[rows], (x_held[held], y_held[held]) if held.any() else None)
                     self.trees_[output], self.texts_[str(output)] = model.trees_, model.text_
 
-    def infer(self, x: Pasts) -> np.ndarray:
+    def infer(self, x: ForecastWindows) -> np.ndarray:
         output = np.zeros((len(x), *x.output_shape))
         for station, features in enumerate(_features(x)):
             for lead, target in np.ndindex(self.trees_[:, station].shape):

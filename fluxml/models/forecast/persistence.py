@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fluxml.data.forecast_windows import Pasts
+from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.models.base import Examples, Monitor
 from fluxml.models.forecast._base import Forecaster
 
@@ -14,5 +14,5 @@ class Persistence(Forecaster):
     def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
         """There is nothing to learn."""
 
-    def infer(self, x: Pasts) -> np.ndarray:
+    def infer(self, x: ForecastWindows) -> np.ndarray:
         return np.zeros((len(x), *x.output_shape))

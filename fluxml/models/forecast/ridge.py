@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fluxml.data.forecast_windows import Pasts
+from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.models.base import Examples, Monitor, NonNegative
 from fluxml.models.forecast._base import Forecaster
 from fluxml.models.forecast._linear import Linear
@@ -25,5 +25,5 @@ class Ridge(Forecaster):
     def choices(self) -> dict[str, Any]:
         return {"alpha": self.alpha_}
 
-    def infer(self, x: Pasts) -> np.ndarray:
+    def infer(self, x: ForecastWindows) -> np.ndarray:
         return Linear().predict(x, self.coef_)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fluxml.data.forecast_windows import Pasts
+from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.models.forecast.persistence import Persistence
 
 
 class Trend(Persistence):
-    def infer(self, x: Pasts) -> np.ndarray:
+    def infer(self, x: ForecastWindows) -> np.ndarray:
         values = x.relative[..., : x.targets].astype(np.float64)
         known = np.isfinite(values)
         count = known.sum(axis=1, keepdims=True).clip(1)

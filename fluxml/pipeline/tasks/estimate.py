@@ -41,7 +41,7 @@ class Estimate(Task):
         states = [COMPLETE, MISSING_INPUTS, SHORT_HISTORY]
         stratum = variable * len(states) + np.select([missing, short], [1, 2]).repeat(count)
         part = 1 + is_day(table, site) if table.step_seconds < DAY else np.zeros(len(table), dtype=int)
-        cells = {
+        target_rows = {
             "time": table.time.repeat(count),
             "series": pd.Categorical(table.frame["series"], table.series).repeat(count),
             "variable": pd.Categorical.from_codes(variable, self.targets),
@@ -57,7 +57,7 @@ class Estimate(Task):
             "unit": np.array([self.units[target] for target in self.targets])[variable],
             "part": pd.Categorical.from_codes(part.repeat(count), ["", "night", "day"]),
         }
-        return Samples(x, y, pd.DataFrame(cells))
+        return Samples(x, y, pd.DataFrame(target_rows))
 
     def _screened(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The inputs as the models get them; the rows with one set aside; how far out each row lies."""

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from fluxml.data.cleaning import interpolated, last_known, without_spikes
-from fluxml.data.forecast_windows import Pasts
+from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.data.network import upstream
 from fluxml.data.options import Site
 from fluxml.data.splits import Role, Split
@@ -61,7 +61,7 @@ class Forecast(Task):
         cube = self._transformed(np.where(checks.suspect, np.nan, raw), series)
         known = np.isfinite(cube[: -self.horizon, :, : len(self.targets)])
         origins = self._origins(known, time, series)
-        x, last = self._pasts(cube, origins)
+        x, last = self._windows(cube, origins)
         observed = origins.windows(raw[..., : len(self.targets)], 1, self.horizon)
         age = origins.step[:, None, None] - known.argmax(axis=0)[origins.member]
         states = self._states(x, origins, checks, age[:, None] < self.history - 1)
@@ -79,7 +79,9 @@ class Forecast(Task):
             columns.append(values if name in self.targets else self.scales[name].restrained(values, series))
         return np.stack(columns, axis=-1)
 
-    def _states(self, x: Pasts, origins: Origins, checks: Checks, short: np.ndarray) -> dict[str, np.ndarray]:
+    def _states(
+        self, x: ForecastWindows, origins: Origins, checks: Checks, short: np.ndarray
+    ) -> dict[str, np.ndarray]:
         """What is wrong with the inputs of each forecast, and the doubt that follows from it.
 
         A forecast depends on its own station's variables, and on those of the nearest stations upstream.
@@ -122,7 +124,7 @@ class Forecast(Task):
         facts = np.stack([self.scales[name].of(origins.series) for name in names], axis=-1)
         return [np.array([self.scales[name].log for name in names]), *facts[:, origins.member][:, :, None]]
 
-    def _pasts(self, cube: np.ndarray, origins: Origins) -> tuple[Pasts, np.ndarray]:
+    def _windows(self, cube: np.ndarray, origins: Origins) -> tuple[ForecastWindows, np.ndarray]:
         """Also each target's last value, transformed but not scaled."""
         log, mean, sd, step, _ = self._scales(self.needs, origins)
         past = origins.windows(cube, 1 - self.history, self.history) / step
@@ -143,7 +145,7 @@ class Forecast(Task):
         future = np.where(log[ahead], future / step[ahead] - last[ahead], (future - mean[ahead]) / sd[ahead])
         kind = self._kinds(origins)[:, :1] == np.arange(len(self.kinds))
         used = np.s_[..., : len(self.targets) + len(self.inputs)]
-        x = Pasts(
+        x = ForecastWindows(
             (past - last)[used].astype(np.float32),
             np.where(log, 0, (past * step - mean) / sd)[used].astype(np.float32),
             present[used],
@@ -158,13 +160,13 @@ class Forecast(Task):
 
     def _targets(
         self,
-        x: Pasts,
+        x: ForecastWindows,
         origins: Origins,
         base: np.ndarray,
         observed: np.ndarray,
         states: dict[str, np.ndarray],
     ) -> tuple[np.ndarray, pd.DataFrame]:
-        """y and its cells. These add `last`, `stride` (one unit of y) and the times of the first and last lead."""
+        """y and its target rows. These add `last`, `stride` (one unit of y) and the times of the first and last lead."""
         log, _, _, step, floor = self._scales(self.targets, origins)
         lead, variable = np.arange(1, self.horizon + 1)[:, None, None], np.arange(len(self.targets))
         stride, last = step * np.sqrt(lead), np.exp(base, where=log, out=base.copy())
@@ -203,9 +205,10 @@ class Forecast(Task):
             "part": [""],
             "group": self.kinds,
         }
-        cells = {name: np.broadcast_to(values, y.shape).ravel() for name, values in columns.items()}
+        target_rows = {name: np.broadcast_to(values, y.shape).ravel() for name, values in columns.items()}
         return y, pd.DataFrame(
-            cells | {key: pd.Categorical.from_codes(cells[key], names) for key, names in labels.items()}
+            target_rows
+            | {key: pd.Categorical.from_codes(target_rows[key], names) for key, names in labels.items()}
         )
 
     def _series(self, table: Table) -> list[str]:
@@ -220,29 +223,29 @@ class Forecast(Task):
         parts = pd.Series(origins.series).str.split("/").str.get(self.kind_part)
         return pd.Index(self.kinds, dtype=object).get_indexer(parts)[origins.member]
 
-    def roles(self, cells: pd.DataFrame, split: Split) -> np.ndarray:
+    def roles(self, target_rows: pd.DataFrame, split: Split) -> np.ndarray:
         """A forecast that crosses into a later period is not scored there: the model has seen past its origin.
 
         Nor is it trained on if it would bring that period's future inputs along.
         """
-        roles, first = split.roles(cells["time"]), split.roles(cells["first_time"])
+        roles, first = split.roles(target_rows["time"]), split.roles(target_rows["first_time"])
         fair = roles == first
         if self.future_inputs:
-            fair &= (first == Role.TEST) | (first == split.roles(cells["last_time"]))
+            fair &= (first == Role.TEST) | (first == split.roles(target_rows["last_time"]))
         return np.where(fair, roles, Role.UNUSED)
 
-    def decode(self, cells: pd.DataFrame, output: np.ndarray) -> np.ndarray:
-        log = np.array([self.scales[name].log for name in self.targets])[cells["variable"].cat.codes]
-        change, last = output * cells["stride"].to_numpy(), cells["last"].to_numpy()
+    def decode(self, target_rows: pd.DataFrame, output: np.ndarray) -> np.ndarray:
+        log = np.array([self.scales[name].log for name in self.targets])[target_rows["variable"].cat.codes]
+        change, last = output * target_rows["stride"].to_numpy(), target_rows["last"].to_numpy()
         grown = last * np.exp(np.where(log, change, 0).clip(max=-DEEPEST_FALL))
-        return super().decode(cells, np.where(log, grown, last + change))
+        return super().decode(target_rows, np.where(log, grown, last + change))
 
     def wanted(self, table: Table, samples: Samples) -> np.ndarray:
         """The origin is the last time with a target; later rows only supply future inputs."""
         has_target = np.isfinite([table.measured(name) for name in self.targets]).any(axis=0)
         if not has_target.any():
             raise InputError(f"{table.name} has no value of {', '.join(self.targets)} to forecast from.")
-        first_times = samples.cells["first_time"].to_numpy().reshape(len(samples.y), -1)[:, 0]
+        first_times = samples.target_rows["first_time"].to_numpy().reshape(len(samples.y), -1)[:, 0]
         wanted = np.flatnonzero(
             first_times == pd.date_range(table.time[has_target].max(), periods=2, freq=table.step)[1]
         )

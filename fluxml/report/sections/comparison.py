@@ -6,7 +6,7 @@ from fluxml.analysis.scores import LABELS, RELATIVE
 from fluxml.evaluation.results import Results, pooled
 from fluxml.evaluation.scoring import ENSEMBLE, GROUP, ensembles, is_single
 from fluxml.report.figures import training
-from fluxml.report.page import Picture, Section, Sheet, show_spread
+from fluxml.report.page import Figure, ReportTable, Section, show_spread
 from fluxml.report.sections.verdict import objective_label
 
 DRAWN_MODELS = 20
@@ -51,27 +51,29 @@ def score_caption(results: Results) -> str:
 def score_section(results: Results) -> Section:
     scores = ensembles(results.scores)
     tests = results.comparison.rename_axis("model").reset_index()
-    sheets = [Sheet("scores", score_caption(results), score_table(results))]
+    tables = [ReportTable("scores", score_caption(results), score_table(results))]
     if len(tests) > 1:
         caption = (
             f"Each model's test {objective_label(results)} (loss) minus that of {results.best}, with a 95 % interval "
             "from a block bootstrap over time. The p-values are corrected for the number of models (Holm)."
         )
-        sheets.append(Sheet("significance", caption, tests))
+        tables.append(ReportTable("significance", caption, tests))
     parts = pooled(scores)[
         lambda rows: rows["split"].str.startswith("test_") & (rows["lead"] == rows["lead"].min())
     ]
     if len(parts):
         caption = "Parts of the test period. Rows with missing or suspect inputs, or a short history, are scored only here."
-        sheets.append(
-            Sheet("scores_by_part", caption, _by_model(results, parts).assign(split=parts["split"]))
+        tables.append(
+            ReportTable("scores_by_part", caption, _by_model(results, parts).assign(split=parts["split"]))
         )
     tested = scores[(scores["split"] == "test") & (scores["lead"] == scores["lead"].min())]
-    grouped = tested[tested["series"].str.removeprefix(GROUP).isin(results.cells["group"].cat.categories)]
+    grouped = tested[
+        tested["series"].str.removeprefix(GROUP).isin(results.target_rows["group"].cat.categories)
+    ]
     if len(grouped):
         each = _by_model(results, grouped.assign(series=grouped["series"].str.removeprefix(GROUP)))
-        sheets.append(
-            Sheet(
+        tables.append(
+            ReportTable(
                 "scores_by_kind", "Each kind of series by itself.", each.sort_values("series", kind="stable")
             )
         )
@@ -82,12 +84,12 @@ def score_section(results: Results) -> Section:
     ]
     if len(first) > 1:
         each = _by_model(results, first[is_single(first)])
-        sheets.append(Sheet("scores_by_series", "The chosen model for each series and variable.", each))
+        tables.append(ReportTable("scores_by_series", "The chosen model for each series and variable.", each))
     text = ["Every model is scored on the same measured rows. Its prediction is the mean over its repeats."]
     for label, scored in results.scored.items():
         if weights := sorted(scored.fit.weights.items(), key=lambda item: -item[1]):
             text.append(f"{label} is {' + '.join(f'{weight:.2f} {name}' for name, weight in weights)}.")
-    return Section("Scores", text, sheets)
+    return Section("Scores", text, tables)
 
 
 def training_section(results: Results) -> Section:
@@ -103,17 +105,17 @@ def training_section(results: Results) -> Section:
     unit = setup.table.variables[setup.task.targets[0]].unit
     axes = {s: f"{LABELS[s]} ({unit})" if unit and s not in _UNITLESS else LABELS[s] for s in names[:3]}
     caption = "Test scores of each repeat and of their mean prediction."
-    pictures = [Picture.of("repeats", caption, training.spread, repeats.loc[labels], means.loc[labels], axes)]
+    figures = [Figure.of("repeats", caption, training.spread, repeats.loc[labels], means.loc[labels], axes)]
     curves = {label: results.scored[label].fit.curves for label in results.ranking}
     drawn = [(label, each) for label, each in curves.items() if each and each[0].get("validation_loss")]
     if drawn:
         caption = "Learning curves of the fit on training rows, one line a repeat."
-        pictures.append(
-            Picture.of("learning_curves", caption, training.learning_curves, dict(drawn[:DRAWN_CURVES]))
+        figures.append(
+            Figure.of("learning_curves", caption, training.learning_curves, dict(drawn[:DRAWN_CURVES]))
         )
-    sheet = Sheet(
+    report_table = ReportTable(
         "repeats",
         "Test scores of single repeats: mean ± standard deviation. Seconds are for all repeats.",
         spread,
     )
-    return Section("Repeats", sheets=[sheet], pictures=pictures)
+    return Section("Repeats", tables=[report_table], figures=figures)

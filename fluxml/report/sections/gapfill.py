@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fluxml.physics.ustar import MIN_SEASON, bin_means
-from fluxml.report.figures import gapfill as figures
-from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.figures import gapfill as draw
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.tower.filling import FOLDS
 from fluxml.tower.gaps import KINDS
 from fluxml.tower.methods import MDS
@@ -82,22 +82,22 @@ def _budget(products: Products, sums: Sums) -> Section:
         products.partitioning,
     ]
     running = products.ledger.running("Y")
-    pictures = [
-        Picture.of(
+    figures = [
+        Figure.of(
             "cumulative",
             f"{target} summed from the start of each year, with its 90 % band. An incomplete year is grey.",
-            figures.cumulative,
+            draw.cumulative,
             *(running, sums["annual"]["complete"], target, f"Cumulative {label}"),
         )
     ]
     if sums["monthly"]["complete"].any():
         caption = "The sums of complete months, with their 90 % intervals."
-        pictures.append(Picture.of("months", caption, figures.months, sums["monthly"], target, label))
-    sheets = [
-        Sheet(name, f"{name.capitalize()} sums, in {unit}.", readable(sums[name]))
+        figures.append(Figure.of("months", caption, draw.months, sums["monthly"], target, label))
+    tables = [
+        ReportTable(name, f"{name.capitalize()} sums, in {unit}.", readable(sums[name]))
         for name in ("annual", "monthly")
     ]
-    return Section("Budget", list(filter(None, text)), sheets, pictures)
+    return Section("Budget", list(filter(None, text)), tables, figures)
 
 
 def _fluxes(products: Products) -> Section:
@@ -115,10 +115,10 @@ def _fluxes(products: Products) -> Section:
     gaps["steps filled"] = gaps["gap"].map(kinds.value_counts()).fillna(0).astype(int)
     gaps["without radiation"] = gaps["gap"].map(rows["guessed"].groupby(kinds).sum()).fillna(0).astype(int)
     label = products.record.table.label(target)
-    picture = Picture.of(
-        "fingerprints", "Every step of the record. Dark grey is empty.", figures.fingerprints, versions, label
+    figure = Figure.of(
+        "fingerprints", "Every step of the record. Dark grey is empty.", draw.fingerprints, versions, label
     )
-    return Section("Gaps", [], [Sheet("gaps", "The site's own gaps.", gaps)], [picture])
+    return Section("Gaps", [], [ReportTable("gaps", "The site's own gaps.", gaps)], [figure])
 
 
 def _methods(products: Products) -> Section:
@@ -132,15 +132,15 @@ def _methods(products: Products) -> Section:
     caption = (
         f"RMSE of {label} by the length of the gap. The last column weighs the lengths as the real gaps do."
     )
-    picture = Picture.of(
+    figure = Figure.of(
         "errors",
         "Error and coverage against the length of the gap.",
-        figures.errors_by_gap,
+        draw.errors_by_gap,
         filling.scores,
         filling.method,
         label,
     )
-    return Section("Methods", [text], [Sheet("errors", caption, errors)], [picture])
+    return Section("Methods", [text], [ReportTable("errors", caption, errors)], [figure])
 
 
 def _turbulence(products: Products) -> Section:
@@ -149,25 +149,23 @@ def _turbulence(products: Products) -> Section:
     text = [f"{screen.account} {removed:,} measured values were removed." if removed else screen.account]
     if screen.nights is None:
         return Section("u* filter", text)
-    seasons, pictures = screen.nights.by_season(), []
+    seasons, figures = screen.nights.by_season(), []
     for year, thresholds in screen.thresholds.iterrows():
         own = seasons[(seasons["year"] == year) & (seasons["records"] >= MIN_SEASON // 4)]
         bins = {name: bin_means(screen.nights.records[index])[:, 1:] for index, name in own["season"].items()}
         if bins:
             caption = f"{year}: the mean night flux in bins of u*, over all temperatures."
             label = record.table.label(products.settings.target)
-            pictures.append(
-                Picture.of(f"ustar-{year}", caption, figures.ustar_response, bins, thresholds, label)
-            )
-    sheets = [
-        Sheet(
+            figures.append(Figure.of(f"ustar-{year}", caption, draw.ustar_response, bins, thresholds, label))
+    tables = [
+        ReportTable(
             "ustar",
             "The threshold used, and the quantiles of its bootstrap, in m/s.",
             screen.thresholds.reset_index(),
         ),
-        Sheet("ustar-seasons", "Each season's threshold; a year takes the largest.", seasons),
+        ReportTable("ustar-seasons", "Each season's threshold; a year takes the largest.", seasons),
     ]
-    return Section("u* filter", text, sheets, pictures)
+    return Section("u* filter", text, tables, figures)
 
 
 def _data(products: Products) -> Section:
@@ -189,6 +187,6 @@ def _data(products: Products) -> Section:
     return Section(
         "Data",
         [text],
-        [Sheet("variables", "The flux and its drivers.", pd.DataFrame(variables))],
+        [ReportTable("variables", "The flux and its drivers.", pd.DataFrame(variables))],
         points=table.notes,
     )

@@ -4,20 +4,20 @@ import numpy as np
 import pandas as pd
 
 from fluxml.data.splits import Role
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.pipeline.task import COMPLETE
-from fluxml.report.page import Section, Sheet
+from fluxml.report.page import ReportTable, Section
 
 
-def data_section(setup: Setup) -> Section:
+def data_section(setup: PreparedStudy) -> Section:
     table, task = setup.table, setup.task
     roles, periods = setup.split.roles(table.time), []
-    cells = setup.cells[setup.cells["lead"] == setup.cells["lead"].min()]
+    target_rows = setup.target_rows[setup.target_rows["lead"] == setup.target_rows["lead"].min()]
     for role in (Role.TRAIN, Role.VALIDATION, Role.TEST):
         rows = roles == role
         present = sum(int(np.isfinite(table.values(name)[rows]).sum()) for name in task.targets)
         measured = sum(int(np.isfinite(table.measured(name)[rows]).sum()) for name in task.targets)
-        flags = cells["flag"][cells["role"] == role].value_counts()
+        flags = target_rows["flag"][target_rows["role"] == role].value_counts()
         periods.append(
             {
                 "period": role.name.lower(),
@@ -52,12 +52,12 @@ def data_section(setup: Setup) -> Section:
         f"validation rows; the models were then refitted on training and validation rows. They look back at most "
         f"{task.history} steps."
     )
-    sheets = [
-        Sheet(
+    tables = [
+        ReportTable(
             "periods",
             "The steps of each period, and why some were not used or were scored apart.",
             pd.DataFrame(periods),
         ),
-        Sheet("variables", "The variables in use.", pd.DataFrame(variables)),
+        ReportTable("variables", "The variables in use.", pd.DataFrame(variables)),
     ]
-    return Section("Data", [text], sheets, points=points)
+    return Section("Data", [text], tables, points=points)

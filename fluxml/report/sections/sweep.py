@@ -6,16 +6,16 @@ import pandas as pd
 
 from fluxml.evaluation.candidates import Candidate
 from fluxml.evaluation.results import Results
-from fluxml.report.figures import sweep as figures
-from fluxml.report.page import Picture, Section, Sheet, show
+from fluxml.report.figures import sweep as draw
+from fluxml.report.page import Figure, ReportTable, Section, show
 from fluxml.report.sections.verdict import difference, objective_label
-from fluxml.tuning.search import Record, Search
-from fluxml.tuning.space import Space
+from fluxml.tuning.search import Search, TrialRecord
+from fluxml.tuning.space import SearchSpace
 
 BEST_SHOWN = 10
 
 
-def trial_table(records: list[Record], space: Space) -> pd.DataFrame:
+def trial_table(records: list[TrialRecord], space: SearchSpace) -> pd.DataFrame:
     """A setting is empty where it did not apply, and the value where the trial was not completed."""
     rows = [(r.number, r.state, r.value, *map(r.point.get, space.dimensions)) for r in records]
     table = pd.DataFrame(rows, columns=["number", "state", "value", *space.dimensions], dtype=object)
@@ -34,7 +34,7 @@ def against_default(results: Results, default: Candidate) -> str:
 
 
 def sweep_section(
-    results: Results, default: Candidate, search: Search, records: list[Record], best: Record
+    results: Results, default: Candidate, search: Search, records: list[TrialRecord], best: TrialRecord
 ) -> Section:
     table, label = trial_table(records, search.space), f"Validation {objective_label(results)}"
     states = Counter(table["state"])
@@ -52,14 +52,12 @@ def sweep_section(
         places.groupby(["node", "device", "gpu"])["seconds"].agg(trials="size", seconds="sum").reset_index()
     )
     logarithmic = {name for name, dimension in search.space.dimensions.items() if dimension.log}
-    pictures = [
-        Picture.of(
-            "sweep_history", "Each trial's score, and the best so far.", figures.history, table, label
-        ),
-        Picture.of(
+    figures = [
+        Figure.of("sweep_history", "Each trial's score, and the best so far.", draw.history, table, label),
+        Figure.of(
             "sweep_coordinates",
             "The settings of each completed trial, as a line. The darker, the better; the best is red.",
-            figures.parallel_coordinates,
+            draw.parallel_coordinates,
             complete,
             logarithmic,
             label,
@@ -67,7 +65,7 @@ def sweep_section(
     ]
     if importance := search.importance():
         caption = f"How far each setting sets apart the better half of the {len(complete)} completed trials (PED-ANOVA)."
-        pictures.insert(1, Picture.of("sweep_importance", caption, figures.importance, pd.Series(importance)))
+        figures.insert(1, Figure.of("sweep_importance", caption, draw.importance, pd.Series(importance)))
     errors = Counter(record.facts["error"] for record in records if "error" in record.facts)
     return Section(
         "The sweep",
@@ -78,14 +76,16 @@ def sweep_section(
             "validation scores flatters the winner; its test score does not.",
         ],
         [
-            Sheet("sweep_settings", "The best trial's settings.", settings),
-            Sheet("sweep_best_trials", "The best trials.", complete.drop(columns="state").head(BEST_SHOWN)),
-            Sheet(
+            ReportTable("sweep_settings", "The best trial's settings.", settings),
+            ReportTable(
+                "sweep_best_trials", "The best trials.", complete.drop(columns="state").head(BEST_SHOWN)
+            ),
+            ReportTable(
                 "sweep_places",
                 "Where the trials ran.",
                 places if places["gpu"].any() else places.drop(columns="gpu"),
             ),
         ],
-        pictures,
+        figures,
         [f"{count} failed with {error}" for error, count in errors.most_common(5)],
     )

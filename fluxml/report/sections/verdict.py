@@ -6,7 +6,7 @@ from fluxml.analysis.intervals import MIN_STRATUM
 from fluxml.analysis.scores import LABELS
 from fluxml.analysis.significance import UNTESTED
 from fluxml.data.splits import Role
-from fluxml.evaluation.fitting import judged
+from fluxml.evaluation.fitting import scored_mask
 from fluxml.evaluation.results import Results, pooled
 from fluxml.evaluation.scoring import ensembles, is_single
 from fluxml.report.page import show
@@ -15,7 +15,7 @@ from fluxml.report.page import show
 def objective_label(results: Results) -> str:
     """The objective's name, which says so if errors were scaled before they were pooled."""
     objective = results.setup.study.objective
-    scaled = objective != "mape" and (results.cells["unit"] != 1).any()
+    scaled = objective != "mape" and (results.target_rows["unit"] != 1).any()
     return f"scaled {LABELS[objective]}" if scaled else LABELS[objective].replace(" %", " (%)")
 
 
@@ -28,7 +28,7 @@ def verdict(results: Results) -> list[str]:
 
 
 def _headline(results: Results) -> str:
-    rows = results.judged_rows(results.best)
+    rows = results.scored_rows(results.best)
     own = ensembles(results.scored[results.best].scores).query("split == 'test'")
     scores, each = pooled(own), own[is_single(own)].dropna(subset="r2")
     if len(scores) == 1 and results.setup.task.kind == "estimate":
@@ -125,7 +125,7 @@ def _known_ahead(results: Results) -> list[str]:
 
 
 def _thin_calibration(results: Results) -> list[str]:
-    count = judged(results.cells, Role.VALIDATION).sum()
+    count = scored_mask(results.target_rows, Role.VALIDATION).sum()
     return (
         [f"The intervals rest on only {count} validation values: do not rely on them."]
         if count < MIN_STRATUM

@@ -8,7 +8,7 @@ from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures.drivers import responses
-from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.studies.analysis import Analysis
 
 DRAWN = 12
@@ -21,19 +21,21 @@ class Correlation(Analysis):
             return []
         rows = pd.Series(results.setup.split.roles(table.time)).isin([Role.TRAIN, Role.VALIDATION]).to_numpy()
         drivers = pd.DataFrame(table.matrix(task.inputs)[rows], columns=task.inputs)
-        sheets, pictures = [], []
+        tables, figures = [], []
         for number, name in enumerate(task.targets, 1):
             target = table.measured(name)[rows]
-            sheets.append(
-                Sheet(f"correlation_{number}", f"Correlation with {name}.", correlations(drivers, target))
+            tables.append(
+                ReportTable(
+                    f"correlation_{number}", f"Correlation with {name}.", correlations(drivers, target)
+                )
             )
             caption = f"{name} against each driver. Lighter means more rows; the line joins the medians of 20 classes."
             drawn = drivers.iloc[:, :DRAWN].rename(columns=table.label)
-            pictures.append(
-                Picture.of(f"drivers_{number}", caption, responses, drawn, target, table.label(name))
+            figures.append(
+                Figure.of(f"drivers_{number}", caption, responses, drawn, target, table.label(name))
             )
         text = (
             "From training and validation rows. The p-values are from rows far enough apart to be nearly "
             "independent; 0 means too small to represent."
         )
-        return [Section("Drivers", [text], sheets, pictures)]
+        return [Section("Drivers", [text], tables, figures)]

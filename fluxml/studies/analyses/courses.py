@@ -4,7 +4,7 @@ from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures.drivers import diurnal_course, monthly_course
-from fluxml.report.page import Picture, Section
+from fluxml.report.page import Figure, Section
 from fluxml.studies.analysis import Analysis
 
 MIN_MONTHS = 3
@@ -12,21 +12,21 @@ MIN_MONTHS = 3
 
 class Courses(Analysis):
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        table, pictures = results.setup.table, []
+        table, figures = results.setup.table, []
         for number, (name, rows) in enumerate(
-            results.judged_rows(results.best).groupby("variable", observed=True), 1
+            results.scored_rows(results.best).groupby("variable", observed=True), 1
         ):
             label, source = (
                 table.label(name),
                 f"{name} on the scored test rows, observed and by {results.best}.",
             )
             if rows["time"].dt.month.nunique() >= MIN_MONTHS:
-                pictures.append(
-                    Picture.of(f"monthly_{number}", f"Monthly means of {source}", monthly_course, rows, label)
+                figures.append(
+                    Figure.of(f"monthly_{number}", f"Monthly means of {source}", monthly_course, rows, label)
                 )
             if rows["time"].dt.hour.nunique() > 1:
-                pictures.append(
-                    Picture.of(f"diurnal_{number}", f"The mean day of {source}", diurnal_course, rows, label)
+                figures.append(
+                    Figure.of(f"diurnal_{number}", f"The mean day of {source}", diurnal_course, rows, label)
                 )
         text = "These are means of measured rows, not budgets: gaps are seldom spread evenly over the day."
-        return [Section("Seasonal courses", [text], pictures=pictures)] if pictures else []
+        return [Section("Seasonal courses", [text], figures=figures)] if figures else []

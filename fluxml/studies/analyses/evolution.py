@@ -15,14 +15,14 @@ from fluxml.data.splits import Role
 from fluxml.evaluation.fitting import Fit
 from fluxml.evaluation.reruns import Leading, Rerun, leading, rerun
 from fluxml.evaluation.results import Results
-from fluxml.evaluation.scoring import cell_losses, counted, pooled_loss
+from fluxml.evaluation.scoring import counted, pooled_loss, row_losses
 from fluxml.evolution import optimiser
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.models.base import Curves
 from fluxml.pipeline.trial import Trial
 from fluxml.report.figures.searches import fitness_curves
-from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.verdict import objective_label
 from fluxml.studies.analysis import Analysis
 
@@ -38,14 +38,14 @@ class Evolution(Analysis):
         if not fits:
             return []
         arms = {fit.candidate.label: self._arms(results, fit, executor, progress) for fit in fits}
-        tables = {label: _compared(results, each) for label, each in arms.items()}
+        compared = {label: _compared(results, each) for label, each in arms.items()}
         curves = {label: {arm: each[arm].curves for arm in (EVOLVED, RANDOM)} for label, each in arms.items()}
         caption = (
             f"Mean test {objective_label(results)} of single repeats, and the gain over each control. A "
             "difference counts if it stands out among the repeats (Welch's test) and in a block bootstrap over time."
         )
-        table = pd.concat(tables, names=["model", "start"]).reset_index()
-        sheets = [Sheet("evolution", caption, table)]
+        table = pd.concat(compared, names=["model", "start"]).reset_index()
+        tables = [ReportTable("evolution", caption, table)]
         caption = (
             "Fitness (an error on scaled training rows; lower is better) at the end of each generation, as the mean "
             "over the repeats."
@@ -67,9 +67,9 @@ class Evolution(Analysis):
                 f"As many are made (at most {self.restarts}) as pass the same number of rows through a network as "
                 "the search and its training."
             )
-        points = [_sentence(label, table) for label, table in tables.items()]
-        pictures = [Picture.of("evolution", caption, fitness_curves, curves)]
-        return [Section("Evolution", text, sheets, pictures, points, logged)]
+        points = [_sentence(label, table) for label, table in compared.items()]
+        figures = [Figure.of("evolution", caption, fitness_curves, curves)]
+        return [Section("Evolution", text, tables, figures, points, logged)]
 
     def _arms(self, results: Results, fit: Fit, executor: Executor, progress: Progress) -> dict[str, Rerun]:
         """The repeats of the evolved model, and of each control."""
@@ -86,7 +86,7 @@ class Evolution(Analysis):
             for seed, curves in enumerate(fit.curves, setup.study.seed)
         ]
         arms = {
-            EVOLVED: Rerun(results.cells, fit.predictions, fit.curves, fit.seconds),
+            EVOLVED: Rerun(results.target_rows, fit.predictions, fit.curves, fit.seconds),
             RANDOM: _joined(run(drawn, what=RANDOM)),
             PLAIN: _joined(run(plain.trials(setup.study), what=PLAIN)),
         }
@@ -121,24 +121,26 @@ def _as_random(curves: Curves, settings: dict[str, Any]) -> dict[str, Any]:
 def _joined(parts: list[Rerun]) -> Rerun:
     predictions = np.concatenate([part.predictions for part in parts])
     curves = [each for part in parts for each in part.curves]
-    return Rerun(parts[0].cells, predictions, curves, sum(part.seconds for part in parts))
+    return Rerun(parts[0].target_rows, predictions, curves, sum(part.seconds for part in parts))
 
 
 def _losses(results: Results, arm: Rerun, role: Role) -> np.ndarray:
     return np.array(
-        [pooled_loss(arm.cells, one, results.setup.study.objective, role) for one in arm.predictions]
+        [pooled_loss(arm.target_rows, one, results.setup.study.objective, role) for one in arm.predictions]
     )
 
 
 def _compared(results: Results, arms: dict[str, Rerun]) -> pd.DataFrame:
-    study, cells = results.setup.study, results.cells
-    rows = counted(cells, study.objective, Role.TEST)
-    by_cell = {
-        name: np.mean([cell_losses(cells, one, study.objective)[rows] for one in arm.predictions], axis=0)
+    study, target_rows = results.setup.study, results.target_rows
+    rows = counted(target_rows, study.objective, Role.TEST)
+    by_row = {
+        name: np.mean(
+            [row_losses(target_rows, one, study.objective)[rows] for one in arm.predictions], axis=0
+        )
         for name, arm in arms.items()
     }
-    time = cells["time"][rows].to_numpy()
-    p = compare_losses(pd.DataFrame(by_cell), time, EVOLVED, study.objective == "rmse", study.seed)["p"]
+    time = target_rows["time"][rows].to_numpy()
+    p = compare_losses(pd.DataFrame(by_row), time, EVOLVED, study.objective == "rmse", study.seed)["p"]
     losses = pd.DataFrame({name: _losses(results, arm, Role.TEST) for name, arm in arms.items()})
     mean, spread, n = losses.mean(), losses.std(), len(losses)
     centre, scatter = np.log(losses).mean(), np.log(losses).std()  # a larger error also varies more

@@ -9,12 +9,12 @@ from pydantic import Field
 from fluxml.analysis.scores import LABELS, scores
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.reruns import leading, rerun
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
-from fluxml.report.page import Section, Sheet, show_spread
+from fluxml.report.page import ReportTable, Section, show_spread
 from fluxml.studies.analysis import Analysis
 
 VALIDATION_SHARE = 0.2  # of the rows before a group's test rows
@@ -25,7 +25,7 @@ class Groups(Analysis):
     rows: int = Field(1200, ge=50)
     test_share: float = Field(0.2, ge=0.05, le=0.5)
 
-    def check(self, setup: Setup) -> None:
+    def check(self, setup: PreparedStudy) -> None:
         self.require_task(setup, "estimate")
         if not self.folds(setup):
             raise InputError(
@@ -45,9 +45,9 @@ class Groups(Analysis):
         reruns = rerun(setup, [trial for *_, trial in jobs], executor, progress, "groups")
         found = pd.DataFrame(
             {"group": str(number), "model": label, "variable": variable}
-            | scores(cells["observed"].to_numpy(), predicted[cells.index])
+            | scores(target_rows["observed"].to_numpy(), predicted[target_rows.index])
             for (number, label, _), done in zip(jobs, reruns, strict=True)
-            for variable, cells in done.cells[done.cells["role"] == Role.TEST].groupby(
+            for variable, target_rows in done.target_rows[done.target_rows["role"] == Role.TEST].groupby(
                 "variable", observed=True
             )
             for predicted in done.predictions
@@ -70,23 +70,23 @@ class Groups(Analysis):
             f"Each model was fitted anew in {len(folds)} groups of {self.rows:,} consecutive complete rows, and tested "
             f"on each group's last {self.test_share:.0%}. The groups have no part in choosing the registered model."
         )
-        sheets = [
-            Sheet(
+        tables = [
+            ReportTable(
                 "groups_mean",
                 "Test scores, as the mean over groups and repeats.",
                 overall.rename(columns=LABELS).reset_index(),
             ),
-            Sheet(
+            ReportTable(
                 "groups",
                 "Each group: mean ± standard deviation over the repeats.",
                 each.rename(columns=LABELS).reset_index(),
             ),
-            Sheet("group_periods", "The groups.", spans),
+            ReportTable("group_periods", "The groups.", spans),
         ]
-        return [Section("Groups", [text], sheets)]
+        return [Section("Groups", [text], tables)]
 
-    def folds(self, setup: Setup) -> list[np.ndarray]:
-        """The roles of the cells in each group. The groups are spread evenly over the record, and do not overlap."""
+    def folds(self, setup: PreparedStudy) -> list[np.ndarray]:
+        """The roles of the target rows in each group. The groups are spread evenly over the record, and do not overlap."""
         problem = setup.problem
         usable = np.flatnonzero((problem.complete & (problem.roles != Role.UNUSED)).all(axis=1))
         series = (setup.table.position == 0).cumsum()[usable]
@@ -98,7 +98,7 @@ class Groups(Analysis):
         chosen = np.linspace(0, len(blocks) - 1, min(self.count, len(blocks)), dtype=int)
         return [self._roles(setup, blocks[number]) for number in chosen]
 
-    def _roles(self, setup: Setup, rows: np.ndarray) -> np.ndarray:
+    def _roles(self, setup: PreparedStudy, rows: np.ndarray) -> np.ndarray:
         """A row whose inputs may have been filled from a later period of its group is left out."""
         roles = np.full_like(setup.problem.roles, Role.UNUSED)
         test = round(self.rows * (1 - self.test_share))

@@ -10,7 +10,7 @@ from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures.searches import error_by_size
-from fluxml.report.page import Picture, Section
+from fluxml.report.page import Figure, Section
 from fluxml.studies.analysis import Analysis
 
 CURVE = "error_by_hidden_size"
@@ -37,6 +37,6 @@ class HiddenSize(Analysis):
             Section(
                 "Hidden size",
                 [text],
-                pictures=[Picture.of("hidden_size", caption, error_by_size, errors, label)],
+                figures=[Figure.of("hidden_size", caption, error_by_size, errors, label)],
             )
         ]

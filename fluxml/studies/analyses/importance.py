@@ -5,7 +5,7 @@ from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.pipeline.inputs import rank_inputs
 from fluxml.report.figures import drivers
-from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.studies.analysis import Analysis
 
 SHOWN = 25
@@ -29,7 +29,11 @@ class Importance(Analysis):
             Section(
                 "Importance",
                 [text],
-                [Sheet("importance", "The inputs in use.", ranking[ranking["used"]].drop(columns="used"))],
-                [Picture.of("importance", caption, drivers.importance, ranking.head(SHOWN))],
+                [
+                    ReportTable(
+                        "importance", "The inputs in use.", ranking[ranking["used"]].drop(columns="used")
+                    )
+                ],
+                [Figure.of("importance", caption, drivers.importance, ranking.head(SHOWN))],
             )
         ]

@@ -10,7 +10,7 @@ from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.models.base import Positive
 from fluxml.report.figures.stations import error_by_set
-from fluxml.report.page import Picture, Section, Sheet, show
+from fluxml.report.page import Figure, ReportTable, Section, show
 from fluxml.report.sections.verdict import objective_label
 from fluxml.studies.analysis import Analysis
 
@@ -37,7 +37,7 @@ class Instruments(Analysis):
                         "family": fit.candidate.model,
                         "best model": label,
                         "validation": results.validation_losses[label],
-                        "test": pooled_loss(results.cells, fit.mean, study.objective, Role.TEST),
+                        "test": pooled_loss(results.target_rows, fit.mean, study.objective, Role.TEST),
                     }
                 )
         if len({row["input set"] for row in rows}) < 2:
@@ -52,7 +52,9 @@ class Instruments(Analysis):
         table = best.drop(columns=["count", "family"]).rename(
             columns={k: f"{k} {score}" for k in ("validation", "test")}
         )
-        sheet = Sheet("instruments", "The best model of each input set, chosen on validation rows.", table)
+        report_table = ReportTable(
+            "instruments", "The best model of each input set, chosen on validation rows.", table
+        )
         errors = (
             found.groupby(["input set", "family"], sort=False)["test"]
             .first()
@@ -60,17 +62,21 @@ class Instruments(Analysis):
             .loc[best["input set"]]
         )
         formulas = {
-            label: pooled_loss(results.cells, scored.fit.mean, study.objective, Role.TEST)
+            label: pooled_loss(results.target_rows, scored.fit.mean, study.objective, Role.TEST)
             for label, scored in results.scored.items()
             if scored.fit.candidate.kind.fixed_inputs
         }
         axis = f"Test {score} ({unit})" if unit else f"Test {score}"
         caption = "Each model's leading variant with each set of instruments."
-        picture = Picture.of(
+        figure = Figure.of(
             "instruments", caption, error_by_set, errors.set_axis(best["instruments"]), formulas, axis
         )
         text = "The fewest instruments that reach each accuracy, on both validation and test rows:"
-        return [Section("Which instruments are needed", [text] if points else [], [sheet], [picture], points)]
+        return [
+            Section(
+                "Which instruments are needed", [text] if points else [], [report_table], [figure], points
+            )
+        ]
 
 
 def _advice(sets: pd.DataFrame, limit: float, accuracy: str) -> str:

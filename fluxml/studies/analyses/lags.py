@@ -4,12 +4,12 @@ import pandas as pd
 
 from fluxml.analysis.lags import changes, lag_curves, travel_time
 from fluxml.data.splits import Role
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures import forecasts
-from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.spans import span_unit
 from fluxml.studies.analysis import Analysis
 from fluxml.studies.framing.forecast import lag_cap, period_frame, suggested
@@ -18,7 +18,7 @@ DRAWN_PAIRS = 9
 
 
 class Lags(Analysis):
-    def check(self, setup: Setup) -> None:
+    def check(self, setup: PreparedStudy) -> None:
         self.require_task(setup, "forecast")
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
@@ -52,21 +52,21 @@ class Lags(Analysis):
             f"The lag of best agreement ({unit}). The travel time interpolates the differenced Pearson peak."
         )
         drawn = dict(list(pairs.items())[:DRAWN_PAIRS])
-        pictures = [
-            Picture.of(
+        figures = [
+            Figure.of(
                 "lag_radar",
                 f"Agreement of {name} at each lag, clockwise from 0.",
                 forecasts.lag_radar,
                 drawn,
                 unit,
             ),
-            Picture.of("lag_curves", "The same as curves.", forecasts.lag_lines, drawn, unit),
+            Figure.of("lag_curves", "The same as curves.", forecasts.lag_lines, drawn, unit),
         ]
         return [
             Section(
                 "Lags between stations",
                 [text],
-                [Sheet("lags", caption, pd.DataFrame(rows).round(1))],
-                pictures,
+                [ReportTable("lags", caption, pd.DataFrame(rows).round(1))],
+                figures,
             )
         ]

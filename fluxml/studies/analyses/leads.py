@@ -2,14 +2,14 @@
 
 from fluxml.analysis.scores import LABELS
 from fluxml.data.splits import Role
-from fluxml.evaluation.fitting import judged
-from fluxml.evaluation.preparation import Setup
+from fluxml.evaluation.fitting import scored_mask
+from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results, pooled
 from fluxml.evaluation.scoring import ensembles
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures import forecasts
-from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.spans import span_unit
 from fluxml.studies.analysis import Analysis
 
@@ -17,7 +17,7 @@ DRAWN_MODELS, DRAWN_SERIES, DRAWN_TARGETS = 8, 3, 4
 
 
 class Leads(Analysis):
-    def check(self, setup: Setup) -> None:
+    def check(self, setup: PreparedStudy) -> None:
         self.require_task(setup, "forecast")
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
@@ -29,7 +29,7 @@ class Leads(Analysis):
             .loc[labels]
             .reset_index()
         )
-        best, pictures = results.judged_rows(results.best), []
+        best, figures = results.scored_rows(results.best), []
         length, unit = span_unit(table)
         for number, name in enumerate(
             results.setup.task.targets[:DRAWN_TARGETS] if best["lead"].max() > 1 else [], 1
@@ -39,7 +39,7 @@ class Leads(Analysis):
             caption = (
                 f"Consecutive forecasts of {name} by {results.best}, round the test period's highest value."
             )
-            pictures.append(Picture.of(f"fans_{number}", caption, forecasts.fans, series, table.step, label))
+            figures.append(Figure.of(f"fans_{number}", caption, forecasts.fans, series, table.step, label))
             axes = {
                 "mae": f"MAE of {label}",
                 "skill": "Skill over the last value",
@@ -48,14 +48,14 @@ class Leads(Analysis):
             }
             drawn = scores[scores["variable"] == name]
             caption = f"Test scores of {name} over all series. Skill is 1 − MAE / the MAE of the last value."
-            pictures.append(
-                Picture.of(f"leads_{number}", caption, forecasts.by_lead, drawn, axes, f"{length:g} {unit}")
+            figures.append(
+                Figure.of(f"leads_{number}", caption, forecasts.by_lead, drawn, axes, f"{length:g} {unit}")
             )
 
-        tested = judged(results.cells, Role.TEST)
+        tested = scored_mask(results.target_rows, Role.TEST)
         caption = "Where observations fall in the forecast distributions. Flat is calibrated; high ends mean too narrow."
         levels = {label: results.scored[label].pit[tested] for label in labels}
-        pictures.append(Picture.of("pit", caption, forecasts.pit_histograms, levels))
+        figures.append(Figure.of("pit", caption, forecasts.pit_histograms, levels))
         means = scores.groupby(["variable", "model"], sort=False).agg(
             mae=("mae", "mean"),
             skill=("skill", "mean"),
@@ -68,7 +68,7 @@ class Leads(Analysis):
             Section(
                 "Leads and uncertainty",
                 [],
-                [Sheet("leads", "Test scores over all series and leads.", means)],
-                pictures,
+                [ReportTable("leads", "Test scores over all series and leads.", means)],
+                figures,
             )
         ]

@@ -12,7 +12,7 @@ from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures.climate import station_maps
-from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.studies.analyses._climate import monthly_records
 from fluxml.studies.analysis import Analysis
 
@@ -58,9 +58,9 @@ class Maps(Analysis):
         )
         listed = places.join(means).rename_axis("series").reset_index()
         listed.insert(0, "number", np.arange(1, len(listed) + 1))
-        sheet = Sheet("seasons", f"Means of measured {table.label(target)}.", listed)
-        picture = Picture.of("maps", caption, station_maps, stations, grid, fields, table.label(target))
-        return [Section("Maps", sheets=[sheet], pictures=[picture])]
+        report_table = ReportTable("seasons", f"Means of measured {table.label(target)}.", listed)
+        figure = Figure.of("maps", caption, station_maps, stations, grid, fields, table.label(target))
+        return [Section("Maps", tables=[report_table], figures=[figure])]
 
     def periods(self, southern: bool) -> dict[str, list[int]]:
         """The months of each period, by its title."""

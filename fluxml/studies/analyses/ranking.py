@@ -7,12 +7,12 @@ from pydantic import Field
 from fluxml.analysis.gpi import gpi
 from fluxml.analysis.scores import LABELS, losses, scores
 from fluxml.data.splits import Role
-from fluxml.evaluation.fitting import judged
+from fluxml.evaluation.fitting import scored_mask
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures.stations import gpi_by_station
-from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.studies.analysis import Analysis
 
 SCORES = ["rmse", "mre", "nse", "pearson_r2"]
@@ -26,16 +26,18 @@ class Ranking(Analysis):
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         if len(results.scored) < 2:
             return []
-        cells, target = results.cells, results.setup.task.targets[0]
-        cells = cells[
-            judged(cells, Role.TEST) & (cells["variable"] == target) & (cells["lead"] == cells["lead"].min())
+        target_rows, target = results.target_rows, results.setup.task.targets[0]
+        target_rows = target_rows[
+            scored_mask(target_rows, Role.TEST)
+            & (target_rows["variable"] == target)
+            & (target_rows["lead"] == target_rows["lead"].min())
         ]
         predicted = pd.DataFrame({label: scored.fit.mean for label, scored in results.scored.items()})
-        table = self._ranked(cells, predicted).sort_values("GPI", ascending=False, kind="stable")
+        table = self._ranked(target_rows, predicted).sort_values("GPI", ascending=False, kind="stable")
         stations = pd.DataFrame(
             {
                 name: self._ranked(rows, predicted)["GPI"]
-                for name, rows in cells.groupby("series", observed=True)
+                for name, rows in target_rows.groupby("series", observed=True)
             }
         ).loc[table.index]
         text = (
@@ -43,25 +45,28 @@ class Ranking(Analysis):
             f"the median a model is on each. {table.index[0]} leads. The GPI describes the test rows and chooses nothing."
         )
         labels = LABELS | ({"mre": f"MRE % (from {self.relative_from:g})"} if self.relative_from else {})
-        sheet = Sheet(
+        report_table = ReportTable(
             "gpi",
             f"Test scores for {target}.",
             table.rename(columns=labels).rename_axis("model").reset_index(),
         )
-        picture = Picture.of(
+        figure = Figure.of(
             "gpi",
             "The GPI over all test rows, and within each series.",
             gpi_by_station,
             table["GPI"],
             stations,
         )
-        return [Section("GPI ranking", [text], [sheet], [picture])]
+        return [Section("GPI ranking", [text], [report_table], [figure])]
 
-    def _ranked(self, cells: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
-        observed, predicted = cells["observed"].to_numpy(), predicted.loc[cells.index]
+    def _ranked(self, target_rows: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
+        observed, predicted = target_rows["observed"].to_numpy(), predicted.loc[target_rows.index]
         large = np.where(abs(observed) >= self.relative_from, observed, np.nan)
         table = pd.DataFrame(
-            {label: scores(observed, each.to_numpy(), cells["series"]) for label, each in predicted.items()}
+            {
+                label: scores(observed, each.to_numpy(), target_rows["series"])
+                for label, each in predicted.items()
+            }
         ).T[SCORES]
         table["mre"] = [
             pd.Series(losses(large, each.to_numpy(), "mape")).mean() for _, each in predicted.items()

@@ -7,15 +7,15 @@ from pydantic import Field
 from fluxml.analysis.scores import LABELS, scores
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
-from fluxml.evaluation.fitting import judged
-from fluxml.evaluation.preparation import MIN_TRAINING_CELLS, Setup
+from fluxml.evaluation.fitting import scored_mask
+from fluxml.evaluation.preparation import MIN_TRAINING_ROWS, PreparedStudy
 from fluxml.evaluation.reruns import Leading, leading, rerun
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.pipeline.trial import Trial
 from fluxml.report.figures.stations import transfer_matrices
-from fluxml.report.page import Picture, Section, Sheet, show
+from fluxml.report.page import Figure, ReportTable, Section, show
 from fluxml.studies.analysis import Analysis
 
 OTHERS = "all the others"
@@ -31,7 +31,7 @@ class Transfer(Analysis):
     leave_one_out: bool = True
     stations: int = Field(12, ge=2)  # the most that take part: those with the most training rows
 
-    def check(self, setup: Setup) -> None:
+    def check(self, setup: PreparedStudy) -> None:
         if getattr(setup.task, "places", None):
             raise InputError(
                 "The analysis 'transfer' needs stations that are modelled alike, and in a layout each has "
@@ -56,13 +56,13 @@ class Transfer(Analysis):
                 "variable": variable,
                 "lead": lead,
             }
-            | scores(cells["observed"].to_numpy(), done.predictions[0, cells.index])
+            | scores(target_rows["observed"].to_numpy(), done.predictions[0, target_rows.index])
             for (candidate, source, _), done in zip(
                 jobs, rerun(setup, trials, executor, progress, "transfer"), strict=True
             )
-            for (series, variable, lead), cells in done.cells[judged(done.cells, Role.TEST)].groupby(
-                ["series", "variable", "lead"], observed=True
-            )
+            for (series, variable, lead), target_rows in done.target_rows[
+                scored_mask(done.target_rows, Role.TEST)
+            ].groupby(["series", "variable", "lead"], observed=True)
         )
         if found.empty:
             return []
@@ -91,31 +91,31 @@ class Transfer(Analysis):
             "tested at",
             *(key for key in ("variable", "lead") if found[key].nunique() > 1),
         ]
-        sheets = [
-            Sheet(
+        tables = [
+            ReportTable(
                 "transfer_summary",
                 "Mean test scores. tables/transfer.csv has each case.",
                 summary.reset_index(),
             ),
-            Sheet("transfer", "Each case.", found[[*keys, *names]].rename(columns=LABELS), shown=False),
+            ReportTable("transfer", "Each case.", found[[*keys, *names]].rename(columns=LABELS), shown=False),
         ]
         matrices = {
             label: rows.pivot_table(study.objective, "fitted at", "tested at", sort=False)
             for label, rows in list(first.groupby("model", sort=False))[:DRAWN]
         }
-        picture = Picture.of("transfer", f"Test {name}.", transfer_matrices, matrices, name)
-        return [Section("Transfer between stations", text, sheets, [picture])]
+        figure = Figure.of("transfer", f"Test {name}.", transfer_matrices, matrices, name)
+        return [Section("Transfer between stations", text, tables, [figure])]
 
-    def folds(self, setup: Setup) -> list[tuple[str, np.ndarray]]:
-        """Where each fold is fitted, and the roles of its cells."""
-        cells = setup.cells
-        role, series = cells["role"].to_numpy(), cells["series"]
-        counts = _fewest(cells, Role.TRAIN)
-        most = counts[counts >= MIN_TRAINING_CELLS].nlargest(self.stations)
+    def folds(self, setup: PreparedStudy) -> list[tuple[str, np.ndarray]]:
+        """Where each fold is fitted, and the roles of its target rows."""
+        target_rows = setup.target_rows
+        role, series = target_rows["role"].to_numpy(), target_rows["series"]
+        counts = _fewest(target_rows, Role.TRAIN)
+        most = counts[counts >= MIN_TRAINING_ROWS].nlargest(self.stations)
         names = [name for name in counts.index if name in most]
         if len(names) < 2:
             return []
-        validated = _fewest(cells, Role.VALIDATION) > 0
+        validated = _fewest(target_rows, Role.VALIDATION) > 0
 
         def roles(sources: list[str], targets: list[str]) -> np.ndarray:
             used = np.where(role == Role.TEST, series.isin(targets), series.isin(sources))
@@ -129,9 +129,11 @@ class Transfer(Analysis):
         ]
 
 
-def _fewest(cells: pd.DataFrame, role: Role) -> pd.Series:
-    """For each series, the complete cells of a period, for the variable and lead that has the fewest."""
+def _fewest(target_rows: pd.DataFrame, role: Role) -> pd.Series:
+    """For each series, the complete rows of a period, for the variable and lead that has the fewest."""
     counts = (
-        cells.assign(n=judged(cells, role)).groupby(["series", "variable", "lead"], observed=True)["n"].sum()
+        target_rows.assign(n=scored_mask(target_rows, role))
+        .groupby(["series", "variable", "lead"], observed=True)["n"]
+        .sum()
     )
     return counts.groupby("series", observed=True).min()

@@ -9,7 +9,7 @@ from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures.climate import course_and_anomaly
-from fluxml.report.page import Picture, Section, Sheet
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.studies.analyses._climate import monthly_records
 from fluxml.studies.analysis import Analysis
 
@@ -28,19 +28,17 @@ class Trends(Analysis):
             "month"
         )
 
-        def picture(name: str, caption: str, means: pd.DataFrame) -> Picture:
+        def figure(name: str, caption: str, means: pd.DataFrame) -> Figure:
             drawn = means.iloc[:, :DRAWN]
             caption += f" The first {DRAWN} series are drawn." if means.shape[1] > DRAWN else ""
-            return Picture.of(
-                name, caption, course_and_anomaly, drawn, drawn.apply(cumulative_anomaly), label
-            )
+            return Figure.of(name, caption, course_and_anomaly, drawn, drawn.apply(cumulative_anomaly), label)
 
         named = (
             course.rename(index=dict(enumerate(calendar.month_abbr))).T.rename_axis("series").reset_index()
         )
-        sheets = [Sheet("course_of_the_year", f"Long-term monthly means of {label}.", named)]
-        pictures = [
-            picture("course_of_the_year", "The course of the year, and its cumulative anomaly.", course)
+        tables = [ReportTable("course_of_the_year", f"Long-term monthly means of {label}.", named)]
+        figures = [
+            figure("course_of_the_year", "The course of the year, and its cumulative anomaly.", course)
         ]
         text = (
             f"From the measured {target} of the whole record, not from a model. A month counts if half of its values "
@@ -51,6 +49,8 @@ class Trends(Analysis):
             rates = [
                 {"series": s, "years": v.count(), "mean": v.mean()} | tendency(v) for s, v in annual.items()
             ]
-            sheets.insert(0, Sheet("trends", f"Trends of {label}, with 95 % intervals.", pd.DataFrame(rates)))
-            pictures.insert(0, picture("trends", "Annual means, and their cumulative anomaly.", annual))
-        return [Section("Trends", [text], sheets, pictures)]
+            tables.insert(
+                0, ReportTable("trends", f"Trends of {label}, with 95 % intervals.", pd.DataFrame(rates))
+            )
+            figures.insert(0, figure("trends", "Annual means, and their cumulative anomaly.", annual))
+        return [Section("Trends", [text], tables, figures)]
