@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.harness import Bench, Row, timed
 from fluxml.data.splits import Role
-from fluxml.evaluation.preparation import prepare_study
+from fluxml.evaluation.preparation import plan_study
 from fluxml.io.read import read_table
 from fluxml.models import registry
 from fluxml.studies.loading import load_study
@@ -19,7 +19,7 @@ TARGET = 0.43
 def measure(bench: Bench) -> Iterator[Row]:
     """On the Rhine: 2016 trains and 2017 scores. Each cell gets the same epochs, batches and seeds."""
     study = load_study("river", {"horizon": 12, "split.test_from": "2018-01-01"})
-    problem = prepare_study(study, read_table([bench.real_file("river/rhine_6h.csv.gz")])).problem
+    problem = plan_study(study, read_table([bench.real_file("river/rhine_6h.csv.gz")])).folds[-1].problem
     train, held_out = (
         np.where(problem.roles == role, problem.y, np.nan) for role in (Role.TRAIN, Role.VALIDATION)
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,9 +22,8 @@ from benchmarks._towers import (
     plain_train,
 )
 from benchmarks.harness import Bench, Row, timed
-from fluxml.evaluation.fitting import fit_candidates, held_out
-from fluxml.evaluation.preparation import prepare_study
-from fluxml.evaluation.scoring import score_fit
+from fluxml.evaluation.core import carry_out
+from fluxml.evaluation.preparation import plan_study
 from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
 from fluxml.studies.loading import load_study
@@ -75,13 +75,12 @@ def fluxml_study(bench: Bench) -> dict[str, float]:
         "nee",
         {"inputs": list(INPUTS), "models": MODELS, "repeats": REPEATS, "split": split, "params": params},
     )
-    setup = prepare_study(study, read_table([bench.real_file(FILE)]))
-    candidates = [candidate for candidate in setup.candidates if candidate.model in MODELS]
-    found = {}
-    for fit in fit_candidates(setup, candidates, Executor(bench.threads)):
-        scores = score_fit(setup.task, held_out(setup), fit).scores
-        found[fit.candidate.model] = scores.query("split == 'test' and repeat != 'ensemble'")["r2"].mean()
-    return found
+    plan = plan_study(study, read_table([bench.real_file(FILE)]))
+    plan = plan.changed(
+        lambda fold: replace(fold, candidates=[c for c in fold.candidates if c.model in MODELS])
+    )
+    scores = carry_out(plan, Executor(bench.threads)).scores
+    return dict(scores.query("split == 'test' and repeat != 'ensemble'").groupby("model")["r2"].mean())
 
 
 def measure(bench: Bench) -> Iterator[Row]:

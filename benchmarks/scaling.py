@@ -9,9 +9,7 @@ import pandas as pd
 
 from benchmarks.harness import Bench, Row, timed
 from fluxml.data.simulated import river, tower
-from fluxml.evaluation.fitting import fit_candidates, held_out
-from fluxml.evaluation.preparation import prepare_study
-from fluxml.evaluation.scoring import score_fit
+from fluxml.evaluation.core import evaluate
 from fluxml.execution.executor import Executor
 from fluxml.io.read import frame_to_table
 from fluxml.studies.loading import load_study
@@ -40,9 +38,7 @@ def fit_study(bench: Bench, name: str, times: int) -> None:
         "repeats": 1,
         "split.by_share": True,
     }
-    setup = prepare_study(load_study(name, settings), frame_to_table(raw))
-    for fit in fit_candidates(setup, setup.candidates, Executor(bench.threads)):
-        score_fit(setup.task, held_out(setup), fit)
+    _ = evaluate(load_study(name, settings), frame_to_table(raw), Executor(bench.threads)).scores
 
 
 def cost(bench: Bench, name: str, times: int) -> tuple[float, float]:

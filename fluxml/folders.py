@@ -83,6 +83,12 @@ class ResultFolder:
                 raise StorageError(f"{lost} Make room, or choose another --out.") from None
             self.trouble = f"{lost} They are in {self.path} instead, and no model was registered."
 
+    def part(self, name: str) -> "ResultFolder":
+        """The files that have been written under a subfolder."""
+        part = ResultFolder(self.path / name)
+        part.names = [each.removeprefix(f"{name}/") for each in self.names if each.startswith(f"{name}/")]
+        return part
+
     def _add(self, fill: Callable[[Path], object]) -> None:
         with TemporaryDirectory(prefix=".fluxml-", dir=self.path) as scratch:
             (stage := Path(scratch, "files")).mkdir()
@@ -104,9 +110,9 @@ class ResultFolder:
 
 @contextmanager
 def result_folder(
-    out: str | Path | None, name: str, inputs: Iterable[str | Path] = ()
+    out: str | Path | None, name: str, inputs: Iterable[str | Path] = (), parts: Iterable[str] = ()
 ) -> Iterator[ResultFolder]:
-    """Hold `out`, or else a new folder in ./results. A folder that cannot be used is refused now."""
+    """Hold `out`, or else a new folder in ./results. One that cannot be used, or its subfolders `parts`, is refused now."""
     check_inputs(out, inputs)
     try:
         path = Path(out) if out else _new_folder(Path("results"), name)
@@ -120,7 +126,8 @@ def result_folder(
             f"Results cannot be written to {out or 'results'}: {failure.strerror}. Choose another --out."
         ) from None
     try:
-        for foreign in sorted(set(_reserved(path)) - set(run_files(path))):
+        inner = [f"{part}/{each}" for part in parts for each in _reserved(path / part)]
+        for foreign in sorted({*_reserved(path), *inner} - set(run_files(path))):
             raise InputError(
                 f"{path / foreign} is no earlier run's, and might be overwritten. Choose another --out."
             )

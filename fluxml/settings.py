@@ -1,8 +1,9 @@
 """The base of every block of settings, with errors that name the key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, get_args
 
+import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from fluxml.errors import InputError, suggest
@@ -24,6 +25,20 @@ class Settings(BaseModel):
         if not isinstance(values, Mapping):
             raise InputError(f"'{prefix}' takes keys, as in {prefix}.KEY=VALUE.")
         return self.parse(self.model_dump() | dict(values), prefix)
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Turn `dotted.key=YAML value` texts into overrides."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set takes KEY=VALUE, such as repeats=5, not '{assignment}'.")
+        try:
+            overrides[key.strip()] = yaml.safe_load(text)
+        except (ValueError, yaml.YAMLError) as failure:
+            raise InputError(f"The value in --set {assignment} is not valid YAML: {failure}") from None
+    return overrides
 
 
 def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:

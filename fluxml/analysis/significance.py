@@ -47,14 +47,19 @@ def compare_losses(
         ratio = (squares[label] / squares[reference]) ** np.sign(gap)
         if (p := 2 * stats.f.sf(ratio, blocks, blocks) / RATIO_SHARE) < ALPHA:
             table.loc[label, "p"] = np.fmin(table.loc[label, "p"], p)
-    ordered = table["p"].dropna().sort_values()
-    table["p"] = (ordered * (len(table) - 1 - np.arange(len(ordered)))).cummax().clip(upper=1)
+    table["p"] = holm(table["p"].drop(reference))
     direction = np.where(table["difference"] > 0, "worse", "better")
     table["outcome"] = np.select(
         [table["p"].isna(), table["p"] < ALPHA], [UNTESTED, direction], "within noise"
     )
     table.loc[reference, "outcome"] = "chosen"
     return table
+
+
+def holm(p: pd.Series) -> pd.Series:
+    """The p-values corrected for their number, those that could not be computed included."""
+    ordered = p.dropna().sort_values()
+    return (ordered * (len(p) - np.arange(len(ordered)))).cummax().clip(upper=1).reindex(p.index)
 
 
 def _blocks(pair: pd.DataFrame, sizes: pd.Series) -> tuple[int, float]:

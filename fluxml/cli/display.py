@@ -9,6 +9,7 @@ from fluxml.errors import StorageError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from fluxml.studies.each import Leaderboard
     from fluxml.studies.runner import Finished
 
 PIPE_WIDTH = 200
@@ -68,7 +69,16 @@ def print_frame(caption: str, frame: "pd.DataFrame") -> None:
     )
 
 
-def print_finished(finished: "Finished") -> None:
+def print_finished(finished: "Finished | Leaderboard") -> None:
+    from fluxml.studies.each import Leaderboard
+
+    if isinstance(finished, Leaderboard):
+        assert finished.folder and finished.summary
+        print_frame("The models across the series.", finished.standings.rename_axis("model").reset_index())
+        print(*finished.verdict, sep="\n")
+        print(f"\nReport  {finished.folder / 'report.html'}  (each series has a folder beside it)")
+        print_run(finished.summary, finished.unsent)
+        return
     summary = finished.summary
     print_frame(finished.caption, finished.table)
     print(*summary["verdict"], sep="\n")

@@ -22,6 +22,8 @@ Out = Annotated[
     str, typer.Option(metavar="DIR", help="The folder for the results. Default: a new one in ./results.")
 ]
 
+Each = Annotated[bool, typer.Option("--each", help="Do it for every series by itself, with a leaderboard.")]
+
 # Where trials run: the arguments of `fluxml.execution.open_executor`, with its defaults.
 Workers = Annotated[
     int | None,
@@ -62,7 +64,8 @@ def given(values: Sequence[str] | None) -> list[str]:
 def study_from(context: typer.Context, study: str, assignments: Sequence[str] | None, out: str) -> "Study":
     from fluxml.errors import InputError
     from fluxml.folders import check_inputs
-    from fluxml.studies.loading import load_study, parse_assignments
+    from fluxml.settings import parse_assignments
+    from fluxml.studies.loading import load_study
 
     check_inputs(out, [study])
     words, extras = iter(context.args), []

@@ -1,5 +1,7 @@
 """What a study may say about its files and its site."""
 
+import json
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -17,6 +19,13 @@ def _mark(value: Any) -> Any:
     return {"comma": ",", "point": "."}.get(value, value) if isinstance(value, str) else value
 
 
+def _rows(value: Any) -> Any:
+    """A site table is a file's path, or its rows. A data frame becomes the latter."""
+    if hasattr(value, "to_json"):
+        return json.loads(value.reset_index(drop=not any(value.index.names)).to_json(orient="records"))
+    return str(value) if isinstance(value, PurePath) else value
+
+
 def _known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
@@ -30,6 +39,7 @@ Names = Annotated[list[str], BeforeValidator(_listed)]
 
 class DataOptions(Settings):
     files: Names = []
+    sites: Annotated[str | list[dict[str, Any]] | None, BeforeValidator(_rows)] = None
     columns: dict[str, str] = {}
     units: dict[str, str] = {}
     series: Names | None = None

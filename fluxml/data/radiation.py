@@ -1,4 +1,6 @@
-"""Incoming sunlight from whatever a table offers."""
+"""Incoming sunlight, and day and night, from whatever a table offers."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -6,7 +8,7 @@ import pandas as pd
 from fluxml.data.options import Site
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.physics.sun import elevation_sine
+from fluxml.physics.sun import elevation_sine, is_light
 
 PHOTONS_A_JOULE = 2.1  # µmol of PPFD in a joule of sunlight
 NET_SHARE = 0.75  # of sunlight, in the net radiation by day
@@ -18,32 +20,43 @@ def middles(table: Table) -> pd.DatetimeIndex:
 
 
 def sun_height(table: Table, site: Site) -> np.ndarray | None:
-    """The sine of the sun's elevation, if the site's place is known."""
-    offset = site.utc_offset if table.conventions.utc_offset is None else table.conventions.utc_offset
-    if site.latitude is None or site.longitude is None or offset is None:
-        return None
-    return elevation_sine(middles(table), site.latitude, site.longitude, offset)
+    """The sine of the sun's elevation: NaN for a series whose place is not known, and None if none's is."""
+    clock = site.utc_offset if table.conventions.utc_offset is None else table.conventions.utc_offset
+    place = [table.attribute(name, getattr(site, name)) for name in ("latitude", "longitude")]
+    place.append(table.attribute("utc_offset", clock))
+    return elevation_sine(middles(table), *place) if np.isfinite(place).all(axis=0).any() else None
 
 
 def sunlight(table: Table, site: Site) -> tuple[np.ndarray, str]:
     """Incoming shortwave radiation in W m-2, and a note if anything stands in for SW_IN."""
+    for light, note in _sources(table, site):
+        if np.isfinite(light).any():
+            return light, note
+    raise InputError(
+        f"{table.name} has no usable radiation (SW_IN, PPFD_IN or NETRAD), so day cannot be told from night. "
+        "Name its column with --set data.columns.SW_IN=COLUMN, or give the site's latitude, longitude and UTC offset."
+    )
+
+
+def is_day(table: Table, site: Site) -> np.ndarray:
+    """Each row by the best source of sunlight that it has, or else from 6 to 18 o'clock."""
+    light = np.full(len(table), np.nan)
+    for source, _ in _sources(table, site):
+        light = np.where(np.isnan(light), source, light)
+    hour = middles(table).hour
+    return np.where(np.isnan(light), (hour >= 6) & (hour < 18), is_light(light))
+
+
+def _sources(table: Table, site: Site) -> Iterator[tuple[np.ndarray, str]]:
+    """Best first."""
 
     def values(name: str) -> np.ndarray:
         return table.values(name) if name in table.variables else np.full(len(table), np.nan)
 
     light, photons = values("SW_IN"), values("PPFD_IN")
     borrowed = np.isnan(light) & np.isfinite(photons)
-    light = np.where(borrowed, photons / PHOTONS_A_JOULE, light)
-    if np.isfinite(light).any():
-        note = f"PPFD_IN / {PHOTONS_A_JOULE} stands in for SW_IN in {borrowed.sum():,} steps."
-        return light, note if borrowed.any() else ""
-    if np.isfinite(values("NETRAD")).any():
-        return values("NETRAD").clip(0) / NET_SHARE, "Net radiation stands in for SW_IN, which is absent."
+    note = f"PPFD_IN / {PHOTONS_A_JOULE} stands in for SW_IN in {borrowed.sum():,} steps."
+    yield np.where(borrowed, photons / PHOTONS_A_JOULE, light), note if borrowed.any() else ""
+    yield values("NETRAD").clip(0) / NET_SHARE, "Net radiation stands in for SW_IN, which is absent."
     if (height := sun_height(table, site)) is not None:
-        return CLEAR_SKY * height.clip(
-            0
-        ), "No radiation was measured, so a cloudless sky stands in for SW_IN."
-    raise InputError(
-        f"{table.name} has no usable radiation (SW_IN, PPFD_IN or NETRAD), so day cannot be told from night. "
-        "Name its column with --set data.columns.SW_IN=COLUMN, or give the site's latitude, longitude and UTC offset."
-    )
+        yield CLEAR_SKY * height.clip(0), "No radiation was measured, so a cloudless sky stands in for SW_IN."

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
+from fluxml.data.table import DAY, Table
 from fluxml.errors import InputError
 from fluxml.settings import Settings
 
@@ -43,23 +44,71 @@ class SplitOptions(Settings):
     by_share: bool = False  # use the shares even where the record has whole years
     validation_share: Share = 0.2
     test_share: Share = 0.2
+    last_years: int | None = Field(None, ge=1, le=1000)  # of each series, up to the end of its test period
+    folds: int | None = Field(None, ge=1, le=100)  # None: several only where one test period is too little
+
+
+class Months(Settings):
+    """Of every `cycle` months, the one numbered `turn` is tested, and every fourth from the second after it validates.
+
+    Rows within `buffer` seconds of a test month are not used. Without `tested`, those months are trained on.
+    """
+
+    cycle: int
+    turn: int
+    buffer: int
+    tested: bool = True
+
+    def roles(self, time: pd.DatetimeIndex) -> np.ndarray:
+        def place(shift: int) -> np.ndarray:
+            moved = time + pd.Timedelta(seconds=shift)
+            return (12 * moved.year.to_numpy() + moved.month.to_numpy() - 1 - self.turn) % self.cycle
+
+        own, near = place(0), (place(-self.buffer) == 0) | (place(self.buffer) == 0)
+        cases = [(own == 0) & self.tested, near & self.tested, own % 4 == 2]
+        return np.select(cases, [Role.TEST, Role.UNUSED, Role.VALIDATION], Role.TRAIN)
 
 
 class Split(Settings):
-    """Each period runs from its own start up to, but not including, the next."""
+    """Each period runs from its own start up to, but not including, the next.
+
+    `months` divides the whole span otherwise, and `own` has the series that have dates of their own.
+    """
 
     train_from: Date
     validation_from: Date
     test_from: Date
     test_until: Date
+    months: Months | None = None
+    own: dict[str, "Split"] = {}
 
     @property
     def edges(self) -> pd.DatetimeIndex:
         starts = [self.train_from, self.validation_from, self.test_from, self.test_until]
         return pd.DatetimeIndex([pd.Timestamp(start) for start in starts])
 
-    def roles(self, time: pd.DatetimeIndex | pd.Series) -> np.ndarray:
-        return (self.edges.searchsorted(time, side="right") % 4).astype(np.int8)
+    def roles(self, time: pd.DatetimeIndex | pd.Series, series: pd.Series | None = None) -> np.ndarray:
+        time = pd.DatetimeIndex(time)
+        roles = (self.edges.searchsorted(time, side="right") % 4).astype(np.int8)
+        if self.months:
+            roles = np.where(roles, self.months.roles(time), Role.UNUSED).astype(np.int8)
+        if self.own and series is not None:
+            for name, rows in series.groupby(series, observed=True).indices.items():
+                if name in self.own:
+                    roles[rows] = self.own[name].roles(time[rows])
+        return roles
+
+    def of(self, table: Table) -> np.ndarray:
+        """The period of each of a table's rows."""
+        return self.roles(table.time, table.frame["series"])
+
+    def without_test(self, until: pd.Timestamp) -> "Split":
+        """For a model of all rows: what was tested validates, or with `months` trains."""
+        end = {"test_from": until.isoformat(), "test_until": until.isoformat()}
+        if self.months:
+            return self.model_copy(update=end | {"months": self.months.model_copy(update={"tested": False})})
+        own = {name: split.without_test(until) for name, split in self.own.items()}
+        return self.model_copy(update=end | {"validation_from": self.test_from, "own": own})
 
 
 def choose_split(times: pd.DatetimeIndex, options: SplitOptions, step_seconds: float) -> Split:
@@ -72,7 +121,7 @@ def choose_split(times: pd.DatetimeIndex, options: SplitOptions, step_seconds: f
         raise InputError(
             f"Fewer than three times lie in the split's period. {span}; check the split.* dates."
         )
-    by_year = not options.by_share and step_seconds < 28 * 86400
+    by_year = not options.by_share and step_seconds < 28 * DAY
     validation = pd.Timestamp(options.validation_from) if options.validation_from else None
 
     if options.test_from:
@@ -99,6 +148,12 @@ def choose_split(times: pd.DatetimeIndex, options: SplitOptions, step_seconds: f
             raise InputError(
                 f"The {name} period, from {first} until {last}, has no measured target. {span}; "
                 "check split.train_from, split.validation_from, split.test_from and split.test_to."
+            )
+    if options.last_years:
+        start = max(start, until - options.last_years * YEAR)
+        if start >= validation:
+            return choose_split(
+                times, options.model_copy(update={"train_from": start, "last_years": None}), step_seconds
             )
     return Split(train_from=start, validation_from=validation, test_from=test, test_until=until)
 

@@ -44,7 +44,7 @@ def seconds_of(step: str) -> float:
     return (second - first).total_seconds()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     """Series on a regular time grid, sorted by series and then time; a hole is a row of NaN.
 
@@ -67,9 +67,20 @@ class Table:
     conventions: Conventions = field(default_factory=Conventions)
     files: tuple[Path, ...] = ()
     named: bool = False  # the data names its series; otherwise its one series is called after the table
+    sites: pd.DataFrame = field(default_factory=pd.DataFrame)  # the attributes of series, by their names
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def __repr__(self) -> str:
+        period = f"{self.time.min():%Y-%m-%d} to {self.time.max():%Y-%m-%d}"
+        size = f"{len(self):,} rows, {len(self.series)} series, {len(self.variables)} variables"
+        return f"<Table {self.name}: {size}, {period}>"
+
+    def to_frame(self) -> pd.DataFrame:
+        """The times, the series if they are named, and the variables. `NAME_QC` is 1 where a value is gap-filled."""
+        marks = {f"{name}_QC": filled.astype(int) for name, filled in self.filled.items() if filled.any()}
+        return self.frame.drop(columns=[] if self.named else ["series"]).assign(**marks)
 
     @cached_property
     def time(self) -> pd.DatetimeIndex:
@@ -127,6 +138,23 @@ class Table:
             marks[name] = filled
         frame = self.frame.assign(**{name: values})
         return replace(self, frame=frame, variables={**self.variables, name: variable}, filled=marks)
+
+    def attribute(self, name: str, default: float | None) -> np.ndarray:
+        """A number that belongs to each row's series: from its column, else the site table, else the default."""
+        series = self.frame["series"]
+        own = pd.Series(self.measured(name) if name in self.variables else np.nan, series.index)
+        if own.notna().any():
+            own = own.groupby(series).ffill().fillna(own.groupby(series).bfill())
+        if name in self.sites:
+            own = own.fillna(series.map(self.sites[name]).astype(float))
+        return own.fillna(np.nan if default is None else default).to_numpy()
+
+    def select(self, kept: np.ndarray) -> Self:
+        """Whole series, or one stretch of each."""
+        filled = {name: marks[kept] for name, marks in self.filled.items()}
+        return replace(
+            self, frame=self.frame[kept].reset_index(drop=True), rows=self.rows[kept], filled=filled
+        )
 
     def with_note(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))

@@ -14,8 +14,9 @@ MEAN_SPANS = (4, 12, 48, 144, 336)
 class Windows:
     """The samples `rows` of a regular grid, each with the past of its own series behind it.
 
-    The first `len(names)` columns of `values` are inputs; any others are calendar terms. `position`
-    counts the earlier rows of the same series. No model looks at more than `history` rows.
+    The first `len(names)` columns of `values` are inputs; any others tell the time or the series. `position`
+    counts the earlier rows of the same series. No model looks at more than `history` rows. `clock`
+    numbers the steps from a fixed date, wherever the file begins.
     """
 
     values: np.ndarray
@@ -23,6 +24,7 @@ class Windows:
     position: np.ndarray
     rows: np.ndarray
     history: int
+    clock: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -55,15 +57,16 @@ class Windows:
     def _means(self, spans: list[int]) -> np.ndarray:
         inputs = self.values[:, : len(self.names)]
         means = np.empty((len(spans), len(self), inputs.shape[1]), dtype=inputs.dtype)
-        offset = self.position[self.rows]
-        starts = self.rows - offset
-        for samples in np.split(np.arange(len(self)), np.flatnonzero(np.diff(starts)) + 1):
-            ends = offset[samples] + 1
-            series = inputs[starts[samples[0]] :][: ends.max()]
+        starts = self.rows - np.minimum(self.position[self.rows], max(spans, default=1) - 1)
+        # Each stretch has sums of its own, so that not even a rounding error comes from rows that it does not read.
+        for samples in np.split(np.arange(len(self)), np.flatnonzero(starts[1:] > self.rows[:-1]) + 1):
+            first = starts[samples].min()
+            ends, begins = self.rows[samples] + 1 - first, starts[samples] - first
+            series = inputs[first:][: ends.max()]
             both = np.stack([np.nan_to_num(series), np.isfinite(series)])
             running = np.pad(both.cumsum(axis=1, dtype=np.float64), [(0, 0), (1, 0), (0, 0)])
             for index, span in enumerate(spans):
-                total, count = running[:, ends] - running[:, np.maximum(ends - span, 0)]
+                total, count = running[:, ends] - running[:, np.maximum(ends - span, begins)]
                 means[index, samples] = total / np.where(count > 0, count, np.nan)
         return means
 
@@ -73,11 +76,21 @@ class Windows:
         Returns each run's last row, and the samples at its `length` steps (-1 where there is none).
         A run ends on a sample, so nothing later than a sample is ever read.
         """
-        offset = self.position[self.rows]
-        block = self.rows - offset + (offset + shift) // length
-        is_last = np.append(block[1:] != block[:-1], True)
-        ends = self.rows[is_last]
+        is_last = self._last_in_block((self.position[self.rows] + shift) // length)
+        return self.rows[is_last], self._placed(is_last, self.rows[is_last], length)
+
+    def anchored_chunks(self, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The same for runs that end at fixed dates, which may lie beyond the data. Also their ends' positions."""
+        block, step = np.divmod((self.position if self.clock is None else self.clock)[self.rows], length)
+        is_last = self._last_in_block(block)
+        last, rest = self.rows[is_last], length - 1 - step[is_last]
+        return last + rest, self._placed(is_last, last + rest, length), self.position[last] + rest
+
+    def _last_in_block(self, block: np.ndarray) -> np.ndarray:
+        return np.append((np.diff(block) != 0) | (np.diff(self.rows - self.position[self.rows]) != 0), True)
+
+    def _placed(self, is_last: np.ndarray, ends: np.ndarray, length: int) -> np.ndarray:
         chunk = np.cumsum(is_last) - is_last
         samples = np.full((len(ends), length), -1)
         samples[chunk, length - 1 - (ends[chunk] - self.rows)] = np.arange(len(self))
-        return ends, samples
+        return samples

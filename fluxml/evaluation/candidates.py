@@ -27,14 +27,14 @@ class Candidate:
 
     def trials(self, study: Study) -> list[Trial]:
         seeds = range(study.seed, study.seed + (study.repeats if self.kind.stochastic else 1))
-        size = STACK if self.kind.stacks else 1
+        size = STACK if self.kind.stacks_with(self.params) else 1
         groups = [tuple(seeds[first : first + size]) for first in range(0, len(seeds), size)]
         return [Trial(self.model, self.inputs, group, self.params) for group in groups]
 
 
 def model_kinds(study: Study) -> dict[str, type[Model]]:
     """The study's models, joined by its baselines if they would be compared or blended without one."""
-    models = registry(study.task)
+    models = registry(study.task_kind.family)
     for name, params in study.params.items():
         _checked(models[name], params, f"params.{name}")
     for name, grid in study.variants.items():

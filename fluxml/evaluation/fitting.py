@@ -41,9 +41,13 @@ class Fit:
         return [] if self.weights else [parts[0].curves_ for parts in self.members[0][1].repeats]
 
 
-def held_out(setup: PreparedStudy) -> pd.DataFrame:
+def held_out(setup: PreparedStudy, fold: int = 1) -> pd.DataFrame:
     """The validation and test rows."""
-    return setup.target_rows[setup.target_rows["role"] >= Role.VALIDATION].reset_index(drop=True)
+    return (
+        setup.target_rows[setup.target_rows["role"] >= Role.VALIDATION]
+        .reset_index(drop=True)
+        .assign(fold=fold)
+    )
 
 
 def scored_mask(target_rows: pd.DataFrame, role: Role) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Everything that comes before training, where all bad input is refused."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from fluxml.data.folds import choose_folds
 from fluxml.data.identity import Identity
-from fluxml.data.splits import Role, Split, choose_split
+from fluxml.data.splits import Role, Split
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.evaluation.candidates import Candidate, model_kinds, spell_out
@@ -18,10 +20,7 @@ from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps import STEPS
 from fluxml.pipeline.task import Task
 from fluxml.pipeline.trial import Problem
-from fluxml.studies.framing.estimate import frame_estimate
-from fluxml.studies.framing.forecast import frame_forecast
 
-FRAMERS = {"estimate": frame_estimate, "forecast": frame_forecast}
 MIN_TRAINING_ROWS = 5
 
 
@@ -30,6 +29,7 @@ class PreparedStudy:
     """`target_rows` describes every element of `problem.y`, as `Samples` does, and adds its `role`."""
 
     study: Study
+    source: Table
     digest: str
     layout: InputSchema
     identity: Identity
@@ -44,59 +44,89 @@ class PreparedStudy:
     findings: dict[str, pd.DataFrame]
 
 
+@dataclass(frozen=True)
+class Plan:
+    """A study made ready for each of its folds. `final` is for the model of all rows, if one is wanted."""
+
+    folds: list[PreparedStudy]
+    final: PreparedStudy | None
+
+    def changed(self, change: Callable[[PreparedStudy], PreparedStudy]) -> "Plan":
+        return Plan(list(map(change, self.folds)), self.final and change(self.final))
+
+
 @thread_limit(1)
-def prepare_study(study: Study, source: Table) -> PreparedStudy:
+def plan_study(study: Study, source: Table) -> Plan:
+    """Everything that is fitted before the models is fitted here, anew for each fold."""
     model_kinds(study)
     steps = {name: STEPS[name].parse(options, f"prepare.{name}") for name, options in study.prepare.items()}
     steps = dict(sorted(steps.items(), key=lambda item: item[1].needs_split))
-    for name in (name for name, step in steps.items() if step.looks_ahead and study.task == "forecast"):
+    forecasts = study.task_kind.family == "forecast"
+    for name in (name for name, step in steps.items() if step.looks_ahead and forecasts):
         raise InputError(
             f"The step '{name}' reads later rows, which a forecast cannot know. Use forecast.fill."
         )
-    table, changed = source, {}
-
-    def applied(name: str) -> Table:
-        prepared = steps[name].apply(table, study.site)
-        changed[name] = _changed(table, prepared)
-        return prepared
-
-    for name, step in steps.items():
-        if not step.needs_split:
-            table = applied(name)
+    table, changed = _applied({k: step for k, step in steps.items() if not step.needs_split}, source, study)
     targets = named_targets(table, study.target)
-    split = choose_split(_measured_times(table, targets), study.split, table.step_seconds)
-    for name, step in steps.items():
-        if step.needs_split:
-            steps[name] = step.fit(table, split, study.site)
-            table = applied(name)
+    memory = None if forecasts else (study.history or 0) * table.step_seconds
+    splits = choose_folds(
+        _measured_times(table, targets), study.split, table.step_seconds, study.is_network, memory
+    )
+    digest = source.digest()
 
-    framing = FRAMERS[study.task](study, table, targets, split)
-    table = replace(table, notes=(*table.notes, *framing.notes))
-    samples = framing.task.samples(table, study.site)
-    roles = np.where(
-        np.isfinite(samples.y.ravel()), framing.task.roles(samples.target_rows, split), Role.UNUSED
-    ).astype(np.int8)
-    target_rows = samples.target_rows.assign(role=roles)
-    _check_periods(target_rows, targets)
-    complete = target_rows["whole"].to_numpy()
-    problem = Problem(
-        study.task, samples.x, samples.y, *(v.reshape(samples.y.shape) for v in (roles, complete))
-    )
-    return PreparedStudy(
-        study,
-        source.digest(),
-        InputSchema.of(source, study.data, framing.task.needs),
-        Identity.of(source, targets, np.isin(split.roles(source.time), [Role.TRAIN, Role.VALIDATION])),
-        table,
-        steps,
-        changed,
-        split,
-        framing.task,
-        problem,
-        target_rows,
-        spell_out(study, framing.input_sets),
-        framing.findings,
-    )
+    def prepared(split: Split, *needed: Role) -> PreparedStudy:
+        own, fitted, made = table, dict(steps), dict(changed)
+        for name in (name for name, step in steps.items() if step.needs_split):
+            fitted[name] = steps[name].fit(own, split, study.site)
+            own, more = _applied({name: fitted[name]}, own, study)
+            made |= more
+        posed = study.task_kind.fit(study, own, targets, split, list(model_kinds(study).values()))
+        task, own = posed.task, replace(own, notes=(*own.notes, *posed.notes))
+        samples = task.samples(own, study.site)
+        roles = np.where(np.isfinite(samples.y.ravel()), task.roles(samples.target_rows, split), Role.UNUSED)
+        target_rows = samples.target_rows.assign(role=roles.astype(np.int8))
+        _check_periods(target_rows, targets, [Role.TRAIN, Role.VALIDATION, *needed])
+        masks = (target_rows[name].to_numpy().reshape(samples.y.shape) for name in ("role", "whole"))
+        return PreparedStudy(
+            study,
+            source,
+            digest,
+            InputSchema.of(source, study.data, task.needs),
+            Identity.of(source, targets, np.isin(split.of(source), [Role.TRAIN, Role.VALIDATION])),
+            own,
+            fitted,
+            made,
+            split,
+            task,
+            Problem(task.family, samples.x, samples.y, *masks),
+            target_rows,
+            spell_out(study, posed.input_sets),
+            posed.findings,
+        )
+
+    folds, refusals = [], []
+    for split in splits:
+        try:
+            folds.append(prepared(split, Role.TEST))
+        except EmptyPeriod as refusal:  # an outage may take all the months of one turn
+            refusals.append(refusal)
+    if refusals and not (splits[0].months and len(folds) > len(refusals)):
+        raise refusals[0]
+    refit = bool(splits[0].months) if study.registry.refit is None else study.registry.refit
+    until = table.time.max() + pd.Timedelta(seconds=1)
+    return Plan(folds, prepared(folds[-1].split.without_test(until)) if refit else None)
+
+
+class EmptyPeriod(InputError):
+    """A period has too few rows that can be used."""
+
+
+def _applied(steps: dict[str, Step], table: Table, study: Study) -> tuple[Table, dict[str, set[str]]]:
+    changed = {}
+    for name, step in steps.items():
+        before, table = table, step.apply(table, study.site)
+        changed[name] = _changed(before, table)
+    return table, changed
 
 
 def _changed(before: Table, after: Table) -> set[str]:
@@ -107,7 +137,7 @@ def _changed(before: Table, after: Table) -> set[str]:
     }
 
 
-def _measured_times(table: Table, targets: list[str]) -> pd.DatetimeIndex:
+def _measured_times(table: Table, targets: list[str]) -> dict[str, pd.DatetimeIndex]:
     measured = np.isfinite([table.measured(name) for name in targets])
     for name, rows in zip(targets, measured, strict=True):
         if not rows.any():
@@ -116,15 +146,17 @@ def _measured_times(table: Table, targets: list[str]) -> pd.DatetimeIndex:
                 f"{table.name}: every value of the target {name} (column {table.variables[name].column}) is "
                 f"{state}. Only measured values are trained on; choose another file, column or target."
             )
-    return table.time[measured.any(axis=0)]
+    kept = table.frame[measured.any(axis=0)]
+    return {name: pd.DatetimeIndex(times) for name, times in kept.groupby("series", sort=False)["time"]}
 
 
-def _check_periods(target_rows: pd.DataFrame, targets: list[str]) -> None:
+def _check_periods(target_rows: pd.DataFrame, targets: list[str], roles: list[Role]) -> None:
     for target in targets:
-        for role, least in [(Role.TRAIN, MIN_TRAINING_ROWS), (Role.VALIDATION, 1), (Role.TEST, 1)]:
+        for role in roles:
+            least = MIN_TRAINING_ROWS if role == Role.TRAIN else 1
             whole = target_rows["whole"][(target_rows["role"] == role) & (target_rows["variable"] == target)]
             if whole.sum() < least:
-                raise InputError(
+                raise EmptyPeriod(
                     f"The {role.name.lower()} period has {len(whole)} measured values of {target}, and "
                     f"{whole.sum()} of them have all inputs and enough history; at least {least} "
                     "must. Drop the inputs with long gaps, shorten 'history', or move the split.* dates."

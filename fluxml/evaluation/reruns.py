@@ -9,9 +9,12 @@ import pandas as pd
 from pydantic import Field
 
 from fluxml.data.splits import Role
+from fluxml.data.table import Table
+from fluxml.evaluation.core import evaluate
 from fluxml.evaluation.fitting import Fit
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
+from fluxml.evaluation.study import Registration, Study
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.models.base import Curves
@@ -46,6 +49,39 @@ def rerun(
         )
         progress(what, len(done), len(trials))
     return [done[number] for number in range(len(trials))]
+
+
+def at_new_sites(
+    results: Results, label: str, groups: int, executor: Executor, progress: Progress
+) -> pd.DataFrame:
+    """One repeat's predictions for the test rows of series that it has never seen, which are left out in groups."""
+    setup, candidate = results.setup, results.scored[label].fit.candidate
+    dates = setup.split.model_dump(include={"validation_from", "test_from"}) if not setup.split.months else {}
+    keys = {
+        "models": [candidate.model],
+        "params": {candidate.model: candidate.params},
+        "variants": {},
+        "repeats": 1,
+    }
+    keys |= {"inputs": list(candidate.inputs), "input_sets": {}, "registry": Registration(refit=False)}
+    split = setup.study.split.model_copy(update=dates | {"folds": 1})
+    names = setup.source.series
+    jobs = [names[first::groups] for first in range(min(groups, len(names)))]
+    found = []
+    progress("new sites", 0, len(jobs))
+    for _, rows in executor.map(
+        _left_out, (setup.study.model_copy(update=keys | {"split": split}), setup.source), jobs
+    ):
+        found.append(rows)
+        progress("new sites", len(found), len(jobs))
+    tested = results.scored_rows(label)[["time", "series", "variable", "observed"]]
+    return tested.astype({"series": str, "variable": str}).merge(pd.concat(found))
+
+
+def _left_out(shared: tuple[Study, Table], names: list[str]) -> pd.DataFrame:
+    study, table = shared
+    new = table.frame["series"].isin(names).to_numpy()
+    return evaluate(study, table.select(~new)).predictor().predict_table(table.select(new))
 
 
 def leading(results: Results, count: Leading, admit: Callable[[Fit], bool]) -> list[Fit]:

@@ -1,6 +1,7 @@
 """What a study found, as the plain tables that tracking and the report are made from."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,12 +22,43 @@ def pooled(scores: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Results:
-    """`target_rows` are the held-out rows. `winner` overrides the choice by validation loss."""
+    """`target_rows` are the held-out rows. `winner` overrides the choice by validation loss.
+
+    With several `folds`, the rows and scores are those of them all, and `setup` is the last one's.
+    `final` is the chosen model fitted to all rows, if that was done.
+    """
 
     setup: PreparedStudy
     target_rows: pd.DataFrame
     scored: dict[str, Scored]
     winner: str | None = None
+    folds: tuple["Results", ...] = ()
+    final: "Results | None" = None
+
+    @property
+    def last_fold(self) -> "Results":
+        """For what needs the held-out rows of one split."""
+        return replace(self.folds[-1], winner=self.best) if self.folds else self
+
+    @cached_property
+    def untested(self) -> dict[str, str]:
+        """The series that have no scored test row, each with the reason."""
+        tested = set(self.target_rows["series"][scored_mask(self.target_rows, Role.TEST)])
+        rows = self.setup.target_rows.dropna(subset="observed")
+        spans = rows.groupby("series", observed=True)["time"].agg(["min", "max"])
+        trained = set(rows["series"][rows["role"] == Role.TRAIN])
+        held_out = set(self.target_rows["series"][self.target_rows["role"] == Role.TEST])
+
+        def reason(name: str) -> str:
+            if name not in spans.index:
+                return "its target was never measured"
+            if name in held_out:
+                return "each of its test rows lacks an input or its history"
+            period = "test" if name in trained else "training"
+            first, last = spans.loc[name]
+            return f"its record, from {first:%Y-%m-%d} to {last:%Y-%m-%d}, has nothing in the {period} period"
+
+        return {name: reason(name) for name in self.setup.table.series if name not in tested}
 
     @cached_property
     def validation_losses(self) -> pd.Series:
@@ -49,7 +81,7 @@ class Results:
     @property
     def unlike_series(self) -> bool:
         """Whether the series differ in size, so that any model explains their pooled variance."""
-        return self.setup.task.kind == "forecast" and len(self.setup.table.series) > 1
+        return self.setup.task.family == "forecast" and len(self.setup.table.series) > 1
 
     def leader(self, model: str) -> str | None:
         """The label of a model's variant that is best on validation rows."""
@@ -62,13 +94,12 @@ class Results:
         return pd.concat([scored.scores for scored in self.scored.values()], ignore_index=True)
 
     def predictions(self) -> pd.DataFrame:
-        return pd.concat(
-            [scored.test_rows(self.target_rows) for scored in self.scored.values()], ignore_index=True
-        )
+        return pd.concat([scored.test_rows() for scored in self.scored.values()], ignore_index=True)
 
     def scored_rows(self, label: str) -> pd.DataFrame:
         """A candidate's predictions on the test rows that all are compared on."""
-        return self.scored[label].rows(self.target_rows)[scored_mask(self.target_rows, Role.TEST)]
+        rows = self.scored[label].rows()[scored_mask(self.target_rows, Role.TEST)]
+        return rows.sort_values("time", kind="stable") if self.setup.split.months else rows
 
     def compared_with(self, reference: str, labels: list[str] | None = None) -> pd.DataFrame:
         """The test losses of `labels` (default: all) against the reference's, by block bootstrap."""
@@ -89,7 +120,7 @@ class Results:
         return self.compared_with(self.best)
 
     def predictor(self) -> Predictor:
-        setup, best = self.setup, self.scored[self.best]
+        setup, best = (self.final or self).setup, (self.final or self).scored[self.best]
         used = {name for _, member in best.fit.members for name in member.inputs}
         task = setup.task.narrowed(used)
         steps = {
@@ -102,6 +133,7 @@ class Results:
             setup.layout,
             setup.study.site,
             setup.identity,
+            json.loads(setup.source.sites.to_json(orient="index")),
             steps,
             task,
             best.fit.members,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,24 +21,37 @@ SCORE_KEYS = ["model", "repeat", "split", "series", "variable", "lead"]
 
 @dataclass(frozen=True)
 class Scored:
-    """`bounds` holds the interval's lower and upper end for each held-out target row."""
+    """A candidate on the held-out `target_rows`. `terms` has, for each of them, its interval's `lower` and
+    `upper` end and what the scores of the distribution are means of."""
 
     fit: Fit
     intervals: Conformal
-    bounds: np.ndarray
-    pit: np.ndarray
-    scores: pd.DataFrame
+    target_rows: pd.DataFrame
+    terms: pd.DataFrame
 
-    def rows(self, target_rows: pd.DataFrame) -> pd.DataFrame:
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return _score_table(self.target_rows, self.fit, self.terms.drop(columns=["lower", "upper"]))
+
+    def rows(self) -> pd.DataFrame:
         """The held-out rows with this candidate's predictions."""
-        lower, upper = self.bounds
-        return target_rows.assign(
-            model=self.fit.candidate.label, predicted=self.fit.mean, lower=lower, upper=upper
-        )
+        bounds = self.terms[["lower", "upper"]]
+        return self.target_rows.assign(model=self.fit.candidate.label, predicted=self.fit.mean, **bounds)
 
-    def test_rows(self, target_rows: pd.DataFrame) -> pd.DataFrame:
-        columns = [*KEYS[:3], "model", "lead", "observed", "predicted", "lower", "upper", "flag"]
-        return self.rows(target_rows).loc[target_rows["role"] == Role.TEST, columns]
+    def test_rows(self) -> pd.DataFrame:
+        columns = [
+            *KEYS[:3],
+            "model",
+            "lead",
+            "observed",
+            "predicted",
+            "lower",
+            "upper",
+            "flag",
+            "fold",
+            "origin",
+        ]
+        return self.rows()[self.target_rows["role"] == Role.TEST].filter(columns)
 
 
 def ensembles(scores: pd.DataFrame) -> pd.DataFrame:
@@ -70,17 +84,23 @@ def score_fit(task: Task, target_rows: pd.DataFrame, fit: Fit) -> Scored:
     draws = quantiles(intervals, predictions)
     for others, block in cross_folds(target_rows):
         draws[block] = quantiles(calibrate(task, predictions[others]), predictions[block])
-    bounds = draws[:, BOUNDS].T.copy()
-    means = {
-        "coverage": (bounds[0] <= observed) & (observed <= bounds[1]),
-        "width": bounds[1] - bounds[0],
+    lower, upper = draws[:, BOUNDS].T
+    terms = {
+        "lower": lower,
+        "upper": upper,
+        "coverage": (lower <= observed) & (observed <= upper),
+        "width": upper - lower,
         "crps": crps(draws, observed),
         "pit": pit(draws, observed, np.random.default_rng(0)),
     }
+    return Scored(fit, intervals, target_rows, pd.DataFrame(terms))
 
+
+def _score_table(target_rows: pd.DataFrame, fit: Fit, means: pd.DataFrame) -> pd.DataFrame:
+    predicted, observed = fit.mean, target_rows["observed"].to_numpy()
     tables = []
     for keys, rows, group in _groups(target_rows):
-        extra = {name: values[rows] for name, values in means.items()}
+        extra = {name: values.to_numpy()[rows] for name, values in means.items()}
         scored = {ENSEMBLE: grouped_scores(group, observed[rows], predicted[rows], extra)}
         scored |= {
             str(r): grouped_scores(group, observed[rows], p[rows]) for r, p in enumerate(fit.predictions)
@@ -93,9 +113,7 @@ def score_fit(task: Task, target_rows: pd.DataFrame, fit: Fit) -> Scored:
     scores = _with_medians(pd.concat(tables, ignore_index=True), target_rows).assign(
         model=fit.candidate.label
     )
-    return Scored(
-        fit, intervals, bounds, means["pit"], scores[[*SCORE_KEYS, *scores.columns.drop(SCORE_KEYS)]]
-    )
+    return scores[[*SCORE_KEYS, *scores.columns.drop(SCORE_KEYS)]]
 
 
 def is_single(scores: pd.DataFrame) -> pd.Series:

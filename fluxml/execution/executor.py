@@ -4,7 +4,8 @@ import os
 import platform
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -64,10 +65,18 @@ class Executor:
         self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
     ) -> Iterator[tuple[int, Result]]:
         """Yield each job's number and `function(shared, job)` as it finishes, in any order."""
+        with closing(self.outcomes(function, shared, jobs)) as outcomes:
+            for number, result in outcomes:
+                if isinstance(result, Exception):
+                    raise result
+                yield number, result
+
+    def outcomes(
+        self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
+    ) -> Generator[tuple[int, Result | Exception]]:
+        """The same, with the error in place of a failed job's result. A job is read only when it can start."""
         for done in self.stream(partial(_unwatched, function), shared, jobs, len(jobs), lambda *_: True):
-            if done.failure:
-                raise done.failure
-            yield done.number, done.result
+            yield done.number, done.failure or done.result
 
     def stream(self, work: Work, shared: Any, jobs: Iterable[Any], most: int, watch: Watch) -> Iterator[Done]:
         """Yield the end of each `work(shared, job, monitor)`, for at most `most` jobs.

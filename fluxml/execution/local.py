@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from queue import SimpleQueue
 from typing import Any
@@ -22,7 +22,7 @@ _shared: Any = None  # in a helper
 
 
 class LocalExecutor(Executor):
-    """`map` runs jobs side by side, unless they go to a GPU.
+    """`map` and `outcomes` run jobs side by side, unless they go to a GPU.
 
     A `stream` stays in this process: its jobs depend on those before, and so its result would on their timing.
     """
@@ -32,11 +32,11 @@ class LocalExecutor(Executor):
         others = loky.cpu_count() // self.threads - 1 if resolve_device("auto").type == "cpu" else 0
         self._helpers: list[loky.ProcessPoolExecutor | None] = [None] * min(others, MOST_HELPERS)
 
-    def map(
+    def outcomes(
         self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
-    ) -> Iterator[tuple[int, Result]]:
-        waiting, over = deque(enumerate(jobs)), threading.Event()
-        ended: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+    ) -> Generator[tuple[int, Result | Exception]]:
+        waiting, over = deque(range(len(jobs))), threading.Event()
+        ended: SimpleQueue[tuple[int, Any]] = SimpleQueue()
 
         def feed(index: int) -> None:
             if over.wait(0 if self._helpers[index] else HEAD_START) or len(waiting) <= index:
@@ -44,25 +44,27 @@ class LocalExecutor(Executor):
             helper = self._helpers[index] = self._helpers[index] or _new_helper()
             with suppress(Exception):  # a helper that cannot start leaves the work to the others
                 helper.submit(_hold, shared, function).result()
-                while not over.is_set():
-                    number, job = waiting.popleft()
-                    running = helper.submit(_run, function, job, self.threads)
-                    failure = running.exception()
-                    ended.put((number, None if failure else running.result(), failure))
+                while not over.is_set() and (number := _next(waiting)) is not None:
+                    try:
+                        ended.put(
+                            (number, helper.submit(_run, function, jobs[number], self.threads).result())
+                        )
+                    except Exception as failure:
+                        ended.put((number, failure))
+                        if isinstance(failure, loky.BrokenProcessPool):
+                            return
 
         for index in range(len(self._helpers)):
             threading.Thread(target=feed, args=[index], daemon=True).start()
         left = len(jobs)
         try:
             while left:
-                if ended.empty() and (own := _next(waiting)):
-                    with thread_limit(self.threads):
-                        ended.put((own[0], function(shared, own[1]), None))
-                number, result, failure = ended.get()
-                if isinstance(failure, loky.BrokenProcessPool):  # the helper died, perhaps for want of memory
-                    waiting.append((number, jobs[number]))
-                elif failure:
-                    raise failure
+                if ended.empty() and (own := _next(waiting)) is not None:
+                    ((_, result),) = super().outcomes(function, shared, [jobs[own]])
+                    ended.put((own, result))
+                number, result = ended.get()
+                if isinstance(result, loky.BrokenProcessPool):  # the helper died, perhaps for want of memory
+                    waiting.append(number)
                 else:
                     left -= 1
                     yield number, result
@@ -82,7 +84,7 @@ def or_local(executor: Executor | None) -> AbstractContextManager[Executor]:
     return nullcontext(executor) if executor else closing(LocalExecutor())
 
 
-def _next(waiting: deque[tuple[int, Any]]) -> tuple[int, Any] | None:
+def _next(waiting: deque[int]) -> int | None:
     with suppress(IndexError):
         return waiting.popleft()
     return None

@@ -23,7 +23,13 @@ class InputSchema(Settings):
 
     @classmethod
     def of(cls, table: Table, options: DataOptions, needs: Sequence[str]) -> "InputSchema":
-        of_those_files: dict[str, object] = {"files": [], "columns": {}, "units": {}, "encoding": None}
+        of_those_files: dict[str, object] = {
+            "files": [],
+            "sites": None,
+            "columns": {},
+            "units": {},
+            "encoding": None,
+        }
         return cls(
             options=options.model_copy(update=of_those_files | {"series": table.conventions.series}),
             variables={name: v for name, v in table.variables.items() if name in needs or not v.auxiliary},

@@ -17,7 +17,18 @@ from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.raw_table import RawTable
 
 BY_FILE = "file"
-_STATION = ["station", "station_id", "site", "site_id", "site_no", "station_name", "站点", "台站", "站名"]
+_STATION = [
+    "station",
+    "station_id",
+    "site",
+    "site_id",
+    "site_no",
+    "station_name",
+    "站点",
+    "台站",
+    "站名",
+    "series",
+]
 _MONTH = re.compile(r"(?i)..-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _COMMONPLACE = re.compile(r"(?i)|data|input|table|export|readings|flux(es)?|weather|station|tower")
 _MAX_TEXT_COLUMNS = 8

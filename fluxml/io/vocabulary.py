@@ -16,15 +16,16 @@ class Quantity:
     usual: float | None = None  # the size that few values exceed, where that is well inside `possible`
     floor: float | None = None  # a record that never exceeds it is in another unit
     mistaken: tuple[str, ...] = ()  # units that the values can betray
+    daily: tuple[float, float] = (-float("inf"), float("inf"))  # what a day's mean or extreme can be
     assumed: bool = True  # False: a column that states no unit keeps its values and gets none
 
 
 def _air(aliases: str) -> Quantity:
-    return Quantity("°C", aliases, (-90, 70), usual=57, mistaken=("K",))
+    return Quantity("°C", aliases, (-90, 70), usual=57, mistaken=("K",), daily=(-90, 60))
 
 
 def _humidity(aliases: str) -> Quantity:
-    return Quantity("%", aliases, (-5, 130), floor=1.3, mistaken=("fraction",))
+    return Quantity("%", aliases, (-5, 130), floor=1.3, mistaken=("fraction",), daily=(0, 105))
 
 
 def _energy(aliases: str, low: float = -1500, high: float = 2500) -> Quantity:
@@ -83,7 +84,10 @@ QUANTITIES = {
     ),
     "USTAR": Quantity(SPEED, "u* u_star friction_velocity 摩擦风速", (-1, 20)),
     "WS": Quantity(
-        SPEED, "wind_speed windspeed wind wspd u2 ws_ms 冠层上方风速 近地面风速 风速 平均风速", (-1, 120)
+        SPEED,
+        "wind_speed windspeed wind wspd u2 ws_ms 冠层上方风速 近地面风速 风速 平均风速",
+        (-1, 120),
+        daily=(0, 40),
     ),
     "WD": Quantity("°", "wind_dir wind_direction winddir wdir 风向", (-180, 361)),
     "CO2": Quantity("µmol mol⁻¹", "co2_ppm co2_concentration co2_conc co2浓度 二氧化碳浓度", (0, 1e6)),

@@ -80,6 +80,11 @@ class Model(_Estimator):
         """The settings that repeat what was chosen on validation rows, for a fit without them."""
         return {}
 
+    @classmethod
+    def stacks_with(cls, params: Mapping[str, Any]) -> bool:
+        """Whether its repeats train together under these settings."""
+        return cls.stacks
+
     def view(self, samples: Windows) -> Any:
         """The form of X that this model takes, made from a study's samples."""
         return samples.summary() if self.uses_history else samples.current()

@@ -13,7 +13,7 @@ from fluxml.models.base import Count, Examples
 from fluxml.models.neural import Neural
 from fluxml.models.nn.trainer import Batch
 
-INFERENCE_STEPS = 8192
+INFERENCE_STEPS, FEWEST_CHUNKS = 8192, 64
 
 
 class Sequential(Neural):
@@ -38,6 +38,11 @@ class Sequential(Neural):
     @property
     def inference_chunk(self) -> int:
         return 1024
+
+    @property
+    def anchored(self) -> bool:
+        """Whether an output depends on where its chunk begins, which must then be a fixed date."""
+        return False
 
     @property
     def longest_chunk(self) -> int:
@@ -70,15 +75,16 @@ class Sequential(Neural):
         flags = np.isnan(values[:, : self.gap_flags * len(x.names)])
         return replace(x, values=np.hstack([np.nan_to_num(values), flags], dtype=np.float32))
 
-    def _reader(self, x: Windows, ends: np.ndarray, length: int, size: int) -> Iterator[Tensor]:
+    def _reader(
+        self, x: Windows, ends: np.ndarray, positions: np.ndarray, length: int, size: int
+    ) -> Iterator[Tensor]:
         """The inputs of the chunks that end at `ends`, `size` of its last axis at a time."""
         values = self.tensor(x.values)
         back = torch.arange(self.span(length) - 1, -1, -1, device=values.device)
-        limits = torch.tensor(np.stack([ends, x.position[ends]], axis=-1), device=values.device)
+        limits = torch.tensor(np.stack([ends, positions], axis=-1), device=values.device)
         for piece in limits.split(size, dim=-2):
-            yield nn.functional.embedding(
-                torch.where(back <= piece[..., 1:], piece[..., :1] - back, len(values) - 1), values
-            )
+            rows = torch.where(back <= piece[..., 1:], piece[..., :1] - back, len(values) - 1)
+            yield nn.functional.embedding(rows.clamp_(max=len(values) - 1), values)
 
     def batches(self, examples: Examples, rngs: Sequence[np.random.Generator]) -> Iterator[Batch]:
         rows = self.rows_a_batch(len(examples.y))
@@ -88,7 +94,9 @@ class Sequential(Neural):
             np.stack, zip(*(self._shuffled(examples.x, length, rng) for rng in rngs), strict=True)
         )
         targets = self.tensor(np.append(examples.y, np.nan)[samples]).split(size, dim=1)
-        for index, inputs in enumerate(self._reader(examples.x, ends, length, size)):
+        for index, inputs in enumerate(
+            self._reader(examples.x, ends, examples.x.position[ends], length, size)
+        ):
             yield index / len(targets), inputs, targets[index]
 
     def _shuffled(self, x: Windows, length: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -100,8 +108,14 @@ class Sequential(Neural):
         return ends[order], samples[order]
 
     def outputs(self, network: nn.Module, x: Windows, length: int | None = None) -> Tensor:
-        length = min(length or self.inference_chunk, len(x))
-        ends, samples = x.chunks(length)
-        size = max(1, INFERENCE_STEPS // self.span(length))
-        steps = torch.cat([network(inputs)[:, -length:] for inputs in self._reader(x, ends, length, size)])
+        length = length or self.inference_chunk
+        if self.anchored:
+            ends, samples, positions = x.anchored_chunks(length)
+        else:
+            ends, samples = x.chunks(length := min(length, len(x)))
+            positions = x.position[ends]
+        size = max(FEWEST_CHUNKS if self.anchored else 1, INFERENCE_STEPS // self.span(length))
+        steps = torch.cat(
+            [network(inputs)[:, -length:] for inputs in self._reader(x, ends, positions, length, size)]
+        )
         return steps[torch.tensor(samples >= 0, device=steps.device)]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fluxml.errors import InputError
+from fluxml.physics.sun import NIGHT_RADIATION, is_light
 
-NIGHT_RADIATION = 10  # W m-2
 MAX_THRESHOLD = 2.0  # m s-1; anything higher is a slip
 CLASSES, BINS = 7, 20
 MIN_SEASON, MIN_YEAR = 700, 3000
@@ -78,7 +78,7 @@ class Nights:
 
 def too_calm(ustar: np.ndarray, radiation: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
     """The rows that the filter removes: those not known to be either light or well mixed."""
-    return ~(radiation >= NIGHT_RADIATION) & ~(ustar >= threshold)
+    return ~is_light(radiation) & ~(ustar >= threshold)
 
 
 def year_threshold(seasons: list[np.ndarray]) -> float:

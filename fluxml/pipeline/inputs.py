@@ -7,9 +7,9 @@ from fluxml.analysis.importance import permutation_importance
 from fluxml.data.splits import Role
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.evaluation.study import Selection
 from fluxml.io.variables import relatives
-from fluxml.models.estimate.forest import Forest
+from fluxml.io.vocabulary import COORDINATES
+from fluxml.pipeline.options import Selection, TaskOptions
 
 MIN_COVERAGE = 0.7  # of the rows with a measured target, in training and in validation
 COPY_CORRELATION = 0.995
@@ -50,6 +50,10 @@ def rank_inputs(
     table: Table, names: list[str], targets: list[str], roles: np.ndarray, seed: int
 ) -> pd.DataFrame:
     """Permutation importance on validation rows, of a forest grown on training rows; best first."""
+    from fluxml.models.estimate.forest import (
+        Forest,  # with torch and LightGBM, which a study file does not need
+    )
+
     rng = np.random.default_rng(seed)
     x, falls = table.matrix(names), []
     for target in targets:
@@ -101,3 +105,68 @@ def eligible_inputs(
             f"{table.name} has no variable to select as an input. {' '.join(notes)} List 'inputs' by name."
         )
     return eligible, notes
+
+
+def estimating_inputs(
+    options: TaskOptions, table: Table, targets: list[str], roles: np.ndarray
+) -> tuple[dict[str, list[str]], list[str], dict[str, pd.DataFrame]]:
+    """An estimate's input sets, notes on what was left out, and the ranking if they were selected."""
+    notes: list[str] = []
+    findings, asked = {}, options.input_sets
+    if not asked and isinstance(options.inputs, Selection):
+        eligible, notes = eligible_inputs(table, options.inputs, targets, roles)
+        findings["importance"] = rank_inputs(table, eligible, targets, roles, options.seed)
+        asked = {"": list(findings["importance"]["input"][: options.inputs.select])}
+    elif not asked and isinstance(options.inputs, list):
+        asked = {"": options.inputs}
+    train, sets = (roles == Role.TRAIN) & np.isfinite(table.measured(targets[0])), {}
+    for name, listed in asked.items():
+        found = named_inputs(table, [*listed, *options.extra_inputs], targets)
+        reasons = {variable: uninformative(table.values(variable)[train]) for variable in found}
+        for variable in (variable for variable in found if reasons[variable] == "never measured"):
+            raise InputError(
+                f"The input '{variable}' is never measured together with {targets[0]} in the training "
+                "period. Remove it from 'inputs', or move the split."
+            )
+        sets[name] = _informative(reasons, notes)
+        if not sets[name]:
+            raise InputError(
+                "No input varies in the training period. List at least one that does under 'inputs'."
+            )
+    return sets, notes, findings
+
+
+def forecasting_inputs(
+    options: TaskOptions, table: Table, targets: list[str], train: np.ndarray
+) -> tuple[dict[str, list[str]], list[str], list[str]]:
+    """A forecast's input sets, notes on what was left out, and the inputs that are known ahead.
+
+    Any other input is in the past, and cannot give the target away: the first ones are taken as they come.
+    """
+    future = list(dict.fromkeys(map(table.find, options.future_inputs)))
+    for name in set(future) & set(targets):
+        raise InputError(
+            f"{name} cannot be both a target and known ahead. Take it out of 'target' or 'future_inputs'."
+        )
+    named_inputs(table, future, targets, "future_inputs")
+    listed = options.inputs
+    if isinstance(listed, Selection):
+        left_out = {*COORDINATES, *map(table.find, listed.exclude)}
+        names = listed.among or [name for name, variable in table.variables.items() if not variable.auxiliary]
+        listed = [name for name in names if name not in left_out][: listed.select]
+    sets, notes = {}, list[str]()
+    for set_name, asked in (options.input_sets or {"": listed}).items():
+        found = dict.fromkeys(map(table.find, [*asked, *options.extra_inputs, *future]))
+        sets[set_name] = _informative(
+            {v: uninformative(table.measured(v)[train]) for v in found if v not in targets}, notes
+        )
+    return sets, notes, future
+
+
+def _informative(reasons: dict[str, str | None], notes: list[str]) -> list[str]:
+    notes += [
+        f"The input {v} is {why} in the training period and was left out."
+        for v, why in reasons.items()
+        if why
+    ]
+    return [name for name, why in reasons.items() if not why]

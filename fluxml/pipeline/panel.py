@@ -44,6 +44,17 @@ def side_by_side(
     return cube
 
 
+def period_frame(table: Table, name: str, rows: np.ndarray) -> pd.DataFrame:
+    """A variable's measured values in some rows, as time × series, over the span of those rows."""
+    time = time_axis(table)
+    values = side_by_side(
+        table, lambda _: np.where(rows, table.measured(name), np.nan), [name], time, table.series
+    )
+    return pd.DataFrame(values[..., 0], time, table.series).loc[
+        table.time[rows].min() : table.time[rows].max()
+    ]
+
+
 def kinds_of(series: list[str]) -> tuple[int, list[str]]:
     """What sorts the series into a few kinds, such as crops: a part of their names, and its values."""
     parts = pd.DataFrame([name.split("/") for name in series])

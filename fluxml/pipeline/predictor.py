@@ -39,6 +39,7 @@ class Predictor:
     layout: InputSchema
     site: Site
     identity: Identity | None  # where `site` holds; None: everywhere
+    sites: dict[str, dict[str, Any]]  # the site table that it was trained with, by series
     steps: dict[str, Step]
     task: Task
     members: list[tuple[float, Ensemble]]
@@ -75,6 +76,7 @@ class Predictor:
         )
 
     def predict_table(self, table: Table) -> pd.DataFrame:
+        table = replace(table, sites=table.sites.combine_first(pd.DataFrame.from_dict(self.sites, "index")))
         with thread_limit(1):
             return self._predicted(table, self.site_of(table))
 
@@ -83,23 +85,24 @@ class Predictor:
             table = step.apply(table, site)
         for name in self.task.needs:
             table.find(name)
-        samples = self.task.samples(table, site)
-        wanted = self.task.wanted(table, samples)
-        numbers = np.arange(samples.y.size).reshape(len(samples.y), -1)[wanted]
-        target_rows = samples.target_rows.iloc[numbers.ravel()]
-        x = samples.x[wanted]
-        predicted = np.sum(
-            [
-                weight * self.task.decode(target_rows, member.predict(x)).mean(axis=0)
-                for weight, member in self.members
-            ],
-            axis=0,
-        )
-        spread = self.members[0][1].spread(x) if self.own_spread else None
-        rows = with_prediction(target_rows, predicted, spread).dropna(subset="predicted")
+        each = [self._rows(task, table, site) for task in self.task.stand_ins(table)]
+        means = {name: np.mean([rows[name] for rows in each], axis=0) for name in ("predicted", "scale")}
+        rows = each[0].assign(**means).dropna(subset="predicted")
         lower, upper = quantiles(self.intervals, rows)[:, BOUNDS].T
         result = rows.assign(model=self.label, lower=lower, upper=upper)[COLUMNS]
         return result.astype(dict.fromkeys(["series", "variable", "flag"], str)).reset_index(drop=True)
+
+    def _rows(self, task: Task, table: Table, site: Site) -> pd.DataFrame:
+        samples = task.samples(table, site)
+        wanted = task.wanted(table, samples)
+        numbers = np.arange(samples.y.size).reshape(len(samples.y), -1)[wanted]
+        target_rows, x = samples.target_rows.iloc[numbers.ravel()], samples.x[wanted]
+        parts = [
+            weight * task.decode(target_rows, member.predict(x)).mean(axis=0)
+            for weight, member in self.members
+        ]
+        spread = self.members[0][1].spread(x) if self.own_spread else None
+        return with_prediction(target_rows, np.sum(parts, axis=0), spread)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -119,6 +122,7 @@ class Predictor:
             "layout": self.layout.model_dump(mode="json"),
             "site": self.site.model_dump(mode="json"),
             "identity": self.identity and self.identity.model_dump(mode="json"),
+            "sites": self.sites,
             "steps": {name: step.model_dump(mode="json") for name, step in self.steps.items()},
             "kind": self.task.kind,
             "task": self.task.model_dump(mode="json"),
@@ -140,7 +144,7 @@ class Predictor:
             manifest = _from_version_1(manifest)
 
         def member(entry: dict[str, Any]) -> Ensemble:
-            kind = registry(manifest["kind"])[entry["model"]]
+            kind = registry(TASKS[manifest["kind"]].family)[entry["model"]]
             repeats = [[load_model(kind, folder / name) for name in names] for names in entry["files"]]
             return Ensemble(entry["model"], tuple(entry["inputs"]), repeats)
 
@@ -149,6 +153,7 @@ class Predictor:
             InputSchema(**manifest["layout"]),
             Site(**manifest["site"]),
             manifest["identity"] and Identity(**manifest["identity"]),
+            manifest["sites"],
             {name: STEPS[name](**fields) for name, fields in manifest["steps"].items()},
             TASKS[manifest["kind"]](**manifest["task"]),
             [(entry["weight"], member(entry)) for entry in manifest["members"]],
@@ -161,4 +166,4 @@ def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:
     """Such a model knows neither its site nor its ranges, and one key served both kinds of flag."""
     options = manifest["layout"]["options"]
     options["max_fill_flag"] = options["max_flag"] or 0
-    return manifest | {"identity": None}
+    return manifest | {"identity": None, "sites": {}}

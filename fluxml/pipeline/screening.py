@@ -90,6 +90,7 @@ class Checks:
     silent: np.ndarray  # a sensor that used to report has been missing or suspect for some steps
     excess: np.ndarray
     span: np.ndarray  # of the values seen; NaN for an unknown series
+    active: bool  # False for a model that has no screens
 
     @classmethod
     def of(
@@ -109,7 +110,7 @@ class Checks:
                 span[:, index] = high - low
                 low, high = (0 * low, GROWTH * high) if growing[index] else (low, high)
                 beyond[..., index] = excess(values.to_numpy(), low, high)
-        return cls(suspect, silent, beyond, np.where(span > 0, span, np.nan))
+        return cls(suspect, silent, beyond, np.where(span > 0, span, np.nan), any(screens))
 
     def recent_excess(self, steps: int) -> np.ndarray:
         """The largest excess within the last `steps`."""

@@ -1,15 +1,20 @@
 """What the runner needs from a task: samples for the models, and what each output means."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from fluxml.data.options import Site
 from fluxml.data.splits import Split
-from fluxml.data.table import Table
+from fluxml.data.table import DAY, Table
+from fluxml.pipeline.options import TaskOptions
 from fluxml.settings import Settings
+
+if TYPE_CHECKING:
+    from fluxml.models.base import Model
 
 KEYS = ["time", "series", "variable", "lead"]
 FLAGS = ["complete", "suspect_input", "missing_inputs", "out_of_range", "short_history"]
@@ -45,7 +50,9 @@ class Samples:
 class Task(Settings):
     """Everything about turning a table into samples, fixed on training rows and saved with the model."""
 
-    kind: ClassVar[str]
+    kind: ClassVar[str]  # its name in a study file
+    family: ClassVar[str]  # `estimate` or `forecast`: whose models take its samples
+    defaults: ClassVar[dict[str, Any]] = {}  # for the keys of a study
     interval_bins: ClassVar[int] = 1
     skewed_errors: ClassVar[bool] = False
 
@@ -53,6 +60,18 @@ class Task(Settings):
     inputs: list[str]
     history: int
     cycles: list[Cycle]  # those whose phase the models are told
+
+    @classmethod
+    def fit(
+        cls,
+        options: TaskOptions,
+        table: Table,
+        targets: list[str],
+        split: Split,
+        models: "Sequence[type[Model]]",
+    ) -> "FittedTask":
+        """Choose the inputs, the history and the scales for these models, without reading a test row."""
+        raise NotImplementedError
 
     @property
     def needs(self) -> list[str]:
@@ -63,12 +82,16 @@ class Task(Settings):
         """The task of a model that reads only the inputs `used`."""
         return self.model_copy(update={"inputs": [name for name in self.inputs if name in used]})
 
+    def stand_ins(self, table: Table) -> list[Self]:
+        """The tasks whose predictions are averaged for a table: several, if it has series that are new."""
+        return [self]
+
     def samples(self, table: Table, site: Site) -> Samples:
         raise NotImplementedError
 
     def roles(self, target_rows: pd.DataFrame, split: Split) -> np.ndarray:
         """The period that each target row belongs to."""
-        return split.roles(target_rows["time"])
+        return split.roles(target_rows["time"], target_rows["series"])
 
     def decode(self, target_rows: pd.DataFrame, output: np.ndarray) -> np.ndarray:
         """The models' output for `target_rows`, in the user's units."""
@@ -77,6 +100,27 @@ class Task(Settings):
     def wanted(self, table: Table, samples: Samples) -> np.ndarray:
         """The samples that a prediction from this table consists of, in the order of its rows."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class FittedTask:
+    """`input_sets` has the single key "" for one list of inputs. `findings` is what is worth reporting, by name."""
+
+    task: Task
+    input_sets: dict[str, list[str]]
+    notes: list[str]
+    findings: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+def seen_cycles(table: Table, rows: np.ndarray) -> list[Cycle]:
+    """A cycle that these rows have not shown whole could only be extrapolated, so it is left out."""
+    times = table.time[rows]
+    cycles: list[Cycle] = []
+    if table.step_seconds < DAY and np.ptp(times) >= pd.Timedelta(days=1):
+        cycles.append("day")
+    if times.month.nunique() == 12:
+        cycles.append("year")
+    return cycles
 
 
 def flag_codes(

@@ -1,6 +1,7 @@
 """A report's content, and writing it as one self-contained page with its figures and tables beside it."""
 
 import base64
+import html
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,6 +64,12 @@ def show(value: Any) -> str:
 def show_spread(means: pd.DataFrame, deviations: pd.DataFrame) -> pd.DataFrame:
     """Cells such as "2.58 ± 0.03", or the mean alone where there is no deviation."""
     return means.map(show) + (" ± " + deviations.map(show)).replace(" ± –", "")
+
+
+def html_view(sentences: list[str], table: pd.DataFrame) -> str:
+    """A verdict and its table, for a notebook."""
+    paragraphs = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in sentences)
+    return paragraphs + table.astype(object).map(show).to_html(index=False, border=0)
 
 
 def write_report(folder: Path, title: str, verdict: Sequence[str], sections: Sequence[Section]) -> None:

@@ -17,7 +17,7 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8
 BLUE, RED, GREEN = COLOURS[:3]
 INK, GREY = "#222222", "#9A9A9A"
 WIDTH = 7.2  # inches: two columns of a journal page
-DPI = 220
+DPI, SCREEN_DPI = 220, 120
 _FALLBACK_FONTS = [
     "Noto Sans CJK JP",
     "Noto Sans CJK SC",
@@ -46,22 +46,35 @@ def _style() -> dict[Any, Any]:
     }
 
 
+class _Displayable(Figure):
+    """A notebook shows it without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        return render(lambda: self, dpi=SCREEN_DPI)
+
+
 def panels(
     count: int = 1, columns: int = 1, height: float = 2.4, **options: Any
 ) -> tuple[Figure, list[Axes]]:
     """A page-wide figure with `count` panels, each `height` inches high."""
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(WIDTH, height * rows))
+    figure = _Displayable(figsize=(WIDTH, height * rows))
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
 
 
-def render(draw: Callable[..., Figure], *arguments: Any) -> bytes:
-    """Call a drawing function in the house style, and return its figure as a PNG."""
+def styled(draw: Callable[..., Figure], *arguments: Any) -> Figure:
+    """Call a drawing function in the house style."""
+    with matplotlib.rc_context(_style()):
+        return draw(*arguments)
+
+
+def render(draw: Callable[..., Figure], *arguments: Any, dpi: int = DPI) -> bytes:
+    """The same, as a PNG."""
     with matplotlib.rc_context(_style()):
         png = io.BytesIO()
-        draw(*arguments).savefig(png, format="png", dpi=DPI)
+        draw(*arguments).savefig(png, format="png", dpi=dpi)
     return png.getvalue()

@@ -1,5 +1,7 @@
 """The base of analyses, which a study lists under `analyses`."""
 
+from typing import ClassVar
+
 from fluxml.errors import InputError
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
@@ -12,6 +14,9 @@ from fluxml.settings import Settings
 class Analysis(Settings):
     """Adds sections to the report once the models are fitted. Its fields are its keys."""
 
+    # With several folds, it gets the rows of them all. Otherwise it gets the last fold, which it can fit again.
+    pools_folds: ClassVar[bool] = False
+
     def check(self, setup: PreparedStudy) -> None:
         """Raise an InputError, before any training, if the analysis cannot be made."""
 
@@ -19,7 +24,7 @@ class Analysis(Settings):
         raise NotImplementedError
 
     def require_task(self, setup: PreparedStudy, task: str) -> None:
-        if setup.study.task != task:
+        if setup.task.family != task:
             name = type(self).__module__.rpartition(".")[2]
             raise InputError(
                 f"The analysis '{name}' needs the task '{task}'. Add --set analyses.{name}=false."

@@ -1,6 +1,6 @@
 """From a study's name or file, with its preset and the user's overrides, to checked settings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from fluxml.analysis.scores import LABELS
 from fluxml.errors import InputError, suggest
 from fluxml.evaluation.study import Study
 from fluxml.resources import bundled
+from fluxml.settings import nested
 
 # A mapping under these keys is one value: an override replaces it, where others are merged into.
 _WHOLE = {"input_sets", "layout"}
@@ -30,33 +31,21 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """Turn `dotted.key=YAML value` texts into overrides."""
-    overrides = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"--set takes KEY=VALUE, such as repeats=5, not '{assignment}'.")
-        try:
-            overrides[key.strip()] = yaml.safe_load(text)
-        except (ValueError, yaml.YAMLError) as failure:
-            raise InputError(f"The value in --set {assignment} is not valid YAML: {failure}") from None
-    return overrides
-
-
-def load_study(study: str | Path, overrides: Mapping[str, Any] | None = None) -> Study:
-    """`overrides` has dotted keys. They win over the preset, which wins over the file."""
-    path = built_in_studies().get(str(study), Path(study))
-    if not path.is_file():
+def load_study(study: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Study:
+    """From a built-in name, a file or its keys. The dotted `overrides` win over the preset, and it over the file."""
+    path = Path("study") if isinstance(study, Mapping) else built_in_studies().get(str(study), Path(study))
+    if not (isinstance(study, Mapping) or path.is_file()):
         raise InputError(
             f"'{study}' is neither a study file nor a built-in study. {suggest(str(study), built_in_studies())}"
         )
-    values = {"name": path.stem} | read_yaml(path)
+    values = {"name": path.stem} | (nested(study) if isinstance(study, Mapping) else read_yaml(path))
     base = Study.parse({"target": "?"} | values)
-    files = [
-        file if "://" in file else str(path.parent / Path(file).expanduser()) for file in base.data.files
-    ]
-    values = _merged(values, {"data": {"files": files}})
+
+    def beside(file: str) -> str:
+        return file if "://" in file else str(path.parent / Path(file).expanduser())
+
+    sites = {"sites": beside(base.data.sites)} if isinstance(base.data.sites, str) else {}
+    values = _merged(values, {"data": {"files": list(map(beside, base.data.files)), **sites}})
 
     overrides = dict(overrides or {})
     preset = overrides.get("preset", base.preset)
@@ -69,7 +58,11 @@ def load_study(study: str | Path, overrides: Mapping[str, Any] | None = None) ->
     for key, value in overrides.items():
         *parents, last = key.split(".")
         block = reduce(_child, parents, values)
-        block[last] = value if last in _WHOLE or value == {} else _merged(block.get(last), value)
+        block[last] = (
+            value
+            if last in _WHOLE or not (isinstance(value, dict) and value)
+            else _merged(block.get(last), value)
+        )
     checked = Study.parse(values)
     for score in checked.scores:
         if score not in LABELS:

@@ -24,6 +24,7 @@ class Output:
 
     folder: ResultFolder
     run: Run
+    home: Path | None = None  # where the folder's files will end up, if they are written elsewhere first
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -42,12 +43,12 @@ def open_output(
     inputs: Iterable[Path],
     experiment: str,
     name: str,
-    tags: Mapping[str, str] | None = None,
+    parts: Iterable[str] = (),
 ) -> Iterator[Output]:
     """A run that could not write to its own folder fails, though its results are kept."""
     with (
-        result_folder(out, safe_key(label), inputs) as folder,
-        parent_run(experiment, name, tags) as run,
+        result_folder(out, safe_key(label), inputs, parts) as folder,
+        parent_run(experiment, name) as run,
         thread_limit(1),
     ):
         yield Output(folder, run)

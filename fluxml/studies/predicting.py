@@ -9,11 +9,9 @@ import pandas as pd
 from fluxml.errors import InputError
 from fluxml.folders import refuse_overwriting
 from fluxml.io.export import write_csv
-from fluxml.io.files import expand
-from fluxml.io.read import read_table
 from fluxml.settings import nested
 from fluxml.store.address import is_store
-from fluxml.store.source import read_store
+from fluxml.studies.sources import open_source
 from fluxml.tracking.model_folder import load_predictor
 
 
@@ -27,10 +25,10 @@ def predict(
     if out and is_store(out):
         raise InputError(f"--out {out} would overwrite a database. Choose another name.")
     predictor = load_predictor(model_uri).with_keys(nested(keys or {}))
-    stored = any(map(is_store, files))
-    if out and not stored:
-        refuse_overwriting(expand(files), [out], out)
-    predictions = predictor.predict_table((read_store if stored else read_table)(files, predictor.layout))
+    table = open_source(files, predictor.layout)
+    if out:
+        refuse_overwriting(table.files, [out], out)
+    predictions = predictor.predict_table(table)
     if out:
         try:
             write_csv(predictions, out)

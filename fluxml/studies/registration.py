@@ -4,14 +4,16 @@ from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.tracking.runs import Registration, check_name
 
 
-def registration(setup: PreparedStudy, key: str = "") -> Registration:
+def registration(setup: PreparedStudy, key: str = "", each: bool = False) -> Registration:
     """Models share a name, and so a champion, only if they predict the same thing at the same site.
 
-    Where another site has the usual name, the folder of the data is put into it.
+    Where another site has the usual name, the folder of the data is put into it. With a model for `each`
+    site, the site's name is added to one that the user has given.
     """
     study, site, table = setup.study, setup.study.site, setup.table
     if study.registry.name:
-        return Registration([study.registry.name], True, study.registry.champion, key)
+        name = f"{study.registry.name}-{table.name}" if each else study.registry.name
+        return Registration([name], True, study.registry.champion, key)
     targets = [name for name in setup.task.targets if name.casefold() != study.name.casefold()]
     place = (
         [f"{site.latitude:.3f}N{site.longitude:.3f}E"] if None not in (site.latitude, site.longitude) else []

@@ -1,7 +1,5 @@
 """What a study and each of its models log to MLflow."""
 
-import pandas as pd
-
 from fluxml.data.splits import Role
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import pooled
@@ -12,16 +10,20 @@ from fluxml.tracking.runs import Run
 def log_study(run: Run, setup: PreparedStudy) -> None:
     """Settings go under prefixes, as `mlflow run` has logged its own parameters as they were typed."""
     study = setup.study.model_dump(mode="json", exclude={"presets"}, exclude_none=True)
-    resolved = {"inputs": setup.task.inputs, "history": setup.task.history, "split": setup.split.model_dump()}
+    resolved = {
+        "inputs": setup.task.inputs,
+        "history": setup.task.history,
+        "split": setup.split.model_dump(exclude_defaults=True, exclude={"own"}),
+    }
     run.log({"study": study, "resolved": resolved}, tags={"fluxml.simulated": str(setup.table.simulated)})
     run.log_data(setup.table.name, setup.digest)
 
 
-def metrics_of(setup: PreparedStudy, target_rows: pd.DataFrame, scored: Scored) -> dict[str, float]:
+def metrics_of(setup: PreparedStudy, scored: Scored) -> dict[str, float]:
     """Scores over all series, as `<split>_<score>`; with several targets or leads, those are appended."""
     objective, names = setup.study.objective, [*setup.study.scores, "coverage", "width"]
     metrics = {
-        f"{role.name.lower()}_objective": pooled_loss(target_rows, scored.fit.mean, objective, role)
+        f"{role.name.lower()}_objective": pooled_loss(scored.target_rows, scored.fit.mean, objective, role)
         for role in (Role.VALIDATION, Role.TEST)
     }
     for (split, variable, lead), rows in pooled(scored.scores).groupby(["split", "variable", "lead"]):
@@ -37,7 +39,7 @@ def metrics_of(setup: PreparedStudy, target_rows: pd.DataFrame, scored: Scored) 
     return metrics
 
 
-def log_candidate(parent: Run, setup: PreparedStudy, target_rows: pd.DataFrame, scored: Scored) -> None:
+def log_candidate(parent: Run, setup: PreparedStudy, scored: Scored) -> None:
     fit, candidate = scored.fit, scored.fit.candidate
     params = candidate.kind(**candidate.params).get_params(deep=False)
     params |= {"model": candidate.model, "inputs": list(candidate.inputs), "repeats": len(fit.predictions)}
@@ -52,5 +54,5 @@ def log_candidate(parent: Run, setup: PreparedStudy, target_rows: pd.DataFrame, 
         "fluxml.device": ",".join(sorted({device for _, device in fit.places})),
     }
     with parent.child(candidate.label, fit.seconds, tags) as child:
-        child.log(params, metrics_of(setup, target_rows, scored) | {"seconds": fit.seconds}, curves)
+        child.log(params, metrics_of(setup, scored) | {"seconds": fit.seconds}, curves)
         child.log_data(setup.table.name, setup.digest)

@@ -12,7 +12,7 @@ import yaml
 
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.evaluation.preparation import PreparedStudy, prepare_study
+from fluxml.evaluation.preparation import PreparedStudy, plan_study
 from fluxml.evaluation.study import FORMAT_VERSION, Study
 from fluxml.folders import refuse_overwriting
 from fluxml.io.variables import relatives
@@ -51,7 +51,7 @@ def write_study(
     table = preview(files, overrides)
     refuse_overwriting([*table.files, *files], [out], out)
     values = _first_guess(table, nested(overrides))
-    setup = prepare_study(Study.parse(values), table)
+    setup = plan_study(Study.parse(values), table).folds[-1]
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_text(_text(values, setup), encoding="utf-8")
@@ -111,7 +111,7 @@ def _text(values: dict[str, Any], setup: PreparedStudy) -> str:
     for name in dict.fromkeys([*(name for name in _COMMENTS if name in values), *values]):
         block = values[name] if name != "data" else {"files": None} | values[name]
         lines += ["", *_comment(_COMMENTS.get(name, "")), _yaml(name, block)]
-    if "split" not in values:
+    if "split" not in values and not (setup.split.months or setup.split.own):
         edges = setup.split.edges
         lines += [
             "",

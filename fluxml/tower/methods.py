@@ -10,7 +10,7 @@ from fluxml.data.windows import Windows
 from fluxml.models import registry
 from fluxml.models.base import Model
 from fluxml.physics.mds import Sampled, mds
-from fluxml.physics.ustar import NIGHT_RADIATION
+from fluxml.physics.sun import is_light
 from fluxml.tower.flux_features import flux_features
 from fluxml.tower.gaps import artificial_gaps
 from fluxml.tower.options import FillOptions
@@ -102,7 +102,7 @@ def run_job(fill_data: FillData, job: FillJob) -> list[FillResult]:
                 | _predict(models, flux, weather, fill_data.steps_a_day)
             ),
             weather.guessed,
-            weather.drivers["SW_IN"].to_numpy() >= NIGHT_RADIATION,
+            is_light(weather.drivers["SW_IN"].to_numpy()),
         )
         for record, weather in zip(records, weathers, strict=True)
     ]

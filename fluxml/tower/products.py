@@ -1,6 +1,7 @@
 """From a screened record to everything that is published: the filled fluxes and their sums."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from fluxml.data.radiation import sun_height
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress, silent
 from fluxml.physics.partitioning import MAX_REACH_DAYS, respiration
-from fluxml.physics.ustar import NIGHT_RADIATION
+from fluxml.physics.sun import NIGHT_RADIATION
 from fluxml.tower.budgets import UNITS, Errors, Ledger
 from fluxml.tower.filling import Filling, fill
 from fluxml.tower.methods import MDS, FillData
@@ -21,6 +22,7 @@ from fluxml.tower.weather import FilledWeather
 
 DECIMALS = 4  # of what is computed; measured values keep all theirs
 TWILIGHT_HOURS = 1
+PERIODS = {"daily": "D", "monthly": "M", "annual": "Y"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Products:
     filled: pd.DataFrame
     ledger: Ledger
     partitioning: str
+
+    @cached_property
+    def sums(self) -> dict[str, pd.DataFrame]:
+        return {name: self.ledger.sums(frequency) for name, frequency in PERIODS.items()}
 
 
 def make_products(

@@ -12,7 +12,7 @@ from fluxml.errors import InputError
 from fluxml.io.variables import relatives
 from fluxml.io.vocabulary import FLUXES
 from fluxml.physics.runs import STUCK_STEPS, is_stuck, run_lengths
-from fluxml.physics.ustar import NIGHT_RADIATION
+from fluxml.physics.sun import NIGHT_RADIATION
 from fluxml.tower.options import FillOptions
 from fluxml.tower.turbulence import Filter, choose_filter
 
@@ -86,7 +86,7 @@ def _period(table: Table, settings: FillOptions) -> Table:
     if len(table.series) > 1:
         raise InputError(
             f"{table.name} holds {len(table.series)} stations. Gaps are filled for one tower at a time: "
-            "give a file for each."
+            "give a file for each, or add --each."
         )
     if table.step_seconds / 60 not in STEP_MINUTES:
         raise InputError(
@@ -105,13 +105,7 @@ def _period(table: Table, settings: FillOptions) -> Table:
         )
     if kept.all():
         return table
-    return replace(
-        table,
-        frame=table.frame[kept].reset_index(drop=True),
-        rows=table.rows[kept],
-        filled={name: marks[kept] for name, marks in table.filled.items()},
-        notes=tuple(f"In the whole file: {note}" for note in table.notes),
-    )
+    return replace(table.select(kept), notes=tuple(f"In the whole file: {note}" for note in table.notes))
 
 
 def _without_stuck_weather(table: Table, site: Site, steps_a_day: int) -> Table:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.physics.ustar import NIGHT_RADIATION, Nights, too_calm
+from fluxml.physics.sun import is_light
+from fluxml.physics.ustar import Nights, too_calm
 from fluxml.tower.options import FillOptions
 
 DRAWS = 200
@@ -59,7 +60,7 @@ def choose_filter(table: Table, flux: np.ndarray, weather: pd.DataFrame, setting
     if settings.ustar != "auto":
         account = f"The u* threshold {settings.ustar:g} m/s was given, so its uncertainty is not included."
         return replace(screen, thresholds=thresholds.assign(threshold=settings.ustar), account=account)
-    if not (np.isfinite(flux) & ~(radiation >= NIGHT_RADIATION)).any():
+    if not (np.isfinite(flux) & ~is_light(radiation)).any():
         return replace(screen, account="No flux was measured in the dark, so no u* filter was applied.")
 
     nights = Nights.of(table.time, flux, ustar, weather["TA"].to_numpy(), radiation)

@@ -30,7 +30,9 @@ class Delivery:
         self.fresh, self.in_doubt = fresh, False
         self.runs: dict[str, RunInfo] = {}
         self.registered: dict[str, dict[str, Any]] = {}
-        self.trials: dict[str, Any] = {}  # the runs that a sweep's trials already have, by number
+        self.trials: dict[
+            tuple[str | None, str | None], Any
+        ] = {}  # the runs that trials already have, by sweep and number
         self.skipped: set[str] = set()
 
     @cached_property
@@ -61,7 +63,9 @@ class Delivery:
         experiment_id: str | None = None,
         experiment: str = "",
     ) -> None:
-        found: Any = self.client.get_run(run_id) if run_id else self.trials.get(tags.get(TRIAL, ""))
+        found: Any = (
+            self.client.get_run(run_id) if run_id else self.trials.get((tags.get(SWEEP), tags.get(TRIAL)))
+        )
         if run_id:
             self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
         elif found and found.data.tags.get(KEY) != run and found.info.status in ("FINISHED", "FAILED"):
@@ -126,7 +130,7 @@ class Delivery:
         parent, client = self.runs[run], self.client
         experiments = [each.experiment_id for each in _pages(client.search_experiments)]
         found = find_runs(client, experiments, f"tags.{SWEEP} = '{sweep}'")
-        self.trials = {each.data.tags[TRIAL]: each for each in found if TRIAL in each.data.tags}
+        self.trials = {(sweep, each.data.tags[TRIAL]): each for each in found if TRIAL in each.data.tags}
         drivers = {each.info.run_id: each.info for each in found if TRIAL not in each.data.tags}
         earlier = [info for info in drivers.values() if info.start_time < parent.start_time]
         for trial in self.trials.values():

@@ -7,6 +7,7 @@ So nothing here waits for the store, fails with it, or imports mlflow.
 import os
 import subprocess
 import sys
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -48,6 +49,21 @@ def _outcome(sender: "subprocess.Popen[str]", text: str = "", seconds: float | N
     )
 
 
+class Recording:
+    """Events that are kept, for another process to send."""
+
+    trouble = ""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+
+    def send(self, *events: Event) -> None:
+        self.events += events
+
+    def keep(self, folder: Path, names: list[str]) -> Path:
+        raise NotImplementedError("the process that has the outbox logs the files")
+
+
 class Channel:
     """One command's way to the store. `trouble` says what did not arrive, once the channel is closed."""
 
@@ -61,6 +77,9 @@ class Channel:
             assert self._sender.stdin
             self._sender.stdin.write(lines(events))
             self._sender.stdin.flush()
+
+    def keep(self, folder: Path, names: list[str]) -> Path:
+        return self.outbox.keep(folder, names)
 
     def close(self) -> None:
         delivered = False
@@ -94,7 +113,7 @@ class Registration:
 class Run:
     """`key` stands for the run until the store has given it an id."""
 
-    channel: Channel
+    channel: Channel | Recording
     key: str
     _after_end: list[Event] = field(default_factory=list)
 
@@ -112,7 +131,7 @@ class Run:
 
     def log_folder(self, folder: ResultFolder, registration: Registration | None = None) -> None:
         """Log the results. The model is registered, and an alias moved, only after the run has FINISHED."""
-        kept = self.channel.outbox.keep(folder.path, folder.names)
+        kept = self.channel.keep(folder.path, folder.names)
         names = [name for name in folder.names if name != SUMMARY and not name.startswith(f"{MODEL}/")]
         summary = self._event("log_summary", kept=str(kept), folder=str(folder.path.absolute()))
         summaries = [summary] if SUMMARY in folder.names else []
@@ -129,9 +148,11 @@ class Run:
         self.channel.send(self._event("continue_sweep", sweep=sweep))
 
     @contextmanager
-    def child(self, name: str, seconds: float = 0, tags: Mapping[str, str] | None = None) -> Iterator["Run"]:
+    def child(
+        self, name: str, seconds: float = 0, tags: Mapping[str, str] | None = None, key: str = ""
+    ) -> Iterator["Run"]:
         """A child run, for work that began `seconds` ago."""
-        child = Run(self.channel, f"{self.channel.outbox.id}-{len(self.channel.outbox.events)}")
+        child = Run(self.channel, key or uuid.uuid4().hex)
         with child.lasting(name, seconds, tags, parent=self.key):
             yield child
 

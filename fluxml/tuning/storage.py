@@ -15,7 +15,7 @@ from typing import Any
 import filelock
 import sqlalchemy
 from optuna.exceptions import StorageInternalError
-from optuna.storages import BaseStorage, JournalStorage, RDBStorage
+from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.storages.journal._file import BaseJournalFileLock
 
@@ -36,8 +36,14 @@ class _Held(BaseJournalFileLock):
 
 
 @contextmanager
-def open_storage(location: str, key: str) -> Iterator[BaseStorage]:
-    """`location` is a folder of journals, or a SQLite or PostgreSQL URL. `key` is fit to be a file's name."""
+def open_storage(location: str | None, key: str) -> Iterator[BaseStorage]:
+    """`location` is a folder of journals, or a SQLite or PostgreSQL URL. `key` is fit to be a file's name.
+
+    Without a location, the state is in memory.
+    """
+    if location is None:
+        yield InMemoryStorage()
+        return
     with ExitStack() as stack:
         try:
             if "://" in location:

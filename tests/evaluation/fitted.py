@@ -4,15 +4,12 @@ import json
 
 from safetensors import safe_open
 
-from fluxml.evaluation.fitting import fit_candidates, held_out
-from fluxml.evaluation.preparation import prepare_study
+from fluxml.evaluation.core import evaluate
+from fluxml.evaluation.preparation import plan_study
 from fluxml.evaluation.results import Results
-from fluxml.evaluation.scoring import score_fit
-from fluxml.evaluation.study import Study
-from fluxml.execution.executor import Executor
 from fluxml.io.read import frame_to_table
+from fluxml.io.sites import with_sites
 from fluxml.models import registry
-from fluxml.settings import nested
 from fluxml.studies.loading import load_study
 
 SMALL = {"epochs": 3, "channels": 8, "width": 4, "trees": 20, "generations": 2, "population": 12, "rounds": 1}
@@ -22,19 +19,17 @@ def small_params(task, names):
     return {n: {k: v for k, v in SMALL.items() if k in registry(task)[n]().get_params()} for n in names}
 
 
-def setup_of(study, raw, overrides):
-    """`study` is a built-in name, or {} for a study of the overrides alone."""
-    settings = load_study(study, overrides) if study else Study.parse(nested({"name": "own"} | overrides))
-    return prepare_study(settings, frame_to_table(raw, settings.data, "test"))
+def study_and_table(study, raw, overrides):
+    settings = load_study(study, overrides)
+    return settings, with_sites(frame_to_table(raw, settings.data, "test"), settings.data.sites)
 
 
-def results_of(study, raw, overrides):
-    setup = setup_of(study, raw, overrides)
-    target_rows = held_out(setup)
-    fits = fit_candidates(setup, setup.candidates, Executor(1))
-    return Results(
-        setup, target_rows, {fit.candidate.label: score_fit(setup.task, target_rows, fit) for fit in fits}
-    )
+def setup_of(*arguments):
+    return plan_study(*study_and_table(*arguments)).folds[-1]
+
+
+def results_of(*arguments):
+    return evaluate(*study_and_table(*arguments))
 
 
 def fitted_state(results, folder):

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from fluxml.errors import InputError
-from fluxml.studies.loading import load_study, parse_assignments
+from fluxml.settings import parse_assignments
+from fluxml.studies.loading import load_study
 from tests.evaluation.fitted import results_of, setup_of
 from tests.support import SMALL_NEE
 

@@ -13,11 +13,15 @@ from fluxml.errors import InputError
 from fluxml.evaluation.study import Study
 from fluxml.station.accounts import add_station
 from fluxml.studies.loading import load_study
-from fluxml.studies.sources import load_table
+from fluxml.studies.sources import open_source
 from fluxml.studies.starter import write_study
 from tests.station.feed import Gateway, at, on_both
 
 STUDY = Study(name="study", target="CO2")
+
+
+def load_table(study, paths):
+    return open_source(paths, study.data, study.site)
 
 
 def load(address):

@@ -9,7 +9,7 @@ from fluxml.data.simulated.stations import simulate
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
 from fluxml.evaluation.fitting import silent
-from fluxml.evaluation.preparation import prepare_study
+from fluxml.evaluation.preparation import plan_study
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
@@ -115,7 +115,7 @@ def test_seasons_follow_the_hemisphere():
 @pytest.mark.parametrize("hidden", [20, 50])
 def test_mea_beats_a_plain_elm_and_random_search_at_dutch_stations(hidden):
     study = load_study("et0", {"split.test_from": "2017-01-01"})
-    problem = prepare_study(study, read_table([real_file("et0/knmi_daily.csv.gz")])).problem
+    problem = plan_study(study, read_table([real_file("et0/knmi_daily.csv.gz")])).folds[-1].problem
     x, y, roles = problem.x.current(), problem.y[:, 0], problem.roles[:, 0]
     train, test = roles == Role.TRAIN, roles == Role.TEST
 

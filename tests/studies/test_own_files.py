@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 from fluxml.cli import app
 from fluxml.errors import InputError
-from fluxml.evaluation.preparation import prepare_study
+from fluxml.evaluation.preparation import plan_study
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
-from fluxml.studies.sources import load_table
+from fluxml.studies.sources import open_source
 from fluxml.studies.starter import write_study
 
 QUICK = {"models": ["ridge"], "baselines": [], "repeats": 1, "analyses": {}}
@@ -25,7 +25,7 @@ def command(*words):
 
 def setup_from(path):
     study = load_study(path)
-    return prepare_study(study, load_table(study, []))
+    return plan_study(study, open_source([], study.data, study.site)).folds[-1]
 
 
 def test_inspect_shows_what_was_understood():

@@ -2,8 +2,8 @@ from typing import Annotated, Any
 
 import typer
 
-from fluxml.cli.display import print_frame, print_run, progress_bars
-from fluxml.cli.options import Address, Device, GpusPerTrial, Out, Threads, Workers, given
+from fluxml.cli.display import print_finished, print_frame, print_run, progress_bars
+from fluxml.cli.options import Address, Device, Each, GpusPerTrial, Out, Threads, Workers, given
 
 app = typer.Typer()
 
@@ -33,6 +33,7 @@ def gapfill(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Set a key, such as data.columns.NEE=FC."),
     ] = None,
+    each: Each = False,
     out: Out = "",
     workers: Workers = None,
     address: Address = None,
@@ -41,9 +42,8 @@ def gapfill(
     threads: Threads = None,
 ) -> None:
     """Fill a flux tower's gaps and sum its carbon budget, with uncertainty."""
-    from fluxml.settings import nested
+    from fluxml.settings import nested, parse_assignments
     from fluxml.studies.gapfill.config import Gapfill
-    from fluxml.studies.loading import parse_assignments
 
     keys = {"method": method, "ustar": ustar, "target": target, "start": start, "end": end, "unit": unit}
     site = {"site.latitude": latitude, "site.longitude": longitude, "site.utc_offset": utc_offset}
@@ -51,16 +51,18 @@ def gapfill(
     settings = Gapfill.parse(nested(parse_assignments(given(assignments)) | options))
 
     from fluxml.execution import open_executor
-    from fluxml.studies.gapfill.workflow import run_gapfill
+    from fluxml.studies.gapfill.workflow import Filled, fill_each, run_gapfill
 
     with (
         open_executor(workers, address, gpus_per_trial, device, threads) as executor,
         progress_bars() as progress,
     ):
-        filled = run_gapfill(settings, given(files), out, executor, progress)
+        filled = (fill_each if each else run_gapfill)(settings, given(files), out, executor, progress)
+    if not isinstance(filled, Filled):
+        return print_finished(filled)
     summary = filled.summary
     print_frame(f"Annual sums, in {summary['unit']}.", filled.table)
     print(*summary["verdict"], *summary["notes"], sep="\n")
     print(f"\nFilled  {filled.folder / 'filled.csv'}")
     print(f"Report  {filled.folder / 'report.html'}")
-    print_run(summary, filled.unsent)
+    return print_run(summary, filled.unsent)

@@ -23,7 +23,7 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="Replace that file if it exists.")] = False,
 ) -> None:
     """Write a commented study file for your data."""
-    from fluxml.studies.loading import parse_assignments
+    from fluxml.settings import parse_assignments
     from fluxml.studies.starter import write_study
 
     named = {"target": target, "inputs": [name.strip() for name in inputs.split(",") if name.strip()]}

@@ -18,7 +18,7 @@ def inspect(
 ) -> None:
     """Show what fluxml understands of data files."""
     from fluxml.io.describe import describe
-    from fluxml.studies.loading import parse_assignments
+    from fluxml.settings import parse_assignments
     from fluxml.studies.sources import preview
 
     found = describe(preview(files, parse_assignments(assignments or [])))

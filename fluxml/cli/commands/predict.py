@@ -22,8 +22,8 @@ def predict(
 ) -> None:
     """Predict from a file with a saved model."""
     from fluxml.models.devices import DEVICE_VARIABLE, resolve_device
+    from fluxml.settings import parse_assignments
     from fluxml.studies import predicting
-    from fluxml.studies.loading import parse_assignments
 
     if device:
         os.environ[DEVICE_VARIABLE] = device

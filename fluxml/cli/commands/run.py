@@ -9,6 +9,7 @@ from fluxml.cli.options import (
     Assignments,
     Data,
     Device,
+    Each,
     GpusPerTrial,
     Out,
     StudyName,
@@ -28,6 +29,7 @@ def run(
     data: Data = None,
     models: Annotated[str, typer.Option(metavar="A,B", help="Run only these models.")] = "",
     assignments: Assignments = None,
+    each: Each = False,
     out: Out = "",
     workers: Workers = None,
     address: Address = None,
@@ -39,11 +41,11 @@ def run(
     settings = study_from(context, study, [*(assignments or []), f"models=[{models}]" if models else ""], out)
 
     from fluxml.execution import open_executor
-    from fluxml.studies.runner import run_study
+    from fluxml.studies.runner import run_each, run_study
 
     with (
         open_executor(workers, address, gpus_per_trial, device, threads) as executor,
         progress_bars() as progress,
     ):
-        finished = run_study(settings, given(data), out, executor, progress)
+        finished = (run_each if each else run_study)(settings, given(data), out, executor, progress)
     print_finished(finished)

@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from fluxml.cli.options import (
     Assignments,
     Data,
     Device,
+    Each,
     GpusPerTrial,
     Out,
     StudyName,
@@ -57,6 +59,7 @@ def sweep(
     ] = "",
     data: Data = None,
     assignments: Assignments = None,
+    each: Each = False,
     out: Out = "",
     workers: Workers = None,
     address: Address = None,
@@ -68,19 +71,23 @@ def sweep(
     settings = study_from(context, study, assignments, out)
 
     from fluxml.execution import open_executor
-    from fluxml.studies.sweep import SweepOptions, open_sweep
+    from fluxml.studies.sweep import SweepOptions, open_sweep, sweep_each, uses_gpus
 
     texts = {"space": space or None, "name": name or None, "storage": storage or None}
     options = SweepOptions.parse(
         {"model": model, "trials": trials, "sampler": sampler, "pruner": pruner, "timeout": timeout} | texts
     )
-    with open_sweep(settings, options, given(data)) as held:
-        if device == "auto" and gpus_per_trial is None and not held.can_use_gpus:
-            device = "cpu"
-        with (
-            open_executor(workers, address, gpus_per_trial, device, threads) as executor,
-            progress_bars() as progress,
-        ):
-            finished = held.run(executor, out, progress)
-    print(f"The sweep is called {held.name}. More --trials continue it.")
+    if device == "auto" and gpus_per_trial is None and not uses_gpus(settings, model):
+        device = "cpu"
+    with ExitStack() as stack:
+        held = None if each else stack.enter_context(open_sweep(settings, options, given(data)))
+        executor = stack.enter_context(open_executor(workers, address, gpus_per_trial, device, threads))
+        progress = stack.enter_context(progress_bars())
+        finished = (
+            held.run(executor, out, progress)
+            if held
+            else sweep_each(settings, options, given(data), out, executor, progress)
+        )
+    if held:
+        print(f"The sweep is called {held.name}. More --trials continue it.")
     print_finished(finished)

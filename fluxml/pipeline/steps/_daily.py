@@ -8,12 +8,18 @@ import pandas as pd
 from fluxml.data.options import Site
 from fluxml.data.table import Table
 from fluxml.errors import InputError
+from fluxml.io.vocabulary import QUANTITIES
 from fluxml.physics import fao56
 from fluxml.physics.humidity import saturation_pressure
 
 TOLERATED = 0.02  # up to this share of a station's values, impossible ones are faults and not a wrong unit
 MONTH = 30  # fewer days than this cannot show that all values are too small or too large
-POSITION = {"latitude": (-90, 90, "degrees north"), "elevation": (-500, 9000, "metres")}
+CAUSES = {
+    **dict.fromkeys(["TMAX", "TMIN"], "Is it in kelvin, °F or tenths of a degree?"),
+    **dict.fromkeys(["RH", "RH_MAX", "RH_MIN"], "Is it in tenths of a per cent?"),
+    "WS": "Is it in km/h, km a day or tenths of m/s?",
+}
+UNITS = {"latitude": "degrees north", "elevation": "metres"}
 
 
 def measured(table: Table, name: str) -> np.ndarray:
@@ -28,21 +34,14 @@ def explain_refused(table: Table, *names: str) -> None:
             table.find(name)
 
 
-def constant(table: Table, name: str, default: float | None) -> np.ndarray:
-    """A property of each station, from its column where that says anything and else the default."""
-    by_series = pd.Series(measured(table, name)).groupby(table.frame["series"].to_numpy())
-    known = by_series.ffill().fillna(by_series.bfill())
-    return known.fillna(np.nan if default is None else default).to_numpy()
-
-
 def position(table: Table, site: Site, name: str) -> np.ndarray:
-    values, (low, high, unit) = constant(table, name, getattr(site, name)), POSITION[name]
+    values, (low, high) = table.attribute(name, getattr(site, name)), QUANTITIES[name].possible
     if (wrong := ~((values >= low) & (values <= high))).any():
         explain_refused(table, name)
         value, series = values[wrong][0], table.frame["series"][wrong].iloc[0]
         raise InputError(
             f"{table.name}: the {name} of {series} is {'not known' if np.isnan(value) else f'{value:g}'}. Give it in "
-            f"{unit} in a column called '{name}', or with --set site.{name}=NUMBER."
+            f"{UNITS[name]} in a column called '{name}', in data.sites, or with --set site.{name}=NUMBER."
         )
     return values
 
@@ -86,13 +85,11 @@ def _impossible(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.nd
         fao56.daylight_hours(latitude, day),
         fao56.extraterrestrial_radiation(latitude, day) / fao56.WATT,
     )
-    temperature = (-90, 60, "outside −90 to 60 °C", "Is it in kelvin, °F or tenths of a degree?")
-    humidity = (0, 105, "outside 0 to 105 %", "Is it in tenths of a per cent?")
+    for name, cause in CAUSES.items():
+        low, high = QUANTITIES[name].daily
+        fault = f"outside {low:g} to {high:g} {QUANTITIES[name].unit}".replace("-", "−")
+        yield name, (measured(table, name) < low) | (measured(table, name) > high), fault, cause
     limits = {
-        "TMAX": temperature,
-        "TMIN": temperature,
-        **dict.fromkeys(["RH", "RH_MAX", "RH_MIN"], humidity),
-        "WS": (0, 40, "outside 0 to 40 m s⁻¹", "Is it in km/h, km a day or tenths of m/s?"),
         "SUNSHINE": (
             0,
             lit + 1,
@@ -107,8 +104,8 @@ def _impossible(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.nd
             "Is it in J/cm² a day, or the latitude wrong?",
         ),
     }
-    for name, (low, high, fault, cause) in limits.items():
-        yield name, (measured(table, name) < low) | (measured(table, name) > high), fault, cause
+    for name, (least, most, fault, cause) in limits.items():
+        yield name, (measured(table, name) < least) | (measured(table, name) > most), fault, cause
     yield "TMIN", tmin > tmax, "above TMAX", "Are the two columns swapped?"
     yield (
         "RH_MIN",

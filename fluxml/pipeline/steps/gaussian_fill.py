@@ -36,7 +36,7 @@ class GaussianFill(Step):
         return self.model_copy(update={"split": split, "variables": names})
 
     def apply(self, table: Table, site: Site) -> Table:
-        period = self.split.roles(table.time) if self.split else np.zeros(len(table))
+        period = self.split.of(table) if self.split else np.zeros(len(table))
         starts = np.flatnonzero((table.position[1:] == 0) | (np.diff(period) != 0)) + 1
         for name, variable in table.variables.items():
             if not (

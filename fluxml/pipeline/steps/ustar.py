@@ -18,36 +18,48 @@ from fluxml.pipeline.step import Step
 class Ustar(Step):
     """Calm nights no longer count as measured NEE, so they are neither trained on nor scored.
 
-    Without a `threshold`, it is the median of the training years' thresholds.
+    Without a `threshold`, each series gets the median of its training years' thresholds, and one that
+    shows none gets the median series'.
     """
 
     needs_split = True
     in_prediction = False
 
     threshold: float | None = Field(None, gt=0, le=MAX_THRESHOLD)
+    by_series: dict[str, float] = {}
 
     def fit(self, table: Table, split: Split, site: Site) -> Self:
         if self.threshold is not None:
             return self
-        if len(table.series) > 1:
-            raise InputError(
-                f"{table.name} holds several stations, which share no u* threshold. Set prepare.ustar.threshold."
-            )
-        train = split.roles(table.time) == Role.TRAIN
-        nee = table.measured("NEE")[train]
-        drivers = [table.values("USTAR"), table.values("TA"), sunlight(table, site)[0]]
-        nights = Nights.of(
-            table.time[train], np.where(is_stuck(nee), np.nan, nee), *(x[train] for x in drivers)
+        train, found, refusals = split.of(table) == Role.TRAIN, {}, []
+        columns = [table.measured("NEE"), table.values("USTAR"), table.values("TA"), sunlight(table, site)[0]]
+        for name in table.series:
+            rows = train & (table.frame["series"] == name).to_numpy()
+            nee, *drivers = (column[rows] for column in columns)
+            nights = Nights.of(table.time[rows], np.where(is_stuck(nee), np.nan, nee), *drivers)
+            try:
+                years = nights.by_year(f"{name}, training period", "--set prepare.ustar.threshold=0.2")
+                found[name] = float(years.median())
+            except InputError as refusal:
+                refusals.append(refusal)
+        if not found:
+            raise refusals[0]
+        usual = float(np.median(list(found.values())))
+        return self.model_copy(
+            update={"threshold": usual, "by_series": found if len(table.series) > 1 else {}}
         )
-        found = nights.by_year(f"{table.name}, training period", "--set prepare.ustar.threshold=0.2")
-        return self.model_copy(update={"threshold": float(found.median())})
 
     def apply(self, table: Table, site: Site) -> Table:
-        assert self.threshold is not None
-        calm = too_calm(table.values("USTAR"), sunlight(table, site)[0], self.threshold)
+        own = {name: self.by_series.get(name, self.threshold) for name in table.series}
+        limits = table.frame["series"].map(own).to_numpy(float)
+        calm = too_calm(table.values("USTAR"), sunlight(table, site)[0], limits)
         removed = int((calm & np.isfinite(table.measured("NEE"))).sum())
         values = np.where(calm, np.nan, table.values("NEE"))
         table = table.with_variable("NEE", values, table.variables["NEE"], table.filled.get("NEE"))
-        return table.with_note(
-            f"{removed:,} night values of NEE were removed, with u* below {self.threshold:.3f} m/s."
-        )
+        shown = f"{self.threshold:.3f} m/s"
+        if self.by_series:
+            each = (
+                f"{v:.3f} m/s at {k}{'' if k in self.by_series else ' (the median)'}" for k, v in own.items()
+            )
+            shown = ", ".join(each)
+        return table.with_note(f"{removed:,} night values of NEE were removed, with u* below {shown}.")

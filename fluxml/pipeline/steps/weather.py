@@ -8,7 +8,7 @@ from fluxml.data.table import Table, Variable
 from fluxml.errors import InputError
 from fluxml.physics import fao56
 from fluxml.pipeline.step import Step
-from fluxml.pipeline.steps._daily import constant, measured, position, screened
+from fluxml.pipeline.steps._daily import measured, position, screened
 
 LOWEST, HIGHEST = 0.5, 100  # m
 
@@ -40,7 +40,7 @@ class Weather(Step):
         return _stand_in(table, "RH", "%", per_cent * extremes, "RH_MAX", "RH_MIN")
 
     def _at_two_metres(self, table: Table) -> Table:
-        height = constant(table, "wind_height", self.wind_height)
+        height = table.attribute("wind_height", self.wind_height)
         if "WS" not in table.variables:
             return table
         if not LOWEST <= height.min() <= height.max() <= HIGHEST:

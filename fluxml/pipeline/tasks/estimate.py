@@ -1,42 +1,134 @@
 """Estimating targets at a time from other variables up to that time."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
 import numpy as np
 import pandas as pd
 
-from fluxml.data.daylight import is_day
 from fluxml.data.options import Site
+from fluxml.data.radiation import is_day
+from fluxml.data.splits import Role, Split
 from fluxml.data.table import DAY, Table
 from fluxml.data.windows import Windows
+from fluxml.pipeline.inputs import estimating_inputs
+from fluxml.pipeline.options import TaskOptions
 from fluxml.pipeline.ranges import FAR, UNBOUNDED, Range, doubt_of, excess, within_reach
+from fluxml.pipeline.sites import Pool
 from fluxml.pipeline.task import (
     COMPLETE,
     FLAGS,
     MISSING_INPUTS,
     SHORT_HISTORY,
+    FittedTask,
     Samples,
     Task,
     calendar_waves,
     flag_codes,
+    seen_cycles,
 )
+
+if TYPE_CHECKING:
+    from fluxml.models.base import Model
+
+
+MAX_HISTORY = 336
+AT_A_NEW_SITE = 1.5  # the factor on the intervals
 
 
 class Estimate(Task):
-    kind = "estimate"
+    """With a `pool`, the models predict each series' target in its own standard deviations, and know the series.
+
+    A series that is new to the pool is predicted as if it were the one at its place in `donors`.
+    """
+
+    kind = family = "estimate"
     interval_bins = 6
 
     units: dict[str, float]
     ranges: dict[str, Range] = {}
+    pool: Pool | None = None
+    donors: dict[str, int] = {}
+
+    @classmethod
+    def fit(
+        cls,
+        options: TaskOptions,
+        table: Table,
+        targets: list[str],
+        split: Split,
+        models: "Sequence[type[Model]]",
+    ) -> FittedTask:
+        roles = split.of(table)
+        sets, notes, findings = estimating_inputs(options, table, targets, roles)
+        fixed = [table.find(name) for kind in models for name in kind.fixed_inputs]
+        inputs = list(dict.fromkeys([*(name for names in sets.values() for name in names), *fixed]))
+        train, measured = roles == Role.TRAIN, {name: table.measured(name) for name in targets}
+        longest = split.months.buffer // table.step_seconds if split.months else MAX_HISTORY
+        history = options.history or int(
+            np.clip(train.sum() // len(table.series) // 8, 1, min(longest, MAX_HISTORY))
+        )
+        cycles = seen_cycles(table, train & np.isfinite(measured[targets[0]])) if options.calendar else []
+        if cycles:
+            notes.append(
+                f"Beside the inputs, the models know the time of {' and '.join(cycles)} (the key 'calendar')."
+            )
+        pool = None
+        if (
+            len(table.series) > 1 and options.pooling == "by_site" and not fixed
+        ):  # a formula knows no scaled target
+            pool = Pool.fit(table, targets, inputs, train)
+            told = ", ".join(["which series they are at", *pool.attributes.numbers, *pool.attributes.classes])
+            notes.append(
+                f"The target is scaled for each series, and the models know {told} (the key 'pooling')."
+            )
+        learned = np.isin(roles, [Role.TRAIN, Role.VALIDATION]) & np.isfinite(list(measured.values())).any(
+            axis=0
+        )
+        task = cls(
+            targets=targets,
+            inputs=inputs,
+            history=history if any(kind.uses_history for kind in models) else 1,
+            units={
+                k: (float(np.nanstd(v[train])) or 1.0) if len(targets) > 1 else 1.0
+                for k, v in measured.items()
+            },
+            cycles=cycles,
+            ranges={
+                name: Range.of(values[learned], options.is_signed(name), table.variables[name].unit)
+                for name, values in ({name: table.values(name) for name in inputs} | measured).items()
+            },
+            pool=pool,
+        )
+        return FittedTask(task, sets, list(dict.fromkeys(notes)), findings)
+
+    def stand_ins(self, table: Table) -> list[Self]:
+        pool = self.pool
+        new = (
+            {name: pool.donors(table, name) for name in table.series if name not in pool.series}
+            if pool
+            else {}
+        )
+        turns = zip(*new.values(), strict=True)
+        return [self.model_copy(update={"donors": dict(zip(new, each, strict=True))}) for each in turns] or [
+            self
+        ]
 
     def samples(self, table: Table, site: Site) -> Samples:
         inputs, suspect, beyond = self._screened(table.matrix(self.inputs))
-        values = np.hstack([inputs, calendar_waves(table.time, self.cycles)], dtype=np.float32)
-        x = Windows(values, tuple(self.inputs), table.position, np.arange(len(table)), self.history)
+        context, centre, scale, new = self._sites(table)
+        values = np.hstack([inputs, calendar_waves(table.time, self.cycles), context], dtype=np.float32)
+        start = table.time[np.arange(len(table)) - table.position].as_unit("s").asi8 // int(
+            table.step_seconds
+        )
+        rows, clock = np.arange(len(table)), start + table.position
+        x = Windows(values, tuple(self.inputs), table.position, rows, self.history, clock)
         absent = np.full(len(table), np.nan)
         y = np.column_stack([table.measured(t) if t in table.variables else absent for t in self.targets])
 
         count = len(self.targets)
         missing, short = np.isnan(inputs).any(axis=1), table.position < self.history - 1
-        flag = flag_codes(suspect, missing, beyond > FAR, short)
+        flag = flag_codes(suspect, missing, (beyond > FAR) | new, short)
         variable = np.tile(np.arange(count), len(table))
         states = [COMPLETE, MISSING_INPUTS, SHORT_HISTORY]
         stratum = variable * len(states) + np.select([missing, short], [1, 2]).repeat(count)
@@ -51,13 +143,42 @@ class Estimate(Task):
             "whole": ~(missing | short).repeat(count),
             "stratum": pd.Categorical.from_codes(stratum, [f"{t}|{s}" for t in self.targets for s in states]),
             "scale": 1.0,
-            "doubt": doubt_of(beyond).repeat(count),
+            "doubt": (doubt_of(beyond) * np.where(new, AT_A_NEW_SITE, 1)).repeat(count),
             **self._limits(beyond),
             "group": pd.Categorical.from_codes(np.full(y.size, -1), []),
-            "unit": np.array([self.units[target] for target in self.targets])[variable],
+            "unit": scale.ravel()
+            if self.pool
+            else np.array([self.units[name] for name in self.targets])[variable],
+            "centre": centre.ravel(),
+            "stride": scale.ravel(),
             "part": pd.Categorical.from_codes(part.repeat(count), ["", "night", "day"]),
         }
-        return Samples(x, y, pd.DataFrame(target_rows))
+        return Samples(x, (y - centre) / scale, pd.DataFrame(target_rows))
+
+    def decode(self, target_rows: pd.DataFrame, output: np.ndarray) -> np.ndarray:
+        return super().decode(
+            target_rows, output * target_rows["stride"].to_numpy() + target_rows["centre"].to_numpy()
+        )
+
+    def roles(self, target_rows: pd.DataFrame, split: Split) -> np.ndarray:
+        """A series without training rows has no scale, and takes no part."""
+        known = target_rows["series"].isin(self.pool.series) if self.pool else True
+        return np.where(known, super().roles(target_rows, split), Role.UNUSED)
+
+    def _sites(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """For each row: what is known of its series, the targets' centres and scales, and whether it is new."""
+        if not self.pool:
+            plain = np.zeros((len(table), len(self.targets)))
+            return plain[:, :0], plain, plain + 1, np.zeros(len(table), dtype=bool)
+        own = pd.Index(self.pool.series).get_indexer(table.frame["series"])
+        place = np.where(own < 0, table.frame["series"].map(self.donors).fillna(0).to_numpy(int), own)
+        facts = [
+            self.pool.context().astype(np.float32),
+            np.array(self.pool.centres),
+            np.array(self.pool.scales),
+        ]
+        context, centres, scales = (each[place] for each in facts)
+        return context, centres, scales, own < 0
 
     def _screened(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The inputs as the models get them; the rows with one set aside; how far out each row lies."""

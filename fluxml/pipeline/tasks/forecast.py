@@ -1,6 +1,7 @@
 """Forecasting the next steps of many series and targets from their past."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -8,19 +9,26 @@ from scipy.special import ndtri
 
 from fluxml.data.cleaning import interpolated, last_known, without_spikes
 from fluxml.data.forecast_windows import ForecastWindows
-from fluxml.data.network import upstream
+from fluxml.data.network import place_stations
 from fluxml.data.options import Site
 from fluxml.data.splits import Role, Split
-from fluxml.data.table import Table
+from fluxml.data.table import DAY, Table
 from fluxml.errors import InputError
-from fluxml.pipeline.panel import MAX_VALUES, Origins, side_by_side, time_axis
-from fluxml.pipeline.ranges import FAR, doubt_of
+from fluxml.pipeline.forecast_flags import forecast_states
+from fluxml.pipeline.inputs import forecasting_inputs
+from fluxml.pipeline.options import TaskOptions
+from fluxml.pipeline.panel import MAX_VALUES, Origins, kinds_of, period_frame, side_by_side, time_axis
+from fluxml.pipeline.rivers import arrivals_of, suggested
 from fluxml.pipeline.scales import Scale
 from fluxml.pipeline.screening import Checks, Screen
-from fluxml.pipeline.task import FLAGS, Samples, Task, calendar_waves, flag_codes
+from fluxml.pipeline.sites import Attributes
+from fluxml.pipeline.task import FLAGS, FittedTask, Samples, Task, calendar_waves, seen_cycles
+
+if TYPE_CHECKING:
+    from fluxml.models.base import Model
 
 CALM = 0.25  # the volatility of a window without any change
-WITHOUT_NEIGHBOUR = 1.2  # a gauge taken out upstream made errors up to a tenth larger on two rivers
+SEASON_SECONDS = 3 * 365 * DAY  # with fewer years, a network takes one year's flood for the season
 DEEPEST_FALL = -5.0  # the log ratio that stands for a fall to zero
 
 
@@ -31,7 +39,14 @@ class Forecast(Task):
     series, and the series are pooled. Arrays here are samples × steps × stations × variables.
     """
 
-    kind = "forecast"
+    kind = family = "forecast"
+    defaults = {
+        "models": ["lstm", "persistence", "trend", "ridge", "boosting"],
+        "baselines": ["persistence", "ridge", "boosting"],
+        "objective": "mae",
+        "scores": ["mae", "rmse", "nse", "skill", "crps"],
+        "analyses": ["leads"],
+    }
     skewed_errors = True
 
     horizon: int
@@ -43,6 +58,61 @@ class Forecast(Task):
     fill: Literal["none", "linear", "noise"]
     outliers: float | None
     screens: dict[str, Screen] = {}
+    attributes: Attributes = Attributes()
+
+    @classmethod
+    def fit(
+        cls,
+        options: TaskOptions,
+        table: Table,
+        targets: list[str],
+        split: Split,
+        models: "Sequence[type[Model]]",
+    ) -> FittedTask:
+        if options.history == 1:
+            raise InputError("A forecast works from changes, so 'history' must be at least 2.")
+        roles = split.of(table)
+        train, validation = roles == Role.TRAIN, roles == Role.VALIDATION
+        sets, notes, future = forecasting_inputs(options, table, targets, train)
+        inputs = list(dict.fromkeys(name for names in sets.values() for name in names))
+        frames = {name: period_frame(table, name, train) for name in [*targets, *inputs]}
+        known = {name: period_frame(table, name, train | validation) for name in frames}
+        latest = known[targets[0]].index >= table.time[validation].min()
+        steps, places, findings, travel = len(frames[targets[0]]), None, {}, 0.0
+        if options.is_network and len(table.series) > 1:
+            findings["arrivals"] = arrivals = arrivals_of(table, frames[targets[0]], options.layout)
+            flows_into = arrivals["into"].dropna().to_dict() if options.layout is None else options.layout
+            places, travel = place_stations(list(arrivals.index), flows_into), arrivals["steps"].max()
+            if options.layout is None:
+                notes.append(
+                    f"With no 'layout', the lags put the stations in this order: {' → '.join(arrivals.index)}."
+                )
+        horizon, history = suggested(travel, steps)
+        cycles = seen_cycles(table, train) if options.calendar else []
+        kind_part, kinds = (0, []) if places else kinds_of(table.series)
+        task = cls(
+            targets=targets,
+            inputs=inputs,
+            history=options.history or history,
+            cycles=[
+                each for each in cycles if each != "year" or steps * table.step_seconds >= SEASON_SECONDS
+            ],
+            horizon=options.horizon or horizon,
+            future_inputs=[name for name in future if name in inputs],
+            places=places,
+            kind_part=kind_part,
+            kinds=kinds,
+            scales={
+                k: Scale.fit(frame, options.forecast.ratios, options.is_signed(k))
+                for k, frame in frames.items()
+            },
+            screens={k: Screen.fit(frame, latest, options.is_signed(k)) for k, frame in known.items()},
+            attributes=Attributes() if places or options.pooling == "plain" else Attributes.fit(table.sites),
+            fill=options.forecast.fill,
+            outliers=options.forecast.outliers,
+        )
+        notes.append(f"Each forecast reads the last {task.history} steps and gives the next {task.horizon}.")
+        return FittedTask(task, sets, list(dict.fromkeys(notes)), findings)
 
     @property
     def needs(self) -> list[str]:
@@ -61,10 +131,11 @@ class Forecast(Task):
         cube = self._transformed(np.where(checks.suspect, np.nan, raw), series)
         known = np.isfinite(cube[: -self.horizon, :, : len(self.targets)])
         origins = self._origins(known, time, series)
-        x, last = self._windows(cube, origins)
+        x, last = self._windows(cube, origins, self.attributes.of(table, series))
         observed = origins.windows(raw[..., : len(self.targets)], 1, self.horizon)
         age = origins.step[:, None, None] - known.argmax(axis=0)[origins.member]
-        states = self._states(x, origins, checks, age[:, None] < self.history - 1)
+        future = [self.needs.index(name) for name in self.future_inputs]
+        states = forecast_states(x, origins, checks, age[:, None] < self.history - 1, future)
         return Samples(x, *self._targets(x, origins, last, observed, states))
 
     @property
@@ -79,39 +150,6 @@ class Forecast(Task):
             columns.append(values if name in self.targets else self.scales[name].restrained(values, series))
         return np.stack(columns, axis=-1)
 
-    def _states(
-        self, x: ForecastWindows, origins: Origins, checks: Checks, short: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        """What is wrong with the inputs of each forecast, and the doubt that follows from it.
-
-        A forecast depends on its own station's variables, and on those of the nearest stations upstream.
-        """
-        own, known = np.s_[..., : x.targets], np.s_[..., [self.needs.index(n) for n in self.future_inputs]]
-        sources = upstream(x.places)
-
-        def worst(values: np.ndarray, stations: list[list[int]], ahead: bool = False) -> np.ndarray:
-            """For each station, the largest value of any variable at these stations, at the origin or ahead."""
-            each = np.nan_to_num(origins.windows(values, *((1, self.horizon) if ahead else (0, 1))))
-            each = each.max(axis=(1, 3), initial=0)
-            return np.stack([each[:, some].max(axis=1, initial=0) for some in stations], 1)[:, None, :, None]
-
-        itself = [[station] for station in range(len(sources))]
-        near = [[station, *above] for station, above in enumerate(sources)]
-        recent = checks.recent_excess(self.history)
-        beyond = np.maximum(worst(recent, near), worst(checks.excess[known], itself, ahead=True))
-        suspect = worst(checks.suspect, near) + worst(checks.suspect[known], itself, ahead=True) > 0
-        silent = worst(checks.silent[own], sources) > 0
-        unknown = ~x.present[:, -1:][own] | np.isnan(x.future).any(axis=3, keepdims=True)
-        age = x.present[:, ::-1][own].argmax(axis=1, keepdims=True) * bool(self.screens)
-        lead = np.arange(1, self.horizon + 1)[:, None, None]
-        return {
-            "flag": flag_codes(suspect, unknown | silent, beyond > FAR, short),
-            "whole": ~(unknown | short),
-            # From a stale value, the lead is in effect longer.
-            "doubt": doubt_of(beyond) * (1 + age / lead) * np.where(suspect | silent, WITHOUT_NEIGHBOUR, 1),
-            "margin": checks.span[origins.member][:, None][own] * (1 + worst(recent[own], near)),
-        }
-
     def _origins(self, known: np.ndarray, time: pd.DatetimeIndex, series: list[str]) -> Origins:
         """Every step that has some target in its window."""
         stations = len(series) if self.places else 1
@@ -124,7 +162,9 @@ class Forecast(Task):
         facts = np.stack([self.scales[name].of(origins.series) for name in names], axis=-1)
         return [np.array([self.scales[name].log for name in names]), *facts[:, origins.member][:, :, None]]
 
-    def _windows(self, cube: np.ndarray, origins: Origins) -> tuple[ForecastWindows, np.ndarray]:
+    def _windows(
+        self, cube: np.ndarray, origins: Origins, attributes: np.ndarray
+    ) -> tuple[ForecastWindows, np.ndarray]:
         """Also each target's last value, transformed but not scaled."""
         log, mean, sd, step, _ = self._scales(self.needs, origins)
         past = origins.windows(cube, 1 - self.history, self.history) / step
@@ -144,6 +184,11 @@ class Forecast(Task):
         future = origins.windows(cube[ahead], 1, self.horizon)
         future = np.where(log[ahead], future / step[ahead] - last[ahead], (future - mean[ahead]) / sd[ahead])
         kind = self._kinds(origins)[:, :1] == np.arange(len(self.kinds))
+        told = [
+            calendar_waves(origins.time[origins.step], self.cycles),
+            kind,
+            np.nan_to_num(attributes)[origins.member[:, 0]].clip(-3, 3),
+        ]
         used = np.s_[..., : len(self.targets) + len(self.inputs)]
         x = ForecastWindows(
             (past - last)[used].astype(np.float32),
@@ -151,7 +196,7 @@ class Forecast(Task):
             present[used],
             volatility[used].astype(np.float32),
             future.astype(np.float32),
-            np.hstack([calendar_waves(origins.time[origins.step], self.cycles), kind], dtype=np.float32),
+            np.hstack(told, dtype=np.float32),
             tuple(self.places.values()) if self.places else ((0, 0),),
             (*self.targets, *self.inputs),
             len(self.targets),
@@ -192,6 +237,7 @@ class Forecast(Task):
             "highest": np.maximum(last + margin, floor),
             "part": 0,
             "group": self._kinds(origins)[:, None, :, None],
+            "origin": origins.times(0),
             "first_time": origins.times(1),
             "last_time": origins.times(self.horizon),
             "last": last,
@@ -228,10 +274,12 @@ class Forecast(Task):
 
         Nor is it trained on if it would bring that period's future inputs along.
         """
-        roles, first = split.roles(target_rows["time"]), split.roles(target_rows["first_time"])
+        roles, first, last = (
+            split.roles(target_rows[k], target_rows["series"]) for k in ("time", "first_time", "last_time")
+        )
         fair = roles == first
         if self.future_inputs:
-            fair &= (first == Role.TEST) | (first == split.roles(target_rows["last_time"]))
+            fair &= (first == Role.TEST) | (first == last)
         return np.where(fair, roles, Role.UNUSED)
 
     def decode(self, target_rows: pd.DataFrame, output: np.ndarray) -> np.ndarray:

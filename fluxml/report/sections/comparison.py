@@ -58,6 +58,12 @@ def score_section(results: Results) -> Section:
             "from a block bootstrap over time. The p-values are corrected for the number of models (Holm)."
         )
         tables.append(ReportTable("significance", caption, tests))
+    if results.folds:
+        each = pd.DataFrame({f"fold {n}": fold.comparison["loss"] for n, fold in enumerate(results.folds, 1)})
+        caption = f"The test {objective_label(results)} in each fold."
+        tables.append(
+            ReportTable("folds", caption, each.loc[results.ranking].rename_axis("model").reset_index())
+        )
     parts = pooled(scores)[
         lambda rows: rows["split"].str.startswith("test_") & (rows["lead"] == rows["lead"].min())
     ]

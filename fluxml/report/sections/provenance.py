@@ -5,24 +5,28 @@ import pandas as pd
 
 from fluxml.data.splits import Role
 from fluxml.evaluation.preparation import PreparedStudy
+from fluxml.evaluation.results import Results
 from fluxml.pipeline.task import COMPLETE
 from fluxml.report.page import ReportTable, Section
 
 
-def data_section(setup: PreparedStudy) -> Section:
-    table, task = setup.table, setup.task
-    roles, periods = setup.split.roles(table.time), []
+def _periods(setup: PreparedStudy) -> list[dict[str, object]]:
+    table, task, roles, periods = setup.table, setup.task, setup.split.of(setup.table), []
     target_rows = setup.target_rows[setup.target_rows["lead"] == setup.target_rows["lead"].min()]
     for role in (Role.TRAIN, Role.VALIDATION, Role.TEST):
         rows = roles == role
         present = sum(int(np.isfinite(table.values(name)[rows]).sum()) for name in task.targets)
         measured = sum(int(np.isfinite(table.measured(name)[rows]).sum()) for name in task.targets)
         flags = target_rows["flag"][target_rows["role"] == role].value_counts()
+        months = (
+            {"months": " ".join(table.time[rows].month_name().str[:3].unique())} if setup.split.months else {}
+        )
         periods.append(
             {
                 "period": role.name.lower(),
                 "from": f"{table.time[rows].min():%Y-%m-%d %H:%M}",
                 "to": f"{table.time[rows].max():%Y-%m-%d %H:%M}",
+                **months,
                 "steps": int(rows.sum()),
                 "target missing": int(rows.sum()) * len(task.targets) - present,
                 "target gap-filled": present - measured,
@@ -32,6 +36,37 @@ def data_section(setup: PreparedStudy) -> Section:
                 "complete": flags[COMPLETE],
             }
         )
+    return periods
+
+
+def _unused(setup: PreparedStudy) -> list[str]:
+    """What lies before and after the periods, with its dates and the key that would take it in."""
+    table, points = setup.table, []
+    roles = pd.Series(setup.split.of(table))
+    begun = (roles != Role.UNUSED).groupby(table.frame["series"]).cummax()
+    measured = (roles == Role.UNUSED) & np.isfinite(
+        [table.measured(name) for name in setup.task.targets]
+    ).any(axis=0)
+    for rows, where, key in [
+        (~begun, "before the training", "train_from"),
+        (begun, "after the test", "test_to"),
+    ]:
+        if len(times := table.time[measured & rows]) and not setup.split.months:
+            points.append(
+                f"{len(times):,} measured steps, from {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}, lie {where} "
+                f"period and were neither trained on nor scored. The key split.{key} moves its end."
+            )
+    return points
+
+
+def data_section(results: Results) -> Section:
+    setup = results.setup
+    table, task, roles = setup.table, setup.task, setup.split.of(setup.table)
+    folds = {
+        number: pd.DataFrame(_periods(fold.setup))
+        for number, fold in enumerate(results.folds or [results], 1)
+    }
+    periods = pd.concat(folds, names=["fold"]).reset_index(level=0, drop=not results.folds)
     variables = [
         {
             "variable": name,
@@ -42,11 +77,7 @@ def data_section(setup: PreparedStudy) -> Section:
         }
         for name in dict.fromkeys([*task.targets, *task.inputs])
     ]
-    points = list(table.notes)
-    if outside := int((roles == Role.UNUSED).sum()):
-        points.append(
-            f"{outside:,} steps lie outside the three periods and were neither trained on nor scored."
-        )
+    points = [*table.notes, *_unused(setup)]
     text = (
         f"{table.name}: {table.format} format, {len(table.series)} series, digest {setup.digest}. Choices were made on "
         f"validation rows; the models were then refitted on training and validation rows. They look back at most "
@@ -56,8 +87,21 @@ def data_section(setup: PreparedStudy) -> Section:
         ReportTable(
             "periods",
             "The steps of each period, and why some were not used or were scored apart.",
-            pd.DataFrame(periods),
+            periods,
         ),
         ReportTable("variables", "The variables in use.", pd.DataFrame(variables)),
     ]
+    if setup.split.own:
+        dates = [
+            (name, *setup.split.own.get(name, setup.split).edges.strftime("%Y-%m-%d"))
+            for name in table.series
+        ]
+        columns = ["series", "training from", "validation from", "test from", "test until"]
+        tables.append(
+            ReportTable(
+                "series_periods",
+                "Each series is tested on its own last years.",
+                pd.DataFrame(dates, columns=columns),
+            )
+        )
     return Section("Data", [text], tables, points=points)

@@ -1,15 +1,20 @@
 """What the study found, in sentences."""
 
+import numpy as np
 import pandas as pd
 
 from fluxml.analysis.intervals import MIN_STRATUM
 from fluxml.analysis.scores import LABELS
 from fluxml.analysis.significance import UNTESTED
 from fluxml.data.splits import Role
+from fluxml.data.table import DAY
 from fluxml.evaluation.fitting import scored_mask
 from fluxml.evaluation.results import Results, pooled
-from fluxml.evaluation.scoring import ensembles, is_single
+from fluxml.evaluation.scoring import ensembles, pooled_loss
 from fluxml.report.page import show
+from fluxml.report.sections.sites import by_series, median_and_worst, series_score
+
+NAMED = 3  # untested series
 
 
 def objective_label(results: Results) -> str:
@@ -22,6 +27,7 @@ def objective_label(results: Results) -> str:
 def verdict(results: Results) -> list[str]:
     sentences = [_headline(results), _against_baseline(results), *_featured(results), *_overtaken(results)]
     sentences += [*_against_last_value(results), *_known_ahead(results), *_thin_calibration(results)]
+    sentences += [*_folds(results), *_untested(results)]
     if results.setup.table.simulated:
         sentences.append("The data is simulated. Give --data FILE to run the study on your own.")
     return sentences
@@ -29,17 +35,19 @@ def verdict(results: Results) -> list[str]:
 
 def _headline(results: Results) -> str:
     rows = results.scored_rows(results.best)
-    own = ensembles(results.scored[results.best].scores).query("split == 'test'")
-    scores, each = pooled(own), own[is_single(own)].dropna(subset="r2")
-    if len(scores) == 1 and results.setup.task.kind == "estimate":
+    scores = ensembles(pooled(results.scored[results.best].scores)).query("split == 'test'")
+    each, score = by_series(results)[results.best], series_score(results)
+    if len(scores) == 1 and results.setup.task.family == "estimate":
         target = results.setup.table.variables[scores["variable"].iloc[0]]
-        r2 = f"R² {show(scores['r2'].iloc[0])}"
-        if len(each) > 1:
-            worst = each.loc[each["r2"].idxmin()]
-            r2 = f"a median {r2} over {len(each)} series (the worst is {worst['series']}, with {show(worst['r2'])})"
-        reached = f"{r2} and RMSE {show(scores['rmse'].iloc[0])} {target.unit}".strip()
+        fit = (
+            f"{LABELS[score]} {show(scores[score].iloc[0])}"
+            if len(each) < 2
+            else median_and_worst(each, score)
+        )
+        reached = f"{fit} and RMSE {show(scores['rmse'].iloc[0])} {target.unit}".strip()
     else:
         reached = f"a {objective_label(results)} of {show(results.comparison.loc[results.best, 'loss'])}"
+        reached = reached if len(each) < 2 else f"{median_and_worst(each, score)} and {reached}"
     covered = rows["observed"].between(rows["lower"], rows["upper"]).mean()
     chosen = f"{results.best}, chosen on validation rows," if len(results.scored) > 1 else results.best
     return (
@@ -113,6 +121,38 @@ def _against_last_value(results: Results) -> list[str]:
     return [f"{plainly}The best network, {network}, {difference(results, network, naive)}."]
 
 
+def _folds(results: Results) -> list[str]:
+    months, count = results.setup.split.months, len(results.folds)
+    refitted = ["The registered model was then fitted to all rows."] if results.final else []
+    if months:
+        way = (
+            f"Whole months were held out in {max(count, 1)} turn(s), with {months.buffer / DAY:g} days left unused on "
+            "either side. That tests other months of the same years, not a new year."
+        )
+    elif count:
+        tested = results.target_rows["time"][results.target_rows["role"] == Role.TEST]
+        span = f"from {tested.min():%Y} to {tested.max():%Y}"
+        way = f"{count} periods {span} were tested in turn, each with models fitted before it."
+    else:
+        return refitted
+    winners = [fold.best for fold in results.folds]
+    if not results.winner and set(winners) - {results.best}:
+        # One fold's validation rows may be another's test rows, so this is the figure that no test row has touched.
+        predicted = np.concatenate([fold.scored[fold.best].fit.mean for fold in results.folds])
+        loss = pooled_loss(results.target_rows, predicted, results.setup.study.objective, Role.TEST)
+        way += (
+            f" Choosing anew in each ({', '.join(dict.fromkeys(winners))}) gives a test {objective_label(results)} "
+            f"of {show(loss)}, against {show(results.comparison.loc[results.best, 'loss'])}."
+        )
+    return [way, *refitted]
+
+
+def _untested(results: Results) -> list[str]:
+    named = [f"{name} ({reason})" for name, reason in results.untested.items()]
+    more = f", and {len(named) - NAMED} more that summary.json names" if len(named) > NAMED else ""
+    return [f"Not tested: {'; '.join(named[:NAMED])}{more}."] if named else []
+
+
 def _known_ahead(results: Results) -> list[str]:
     names = getattr(results.setup.task, "future_inputs", [])
     if not names:
@@ -125,7 +165,7 @@ def _known_ahead(results: Results) -> list[str]:
 
 
 def _thin_calibration(results: Results) -> list[str]:
-    count = scored_mask(results.target_rows, Role.VALIDATION).sum()
+    count = scored_mask((results.final or results.last_fold).target_rows, Role.VALIDATION).sum()
     return (
         [f"The intervals rest on only {count} validation values: do not rely on them."]
         if count < MIN_STRATUM

@@ -19,7 +19,7 @@ class Correlation(Analysis):
         table, task = results.setup.table, results.setup.task
         if not task.inputs:
             return []
-        rows = pd.Series(results.setup.split.roles(table.time)).isin([Role.TRAIN, Role.VALIDATION]).to_numpy()
+        rows = pd.Series(results.setup.split.of(table)).isin([Role.TRAIN, Role.VALIDATION]).to_numpy()
         drivers = pd.DataFrame(table.matrix(task.inputs)[rows], columns=task.inputs)
         tables, figures = [], []
         for number, name in enumerate(task.targets, 1):

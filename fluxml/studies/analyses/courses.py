@@ -11,6 +11,8 @@ MIN_MONTHS = 3
 
 
 class Courses(Analysis):
+    pools_folds = True
+
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         table, figures = results.setup.table, []
         for number, (name, rows) in enumerate(

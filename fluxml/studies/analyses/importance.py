@@ -19,7 +19,7 @@ class Importance(Analysis):
         if ranking is not None:
             text += f" The study took the leading {len(task.inputs)} (blue): {', '.join(task.inputs)}."
         elif task.inputs:
-            roles = setup.split.roles(setup.table.time)
+            roles = setup.split.of(setup.table)
             ranking = rank_inputs(setup.table, task.inputs, task.targets, roles, setup.study.seed)
         else:
             return []

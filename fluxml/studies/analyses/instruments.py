@@ -16,6 +16,8 @@ from fluxml.studies.analysis import Analysis
 
 
 class Instruments(Analysis):
+    pools_folds = True
+
     accuracies: list[Positive] = []  # values of the objective, for each of which the smallest set is named
     names: dict[str, str] = {}  # the instrument behind each input
 

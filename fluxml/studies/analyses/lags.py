@@ -8,11 +8,12 @@ from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
+from fluxml.pipeline.panel import period_frame
+from fluxml.pipeline.rivers import lag_cap, suggested
 from fluxml.report.figures import forecasts
 from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.spans import span_unit
 from fluxml.studies.analysis import Analysis
-from fluxml.studies.framing.forecast import lag_cap, period_frame, suggested
 
 DRAWN_PAIRS = 9
 
@@ -26,7 +27,7 @@ class Lags(Analysis):
         arrivals = setup.findings.get("arrivals")
         if arrivals is None or arrivals["into"].isna().all():
             return []
-        frame = period_frame(setup.table, setup.split, name, Role.TRAIN)
+        frame = period_frame(setup.table, name, setup.split.of(setup.table) == Role.TRAIN)
         cap, (length, unit) = lag_cap(setup.table, len(frame)), span_unit(setup.table)
         pairs, rows = {}, []
         for source, mouth in arrivals["into"].dropna().items():
@@ -42,7 +43,7 @@ class Lags(Analysis):
                     "travel time": travel,
                 }
             )
-        horizon, history = suggested(arrivals["steps"], len(frame))
+        horizon, history = suggested(arrivals["steps"].max(), len(frame))
         text = (
             f"On training rows, changes in {name} arrive in the order {' → '.join(arrivals.index)}, and cross the "
             f"network in {arrivals['steps'].max() * length:.3g} {unit}. That suggests a horizon of {horizon} and a "

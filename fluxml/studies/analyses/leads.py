@@ -17,6 +17,8 @@ DRAWN_MODELS, DRAWN_SERIES, DRAWN_TARGETS = 8, 3, 4
 
 
 class Leads(Analysis):
+    pools_folds = True
+
     def check(self, setup: PreparedStudy) -> None:
         self.require_task(setup, "forecast")
 
@@ -54,7 +56,7 @@ class Leads(Analysis):
 
         tested = scored_mask(results.target_rows, Role.TEST)
         caption = "Where observations fall in the forecast distributions. Flat is calibrated; high ends mean too narrow."
-        levels = {label: results.scored[label].pit[tested] for label in labels}
+        levels = {label: results.scored[label].terms["pit"].to_numpy()[tested] for label in labels}
         figures.append(Figure.of("pit", caption, forecasts.pit_histograms, levels))
         means = scores.groupby(["variable", "model"], sort=False).agg(
             mae=("mae", "mean"),

@@ -36,10 +36,14 @@ class Maps(Analysis):
         if len(table.series) < MIN_STATIONS:
             return []
         records = monthly_records(table, target)
-        places = table.frame.reindex(columns=["series", *PLACE]).groupby("series", observed=True).median()
+        places = (
+            pd.DataFrame({name: table.attribute(name, None) for name in PLACE})
+            .groupby(table.frame["series"])
+            .median()
+        )
         places = places.loc[list(records)].dropna()
         if len(places.drop_duplicates()) < MIN_STATIONS:
-            text = f"Maps need {MIN_STATIONS} stations with all months of {target}, and columns for latitude and longitude."
+            text = f"Maps need {MIN_STATIONS} stations with all months of {target}, and their latitudes and longitudes."
             return [Section("Maps", [text])]
         if np.ptp(places["longitude"] % 360) < np.ptp(places["longitude"]) - 1:  # astride the date line
             places["longitude"] %= 360

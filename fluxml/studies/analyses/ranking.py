@@ -19,6 +19,8 @@ SCORES = ["rmse", "mre", "nse", "pearson_r2"]
 
 
 class Ranking(Analysis):
+    pools_folds = True
+
     relative_from: float = Field(
         0, ge=0
     )  # smaller observations are left out of the MRE, which they would swamp

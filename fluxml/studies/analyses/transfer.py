@@ -38,6 +38,11 @@ class Transfer(Analysis):
                 "weights of its own. Remove it from 'analyses'."
             )
 
+        if getattr(setup.task, "pool", None):
+            raise InputError(
+                "The analysis 'transfer' needs 'pooling: plain'. For a pooled model, use 'new_sites'."
+            )
+
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         setup, study = results.setup, results.setup.study
         folds = self.folds(setup)

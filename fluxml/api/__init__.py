@@ -1,0 +1,1 @@
+"""The Python interface: paths or data frames in, data frames out."""

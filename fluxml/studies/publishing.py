@@ -1,0 +1,100 @@
+"""Writing a study's results, its model and its report into a folder."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fluxml.evaluation.results import Results
+from fluxml.folders import MODEL, ResultFolder
+from fluxml.io.export import write_csv
+from fluxml.report.page import Section, write_report
+from fluxml.report.sections.comparison import score_section, training_section
+from fluxml.report.sections.predictions import prediction_section
+from fluxml.report.sections.provenance import data_section
+from fluxml.report.sections.sites import series_sections
+from fluxml.report.sections.verdict import verdict
+from fluxml.studies.outputs import Output, summary_of, write_summary
+from fluxml.studies.run_logging import metrics_of
+from fluxml.tracking.model_folder import save_model
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a command adds: `sections` to the report, `remarks` to the verdict and `details` to summary.json."""
+
+    sections: Iterable[Section] = ()
+    remarks: Sequence[str] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+def sentences_of(results: Results, remarks: Sequence[str] = ()) -> list[str]:
+    headline, *others = verdict(results)
+    return [headline, *remarks, *others]
+
+
+def write_study(
+    folder: ResultFolder, results: Results, extras: Extras, started: float, home: Path | None = None
+) -> list[Section]:
+    """The results and the model come first, so that an analysis that fails or is interrupted cannot cost them."""
+    setup, study, sentences = results.setup, results.setup.study, sentences_of(results, extras.remarks)
+    splits = [fold.setup.split.model_dump(exclude_defaults=True) for fold in results.folds or [results]]
+    content = {
+        "best_model": results.best,
+        "model_uri": None,
+        "model_name": None,
+        "aliases": [],
+        "verdict": sentences,
+        "simulated": setup.table.simulated,
+        "inputs": (results.final or results).setup.task.inputs,
+        "history": (results.final or results).setup.task.history,
+        "split": splits[-1],
+        "folds": splits,
+        "untested": results.untested,
+    }
+    summary = summary_of(setup.digest, {**content, **extras.details})
+    seconds = {label: round(scored.fit.seconds, 2) for label, scored in results.scored.items()}
+
+    def summarise(stage: Path) -> None:
+        timings = {"total": round(time.perf_counter() - started, 2), "models": seconds}
+        write_summary(
+            stage, summary | {"model_uri": str((home or folder.path).absolute() / MODEL), "timings": timings}
+        )
+
+    def write_results(stage: Path) -> None:
+        write_csv(results.predictions(), stage / "predictions.csv")
+        write_csv(results.scores, stage / "scores.csv")
+        settings = study.model_dump(mode="json", exclude={"preset", "presets"})
+        (stage / "settings.yaml").write_text(
+            yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), "utf-8"
+        )
+        save_model(results.predictor(), stage / MODEL)
+        summarise(stage)
+
+    folder.write(write_results)
+    common = [
+        score_section(results),
+        *series_sections(results),
+        prediction_section(results),
+        training_section(results),
+    ]
+    sections = [*common, *extras.sections, data_section(results)]
+    folder.write(lambda stage: write_report(stage, f"{study.name}: {setup.table.name}", sentences, sections))
+    folder.write(summarise)
+    return sections
+
+
+def publish(output: Output, results: Results, extras: Extras, started: float) -> None:
+    """Write the study, and log the chosen model's scores to its run."""
+    sections = write_study(output.folder, results, extras, started, output.home)
+    output.run.log(
+        metrics=metrics_of(results.setup, results.scored[results.best]),
+        curves={name: curve for section in sections for name, curve in section.curves.items()},
+        tags={
+            "fluxml.best_model": results.best,
+            "mlflow.note.content": " ".join(sentences_of(results, extras.remarks)),
+        },
+    )
