@@ -11,7 +11,7 @@ from fluxml.settings import Settings
 
 MOST_NAMED = 40  # with more series, only their attributes and levels tell them apart
 MOST_CLASSES = 12
-DONORS = 5
+DONORS, LEAST_WEIGHT = 5, 0.02
 
 
 class Attributes(Settings):
@@ -81,11 +81,18 @@ class Pool(Settings):
         return np.hstack([np.reshape(self.described, (count, -1)), self.centres, np.log(self.scales), names])
 
     def donors(self, table: Table, name: str) -> list[int]:
-        """The known series most like a new one: in their attributes and, over a year or without any, their inputs."""
+        """The known series most like a new one: in their attributes and, over a year or without any, their inputs.
+
+        A trait counts as far as it goes with the targets' level or spread among the known series.
+        """
         rows = (table.frame["series"] == name).to_numpy()
-        gaps = np.reshape(self.described, (len(self.series), -1)) - self.attributes.of(table, [name])
+        traits = np.reshape(self.described, (len(self.series), -1))
+        gaps = traits - self.attributes.of(table, [name])
         if np.isnan(gaps).all() or rows.sum() * table.step_seconds >= 360 * 86400:
             known = pd.DataFrame({v: means for v, means in self.climate.items() if v in table.variables})
             own = table.frame.loc[rows, known.columns].mean()
+            traits = np.hstack([traits, known])
             gaps = np.hstack([gaps, (known - own) / known.std().where(lambda sd: sd > 0)])
-        return np.argsort(np.nansum(gaps**2, axis=1), kind="stable")[:DONORS].tolist()
+        ranks = pd.DataFrame(np.hstack([traits, self.centres, self.scales])).corr("spearman").fillna(0)
+        weights = LEAST_WEIGHT + (ranks.to_numpy()[: traits.shape[1], traits.shape[1] :] ** 2).max(axis=1)
+        return np.argsort(np.nansum(weights * gaps**2, axis=1), kind="stable")[:DONORS].tolist()

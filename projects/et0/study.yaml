@@ -10,6 +10,7 @@ input_sets:
   temperature: [TMAX, TMIN]
 extra_inputs: [RA]
 history: 1
+pooling: plain
 example: stations
 prepare:
   weather: {wind_height: 2}

@@ -4,12 +4,12 @@ task: estimate
 target: runoff
 inputs: [P, TA, PET]
 calendar: true
-history: 545
+history: 1000
 example: catchments
-models: [lstm, ridge, boosting, blend]
+models: [lstm, ridge, boosting]
 featured: lstm
 params:
-  lstm: {hidden: 96, warm_up: 365, chunk: 180, batch_size: 1440, epochs: 20, learning_rate: 0.01, dropout: 0.2}
+  lstm: {hidden: 96, warm_up: 730, chunk: 270, batch_size: 2160, epochs: 40, patience: 40, dropout: 0.3}
 repeats: 4
 scores: [nse, kge, rmse, bias]
 analyses: [courses]

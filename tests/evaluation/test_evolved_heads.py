@@ -14,7 +14,7 @@ RIVER = {"horizon": 2, "history": 6, "target": "flow", "repeats": 1}
 
 def check_evidence(results):
     (section,) = Evolution().run(results, Executor(1), silent)
-    evolved, drawn, plain = section.sheets[0].frame["evaluations"]
+    evolved, drawn, plain = section.tables[0].frame["evaluations"]
     assert evolved == drawn > plain == 0
     best = {name.split(".")[1]: curve[-1] for name, curve in section.curves.items() if "best" in name}
     assert best["evolution"] < best["random"]

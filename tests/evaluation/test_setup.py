@@ -79,8 +79,6 @@ def test_several_targets_and_stations_share_one_study(tower):
         (series, variable) for series in ("north", "south", "all") for variable in ("LE", "H")
     }
     assert (scores["r2"] > 0.5).all()
-    expected = (
-        results.scored[results.best].test_rows(results.target_rows).astype({"series": str, "variable": str})
-    )
+    expected = results.scored[results.best].test_rows().astype({"series": str, "variable": str})
     both = expected.merge(results.predictor().predict_frame(raw), on=["time", "series", "variable"])
     assert both["predicted_y"].to_numpy() == pytest.approx(expected["predicted"].to_numpy(), abs=1e-3)

@@ -114,6 +114,7 @@ def test_a_sweep_on_shared_gpus_survives_its_driver_a_worker_and_a_node(cluster,
     ) as first:
         workers = [psutil.Process(pid) for pid in set(fits(5))]
         first.kill()
+        first.wait()
     wait_until(lambda: not alive(workers))
     wait_until(lambda: "RUNNING" not in {run.info.status for run in all_runs()})
     logged = {run.info.run_id for run in trial_runs()}

@@ -35,8 +35,8 @@ def test_a_filled_value_is_an_input_but_no_target():
 def test_published_turbulence_flags_are_kept_unless_asked():
     raw = fluxnet(FC=[1, 2, 3], FC_SSITC_TEST=[0, 2, 1])
     assert describe(frame_to_table(raw))["variables"]["NEE"]["present"] == 3
-    assert describe(frame_to_table(raw, DataOptions(max_fill_flag=1)))["variables"]["NEE"]["present"] == 2
-    assert describe(frame_to_table(raw, DataOptions(max_flag=1))) == describe(frame_to_table(raw))
+    assert describe(frame_to_table(raw, DataOptions(max_flag=1)))["variables"]["NEE"]["present"] == 2
+    assert describe(frame_to_table(raw, DataOptions(max_fill_flag=1))) == describe(frame_to_table(raw))
 
 
 def test_vapour_pressure_is_derived():
@@ -112,7 +112,8 @@ def test_aliases(column, name):
 
 def test_columns_with_one_name_are_all_kept():
     table = read("time,x,x,X,series,TA,Tair\n2020-01-01,1,2,3,4,5,6\n2020-01-02,1,2,3,4,5,6\n")
-    assert sorted(table.matrix(list(table.variables))[0]) == [1, 2, 3, 4, 5, 6]
+    assert sorted(table.matrix(list(table.variables))[0]) == [1, 2, 3, 5, 6]
+    assert table.series == ["4"]
 
 
 def test_the_longest_gap_stays_within_a_series():

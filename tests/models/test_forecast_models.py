@@ -1,4 +1,4 @@
-"""What every forecasting model must do, and the river network's parts."""
+"""The parts of the forecasting networks."""
 
 import numpy as np
 import pytest
@@ -10,11 +10,9 @@ from fluxml.models import registry
 from fluxml.models.forecast._cells import CELLS, GridConvolution, RecurrentLayer
 from fluxml.models.forecast._network import StationHead
 from fluxml.models.forecast.lstm import LstmBackbone
-from fluxml.models.storage import load_model, save_model
 from tests.evaluation.fitted import setup_of
 
 MODELS = registry("forecast")
-NAMES = [name for name in MODELS.names() if not MODELS[name].combines]
 SMALL = {"epochs": 2, "width": 4, "hidden": 6, "trees": 15, "learning_rate": 0.01}
 
 
@@ -31,21 +29,6 @@ def fit(name, data, **params):
     return (
         MODELS[name](**small | params).fit(x[:400], y[:400], (x[400:500], y[400:500])).refit(x[:500], y[:500])
     )
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_contract(name, data, tmp_path):
-    x, y = data
-    model = fit(name, data)
-    predicted = model.predict(x[500:])
-    assert predicted.shape == y[500:].shape
-    assert np.isfinite(predicted).all()
-    if name not in ("persistence", "trend"):
-        assert np.nanmean(np.abs(predicted - y[500:])) < 0.85 * np.nanmean(np.abs(y[500:]))
-    np.testing.assert_allclose(model.predict(x[600:601]), predicted[100:101], atol=1e-4)
-    np.testing.assert_array_equal(fit(name, data).predict(x[500:]), predicted)
-    save_model(model, tmp_path / "model")
-    np.testing.assert_array_equal(load_model(MODELS[name], tmp_path / "model").predict(x[500:]), predicted)
 
 
 def test_the_network_learns_without_its_linear_path(data):

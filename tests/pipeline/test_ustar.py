@@ -10,7 +10,8 @@ KEYS = {"inputs": ["SW_IN", "TA"], "models": ["ridge"], "prepare.ustar": True}
 
 def test_the_threshold_comes_from_training_rows_alone():
     raw = simulate(days=300)
-    setup = setup_of("nee", raw, KEYS)
+    keys = KEYS | {"split.folds": 1}
+    setup = setup_of("nee", raw, keys)
     threshold, table = setup.steps["ustar"].threshold, setup.table
     assert threshold == pytest.approx(0.25, abs=0.06)  # the simulated tower's
     assert (
@@ -19,7 +20,7 @@ def test_the_threshold_comes_from_training_rows_alone():
     )
     later = table.time >= setup.split.validation_from
     raw.loc[later & (raw["USTAR"] > 0), "USTAR"] *= 1.5
-    assert setup_of("nee", raw, KEYS).steps["ustar"].threshold == threshold
+    assert setup_of("nee", raw, keys).steps["ustar"].threshold == threshold
 
 
 def test_a_given_threshold_removes_calm_nights_only(tower):

@@ -143,6 +143,6 @@ def test_the_paper_preset_has_fifteen_variants_without_extraterrestrial_radiatio
 def test_transfer_serves_forecasts_too():
     crops = results_of("yield", province.simulate(), {"models": ["ridge"]})
     (section,) = Transfer(stations=2).run(crops, Executor(1), silent)
-    assert list(section.sheets[0].frame["cases"]) == [2, 2, 2]
+    assert list(section.tables[0].frame["cases"]) == [2, 2, 2]
     with pytest.raises(InputError, match="weights of its own"):
         Transfer().check(setup_of("river", river.simulate(days=300), {"horizon": 2, "history": 6}))

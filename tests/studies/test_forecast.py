@@ -61,7 +61,7 @@ def test_nothing_after_an_origin_changes_its_forecast_or_any_fitted_state(name, 
     assert fitted_state(first, tmp_path / "a") == fitted_state(second, tmp_path / "b")
     step = pd.tseries.frequencies.to_offset(first.setup.table.step)
     for label in first.scored:
-        a, b = (each.scored[label].rows(each.target_rows).query("role == 3") for each in (first, second))
+        a, b = (each.scored[label].rows().query("role == 3") for each in (first, second))
         issued = a["first_time"] <= pd.Timestamp(str(origin)) + step
         assert a["first_time"].min() == first.setup.split.edges[2]
         pd.testing.assert_frame_equal(*(rows.loc[issued, ["predicted", "lower", "upper"]] for rows in (a, b)))

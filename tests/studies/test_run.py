@@ -56,7 +56,7 @@ def test_the_scores_are_those_of_the_predictions(study):
         "upper",
         "flag",
     ]
-    assert list(study.predictions) == columns
+    assert list(study.predictions) == [*columns, "fold"]
     scores = pd.read_csv(study.folder / "out" / "scores.csv").query(
         "split == 'test' and repeat == 'ensemble'"
     )
