@@ -1,6 +1,6 @@
-"""What version 1 stored must open whole in every later version. Never write these fixtures again.
+"""What a version stored must open whole in every later one. Never write these fixtures again.
 
-Each model is a blend of all models of its task. The data is simulated. The station store's fixture
+Each model of version 1 is a blend of all models of its task. The data is simulated. The station store's fixture
 is in tests/station.
 """
 
@@ -24,11 +24,20 @@ from tests.support import ROOT, fluxml, python
 STORED = Path(__file__).parent / "fixtures" / "version-1"
 
 
-@pytest.mark.parametrize(("task", "data"), [("estimate", "tower.csv"), ("forecast", "gauges.csv")])
-def test_a_stored_model_predicts_what_it_did(task, data):
-    predictor = Predictor.load(STORED / task)
-    found = predictor.predict_table(read_table([STORED / data], predictor.layout))
-    expected = pd.read_csv(STORED / f"{task}.csv", parse_dates=["time"])
+@pytest.mark.parametrize(
+    ("version", "task", "data"),
+    [
+        (1, "estimate", "tower.csv"),
+        (1, "forecast", "gauges.csv"),
+        (2, "estimate", "catchments.csv"),
+        (2, "forecast", "gauges.csv"),
+    ],
+)
+def test_a_stored_model_predicts_what_it_did(version, task, data):
+    stored = STORED.with_name(f"version-{version}")
+    predictor = Predictor.load(stored / task)
+    found = predictor.predict_table(read_table([stored / data], predictor.layout))
+    expected = pd.read_csv(stored / f"{task}.csv", parse_dates=["time"])
     pd.testing.assert_frame_equal(
         found.tail(len(expected)).reset_index(drop=True), expected, check_dtype=False, atol=1e-3
     )

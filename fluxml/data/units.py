@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 FLUX, ENERGY, SPEED, FLOW = "µmol m⁻² s⁻¹", "W m⁻²", "m s⁻¹", "m³ s⁻¹"
+TRACE_FLUX = "nmol m⁻² s⁻¹"
 MG_CO2 = "mg CO2 m-2 s-1"
 _MG, _GRAM_C, _DAY, _FOOT = 1 / 0.04401, 1e6 / 12.011, 86400, 0.3048
 
@@ -37,6 +38,10 @@ _SCALES = {
         "gC m-2 d-1": Conversion(_GRAM_C / _DAY),
         "gC m-2 y-1|gC m-2 yr-1|gC m-2 a-1": Conversion(_GRAM_C / _DAY / 365.25),
         "gC m-2": Conversion(_GRAM_C, step_power=-1),
+    },
+    TRACE_FLUX: {
+        "nmol m-2 s-1|nmolCH4 m-2 s-1": Conversion(1),
+        "umol m-2 s-1|umolCH4 m-2 s-1": Conversion(1000),
     },
     ENERGY: {
         "W m-2|J m-2 s-1|Watts meter-2": Conversion(1),

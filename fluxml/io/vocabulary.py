@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from fluxml.data.names import key
-from fluxml.data.units import ENERGY, FLOW, FLUX, SPEED
+from fluxml.data.units import ENERGY, FLOW, FLUX, SPEED, TRACE_FLUX
 from fluxml.io.formats import Format, look_up
 
 
@@ -38,6 +38,7 @@ def _light(aliases: str = "") -> Quantity:
 
 QUANTITIES = {
     "NEE": Quantity(FLUX, "fc co2_flux fco2 co2通量 净生态系统碳交换量", (-3000, 3000), usual=100),
+    "FCH4": Quantity(TRACE_FLUX, "ch4_flux", (-1e5, 1e5)),
     "LE": _energy("latent_heat_flux latent_heat 潜热通量"),
     "H": _energy("hs sensible_heat_flux sensible_heat 显热通量 感热通量"),
     "G": _energy("shf soil_heat_flux 土壤热通量"),
@@ -98,7 +99,7 @@ QUANTITIES = {
     "elevation": Quantity("m", "altitude elev alt 海拔", (-500, 9000)),
     "flow": Quantity(FLOW, assumed=False),
 }
-FLUXES = {"NEE", "LE", "H"}
+FLUXES = {"NEE", "LE", "H", "FCH4"}
 COORDINATES = {"latitude", "longitude", "elevation"}
 TOTALS = {"P", "SUNSHINE"}  # over a longer step these are added up, not averaged
 

@@ -7,7 +7,6 @@ calendar: true
 history: 1000
 example: catchments
 models: [lstm, ridge, boosting]
-featured: lstm
 params:
   lstm: {hidden: 96, warm_up: 730, chunk: 270, batch_size: 2160, epochs: 40, patience: 40, dropout: 0.3}
 repeats: 4
