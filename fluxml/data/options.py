@@ -5,13 +5,14 @@ from pathlib import PurePath
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
+import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from fluxml.settings import Settings
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
+    return [value] if isinstance(value, str | int | float | dict) else value
 
 
 def _mark(value: Any) -> Any:
@@ -34,12 +35,30 @@ def _known_zone(name: str) -> str:
     return name
 
 
+def part_of_a_day(text: str) -> str:
+    """Intervals then never straddle midnight, where the periods of a split begin."""
+    if not 0 < seconds_in(text) <= 86400 or 86400 % seconds_in(text):
+        raise ValueError("write a step that divides a day, such as 30s, 5min, 1h or 1d")
+    return text
+
+
+def seconds_in(text: str) -> int:
+    """Zero, unless it is a length of whole seconds."""
+    try:
+        seconds = pd.Timedelta(text.replace("d", "D") if text.endswith("d") else text).total_seconds()
+    except ValueError:
+        return 0
+    return int(seconds) if seconds % 1 == 0 else 0
+
+
 Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class DataOptions(Settings):
     files: Names = []
     sites: Annotated[str | list[dict[str, Any]] | None, BeforeValidator(_rows)] = None
+    format: Annotated[list[str | dict[str, Any]], BeforeValidator(_listed)] = []
+    step: Literal["auto"] | Annotated[str, AfterValidator(part_of_a_day)] | None = None
     columns: dict[str, str] = {}
     units: dict[str, str] = {}
     series: Names | None = None
@@ -47,7 +66,7 @@ class DataOptions(Settings):
     max_fill_flag: int = Field(0, ge=0)  # the worst gap-filling flag that counts as measured
     time: Names | None = Field(None, min_length=1, max_length=6)
     day_first: bool | None = None
-    stamp: Literal["start", "end"] | None = None
+    stamp: Literal["start", "middle", "end"] | None = None
     timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
     overlaps: Literal["refuse", "first", "last"] = "refuse"
     missing: Annotated[list[float], BeforeValidator(_listed)] = []

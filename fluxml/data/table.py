@@ -1,6 +1,7 @@
 """The one form that all data takes inside fluxml."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from fluxml.errors import InputError, suggest
 from fluxml.settings import Settings
 
 DAY = 86400  # seconds
+_OTHER_NAMES = {"yield": r".*(yield|产量|单产).*|value"}  # as yearbooks call their one variable
 
 
 class Variable(Settings):
@@ -34,6 +36,8 @@ class Conventions(Settings):
     series: list[str] | None = None
     time_columns: tuple[str, ...] = ()
     at_end: bool = False
+    at_middle: bool = False
+    averaged: bool = False
     day_first: bool | None = None
     utc_offset: float | None = None
 
@@ -80,7 +84,9 @@ class Table:
     def to_frame(self) -> pd.DataFrame:
         """The times, the series if they are named, and the variables. `NAME_QC` is 1 where a value is gap-filled."""
         marks = {f"{name}_QC": filled.astype(int) for name, filled in self.filled.items() if filled.any()}
-        return self.frame.drop(columns=[] if self.named else ["series"]).assign(**marks)
+        frame = self.frame.drop(columns=[] if self.named else ["series"]).assign(**marks)
+        frame.attrs["units"] = {name: variable.unit for name, variable in self.variables.items()}
+        return frame
 
     @cached_property
     def time(self) -> pd.DatetimeIndex:
@@ -106,6 +112,9 @@ class Table:
         for known, variable in self.variables.items():
             if name.casefold() in (known.casefold(), variable.column.casefold()):
                 return known
+        alike = [known for known in self.variables if re.fullmatch(_OTHER_NAMES.get(name, ""), key(known))]
+        if len(alike) == 1:
+            return alike[0]
         for known, reason in self.refused.items():
             if key(name) == key(known):
                 raise InputError(f"{known} cannot be used. {reason}")

@@ -29,7 +29,7 @@ def _pressures(pascals: float) -> dict[str, Conversion]:
 # For each unit in use, what can be converted to it.
 _SCALES = {
     FLUX: {
-        "umol m-2 s-1|micromol m-2 s-1|uE m-2 s-1|umol photon m-2 s-1|umol photons m-2 s-1": Conversion(1),
+        "umol m-2 s-1|uE m-2 s-1|umol photon m-2 s-1|umol photons m-2 s-1": Conversion(1),
         "mmol m-2 s-1": Conversion(1000),
         "mol m-2 d-1": Conversion(1e6 / _DAY),
         "mg m-2 s-1": Conversion(_MG),
@@ -49,7 +49,13 @@ _SCALES = {
         "MJ m-2 d-1": Conversion(1e6 / _DAY),
         "MJ m-2 h-1": Conversion(1e6 / 3600),
         "MJ m-2": Conversion(1e6, step_power=-1),
+        "kJ m-2 d-1": Conversion(1e3 / _DAY),
+        "kJ m-2": Conversion(1e3, step_power=-1),
+        "J m-2": Conversion(1, step_power=-1),
         "J cm-2": Conversion(1e4, step_power=-1),
+        "Wh m-2": Conversion(3600, step_power=-1),
+        "kWh m-2 d-1|kW-h m-2 d-1": Conversion(3.6e6 / _DAY),
+        "Ly d-1|langley d-1": Conversion(41840 / _DAY),
     },
     "°C": {
         "degC|C|oC|Celsius|deg Celsius|摄氏度": Conversion(1),
@@ -61,12 +67,12 @@ _SCALES = {
         "fraction|0-1|m3 m-3|cm3 cm-3|v v-1": Conversion(100),
     },
     SPEED: {
-        "m s-1|meters s-1|metres s-1": Conversion(1),
+        "m s-1": Conversion(1),
         "cm s-1": Conversion(0.01),
         "km h-1|kph|kmh": Conversion(1 / 3.6),
         "km d-1": Conversion(1000 / _DAY),
-        "mph": Conversion(0.44704),
-        "kn|kt|knots": Conversion(1852 / 3600),
+        "mph|mp h-1": Conversion(0.44704),
+        "kn|kt|kts|knots": Conversion(1852 / 3600),
     },
     "hPa": _pressures(100),
     "kPa": _pressures(1000),
@@ -81,18 +87,28 @@ _SCALES = {
         "cm": Conversion(10),
         "m": Conversion(1000),
         "in|inch|inches": Conversion(25.4),
+        "mm s-1|kg m-2 s-1": Conversion(1, step_power=1),
         "mm h-1": Conversion(1 / 3600, step_power=1),
         "mm d-1": Conversion(1 / _DAY, step_power=1),
+        "in d-1": Conversion(25.4 / _DAY, step_power=1),
     },
     "h": {"h|h d-1|小时": Conversion(1), "min|minutes": Conversion(1 / 60), "s": Conversion(1 / 3600)},
-    "m": {"m|masl|meters|metres": Conversion(1), "ft|feet": Conversion(_FOOT)},
+    "m": {"m|masl": Conversion(1), "ft|feet": Conversion(_FOOT)},
     FLOW: {
         "m3 s-1|cms|cumecs": Conversion(1),
         "ft3 s-1|cfs": Conversion(_FOOT**3),
         "l s-1": Conversion(0.001),
     },
 }
-_WORDS = {"degrees?|°": "deg", "hours?|hrs?": "h", "days?": "d", "seconds?|sec": "s", "μ": "u", "[−–]": "-"}
+_WORDS = {
+    "degrees?|°": "deg",
+    "hours?|hrs?": "h",
+    "days?": "d",
+    "seconds?|sec": "s",
+    "μ|micro ?": "u",
+    "met(er|re)s?": "m",
+    "[−–]": "-",
+}
 _PLACEHOLDER = re.compile(r"[-–—#/?1]*|n/?a|nan|none|unitless|adimensional|-9+", re.IGNORECASE)
 _UNIT_LIKE = re.compile(r".*(%|°|[a-z]\d?/[a-z]|[a-z][-−][123](?!\d)).*|t|kg|g|ha|km2?|m[23]|v|mv|acres|bu")
 
@@ -123,22 +139,40 @@ def stated(text: str) -> str:
 
 
 def is_unit(text: str) -> bool:
-    known = any(_spelling(text) in scales for scales in _KNOWN.values())
+    known = any(is_convertible(text, unit) for unit in _KNOWN)
     return known or bool(_UNIT_LIKE.fullmatch(unicodedata.normalize("NFKC", text).casefold()))
 
 
-def is_convertible(source: str, unit: str) -> bool:
-    return _spelling(source) in _KNOWN[unit]
-
-
-def is_same(source: str, unit: str) -> bool:
-    return _spelling(source) == _spelling(unit) or _KNOWN.get(unit, {}).get(_spelling(source)) == Conversion(
-        1
+def _conversion(source: str, unit: str) -> Conversion | None:
+    """A unit may begin with a power of ten below one, as in `0.1 degC`."""
+    scaled = re.fullmatch(r"(0[.,]0*1)\s*(\D.*)", source)
+    found = _KNOWN.get(unit, {}).get(_spelling(scaled[2] if scaled else source))
+    return (
+        found._replace(factor=found.factor * float(scaled[1].replace(",", ".")))
+        if found and scaled
+        else found
     )
 
 
-def convert(values: np.ndarray, source: str, unit: str, step_seconds: float) -> np.ndarray:
-    scale = _KNOWN[unit][_spelling(source)]
+def is_convertible(source: str, unit: str) -> bool:
+    return _conversion(source, unit) is not None
+
+
+def is_same(source: str, unit: str) -> bool:
+    return _spelling(source) == _spelling(unit) or _conversion(source, unit) == Conversion(1)
+
+
+def is_regional(source: str) -> bool:
+    """Whether a unit shows that its file is not in plain metric ones."""
+    return source.startswith(("0.1", "0,1")) or any(
+        _conversion(source, unit) == _conversion(own, unit)
+        for own, unit in [("degF", "°C"), ("mph", SPEED), ("in", "mm")]
+    )
+
+
+def convert(values: np.ndarray, source: str, unit: str, step_seconds: float | np.ndarray) -> np.ndarray:
+    scale = _conversion(source, unit)
+    assert scale
     if scale == Conversion(1):
         return values
-    return values * (scale.factor * step_seconds**scale.step_power) + scale.offset
+    return values * (scale.factor * step_seconds ** float(scale.step_power)) + scale.offset

@@ -6,9 +6,11 @@ import numpy as np
 
 from fluxml.data.names import key, split_unit
 from fluxml.data.options import DataOptions
+from fluxml.data.table import DAY
 from fluxml.data.units import is_convertible
 from fluxml.errors import InputError, suggest
 from fluxml.io.flags import filled_marks
+from fluxml.io.format import look_up
 from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.vocabulary import QUANTITIES, Rank, canonical_name, identify, unfilled
 
@@ -17,7 +19,7 @@ Sources = dict[str, dict[ParsedTable, str]]
 
 
 def choose_columns(
-    parts: Sequence[ParsedTable], options: DataOptions, remembered: Mapping[str, str], step_seconds: float
+    parts: Sequence[ParsedTable], options: DataOptions, remembered: Mapping[str, str]
 ) -> Sources:
     """The user's choice comes first, then a saved model's, then the names. Other columns keep their own."""
     sources: Sources = {}
@@ -34,11 +36,12 @@ def choose_columns(
     for name, rivals in _candidates(parts, _taken(sources), options).items():
         if name in fixed and name not in remembered:
             continue
-        ranked = _ranked(rivals, options, step_seconds)
+        ranked = _ranked(rivals, options)
         sources[name] = chosen = _cover(sources.get(name, {}), ranked)
         used = list(dict.fromkeys(chosen.values()))
         spare = [c for c in dict.fromkeys(c for group in ranked for c in group.values()) if c not in used]
         spare = [column for column in spare if unfilled(column) != unfilled(used[0])]
+        spare = [] if parts[0].sheet.format.continued else spare
         if len(set(map(key, used))) > 1:
             parts[0].sheet.notes.append(f"{name} comes from {' and '.join(used)}, in different files.")
         if spare:
@@ -66,10 +69,12 @@ def _candidates(
     candidates: dict[str, dict[str, tuple[Rank, dict[ParsedTable, str]]]] = {}
     for part in parts:
         for column in sorted(part.columns.numbers, key=lambda column: column not in QUANTITIES):
-            if (part, column) in taken or not (known := identify(column, part.sheet.format)):
+            unit = part.sheet.units.get(column, "")
+            if (part, column) in taken or not (known := identify(column, part.sheet.format, unit)):
                 continue
             name, rank = known
-            unit = part.sheet.units.get(column)
+            if key(column) == "p" and _is_pressure(part, column):
+                name, rank = "PA", (True, *rank[1:])
             foreign = unit and name in QUANTITIES and not is_convertible(unit, QUANTITIES[name].unit)
             if foreign and key(column) != key(name) and name not in options.units:
                 part.sheet.notes.append(f"The column '{column}' is in {unit}, so it is not taken as {name}.")
@@ -78,8 +83,15 @@ def _candidates(
     return candidates
 
 
+def _is_pressure(part: ParsedTable, column: str) -> bool:
+    """Rain stops now and then."""
+    if unit := part.sheet.units.get(column):
+        return is_convertible(unit, "kPa")
+    return part.step_seconds <= DAY and np.fmin.reduce(part.columns.numbers[column]) > 50
+
+
 def _ranked(
-    rivals: dict[str, tuple[Rank, dict[ParsedTable, str]]], options: DataOptions, step_seconds: float
+    rivals: dict[str, tuple[Rank, dict[ParsedTable, str]]], options: DataOptions
 ) -> list[dict[ParsedTable, str]]:
     groups = [group for _, group in sorted(rivals.values(), key=lambda rival: rival[0])]
     if len(groups) == 1:
@@ -87,7 +99,7 @@ def _ranked(
     present, measured = np.zeros((2, len(groups)))
     for at, group in enumerate(groups):
         for part, column in group.items():
-            marks = filled_marks(part, column, options.max_fill_flag, step_seconds)
+            marks = filled_marks(part, column, options.max_fill_flag)
             count = np.isfinite(part.columns.numbers[column]).sum()
             present[at] += count
             measured[at] += count - (0 if marks is None else marks.sum())
@@ -113,7 +125,8 @@ def _own_names(parts: Sequence[ParsedTable], sources: Sources) -> Sources:
     spellings: dict[str, str] = {}
     for part in parts:
         for column in [*part.columns.numbers, *part.columns.faults]:
-            if (part, column) in taken:
+            format = part.sheet.format
+            if (part, column) in taken or (format.continued and look_up(format.names, column) in sources):
                 continue
             bare = split_unit(column)[0]
             name = spellings.setdefault(bare.casefold(), bare)

@@ -24,7 +24,7 @@ def set_clock(parts: Sequence[ParsedTable], utc_offset: float | None) -> float |
                 raise InputError(
                     f"{part.sheet.place(position)}: this time has no offset from UTC, but others have. Add it."
                 )
-            standard.append(float(stamps.offset.min()))
+            standard.append(float(stamps.offset.min()) - 3600 * stamps.summer)
     if not standard:
         return utc_offset
     hours = min(standard) / 3600 if utc_offset is None else utc_offset

@@ -14,11 +14,11 @@ from fluxml.data.table import DAY
 from fluxml.errors import InputError
 from fluxml.io.numbers import parse_numbers
 from fluxml.io.raw_table import RawTable
+from fluxml.io.timecolumns import month_of
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
 _LAST_YEAR = "2300"  # beyond it, bare digits are a counter or elapsed seconds
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _PARTS = (
     r"(?is)^\s*(?P<date>.*?)[T\s,_]*"
     r"(?:(?P<clock>\d{1,2}[:时]\d{1,2}(?:[:分]\d{1,2}(?:[.,]\d+)?)?[分秒]?(?:\s*[AP]M)?)"
@@ -76,7 +76,7 @@ def parse_moments(sheet: RawTable, name: str, day_first: bool | None) -> Moments
     day_first = _settle_order(sheet, name, fields, codes, day_first)
     seconds = np.array([_day(numbers, day_first) for numbers in fields])[codes]
     seconds += np.array([_clock(text) if text else 0 for text in clocks[1]])[clocks[0]]
-    offset = np.array(list(map(_offset, zones[1])))[zones[0]]
+    offset = np.array(list(map(offset_of, zones[1])))[zones[0]]
     return Moments(seconds, offset if np.isfinite(offset).any() else None, day_first)
 
 
@@ -92,7 +92,7 @@ def parse_clocks(sheet: RawTable, name: str, in_hours: bool) -> Moments:
         seconds = np.array(
             [_clock(match["clock"]) if match and match["clock"] else np.nan for match in found]
         )
-        offset = np.array([_offset(match["zone"] or "" if match else "") for match in found])[codes]
+        offset = np.array([offset_of(match["zone"] or "" if match else "") for match in found])[codes]
         return Moments(seconds[codes], offset if np.isfinite(offset).any() else None)
     present = values[np.isfinite(values)]
     if not in_hours and (present < 1).all():
@@ -109,10 +109,8 @@ def parse_months(column: pd.Series) -> np.ndarray:
     values, named, _ = parse_numbers(column)
     if not named.any():
         return values
-    numbers = (
-        column.astype("str").str.strip().str[:3].str.lower().map({m: n for n, m in enumerate(_MONTHS, 1)})
-    )
-    return np.where(named, numbers.to_numpy(float), values)
+    numbers = column.astype("str").map(lambda text: month_of(text.strip()[:3]), na_action="ignore")
+    return np.where(named, numbers.to_numpy(float, na_value=np.nan), values)
 
 
 def _seconds(times: pd.Series) -> np.ndarray:
@@ -157,7 +155,7 @@ def _fields(text: str) -> tuple[str, ...]:
     words = re.fullmatch(r"(\w+?)[-/. 年]+(\w+?)(?:月|[-/., 月]+(\d+)日?\.?)?", text)
     fields = tuple(filter(None, words.groups())) if words else ()
     numbers = tuple(field for field in fields if field.isdecimal())
-    months = [_MONTHS.index(field[:3].lower()) + 1 for field in fields if field[:3].lower() in _MONTHS]
+    months = [month for field in fields if (month := month_of(field[:3]))]
     if months and numbers and len(numbers) == len(fields) - 1:
         *day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
         return (_full_year(year), str(months[0]), *(day or ["1"])) if day or len(year) == 4 else ()
@@ -207,7 +205,7 @@ def _clock(text: str) -> float:
     return seconds if minute < 60 and second <= 60 and seconds <= DAY else np.nan
 
 
-def _offset(zone: str) -> float:
+def offset_of(zone: str) -> float:
     if shift := re.search(r"([+-])(\d{1,2}?):?(\d{2})?$", zone):
         return int(f"{shift[1]}1") * (int(shift[2]) * 3600.0 + int(shift[3] or 0) * 60)
     return 0.0 if zone.strip() else np.nan

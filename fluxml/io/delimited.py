@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice, pairwise
 
 import pandas as pd
@@ -12,6 +13,7 @@ import pandas as pd
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError
 from fluxml.io.files import stem
+from fluxml.io.format import Format, offered
 from fluxml.io.header import HEAD_ROWS, Header, find_header, is_data
 from fluxml.io.limits import check_shape, max_rows
 from fluxml.io.numbers import decimal_mark
@@ -20,35 +22,37 @@ from fluxml.io.series import key_columns
 
 _HEAD_BYTES = 2**20
 _COMMON_MISSING = ["", "NA", "NAN", "NaN", "nan", "#N/A", "null"]  # the rest take a slower way
-_USGS_HEADER = b"\nagency_cd\t"
 _ADVICE = "Mend that line; a cell that holds the separator needs quotes around it."
 
 
 def text_tables(source: str, text: bytes, options: DataOptions) -> Iterator[RawTable]:
-    """`text` is UTF-8. Only a USGS file holds several tables: one for each gauge."""
+    """`text` is UTF-8. Some formats hold several tables in a file: one for each gauge."""
     starts = [0]
-    if _USGS_HEADER in text[:_HEAD_BYTES]:
-        starts += [match.start() + 1 for match in re.finditer(_USGS_HEADER, text)][1:]
+    for format in offered(options):
+        if format.table_start and text.find(format.table_start.encode(), 0, _HEAD_BYTES) >= 0:
+            starts += [match.end() for match in re.finditer(format.table_end.encode(), text)]
     lines_before = 0
-    for start, end in pairwise([*starts, len(text)]):
+    for start, end in pairwise([*sorted(starts), len(text)]):
         block = text[start:end]
-        if len(starts) == 1 or re.search(rb"(?m)^USGS\t", block):
+        with suppress(*[NoTableError] * (start > 0)):
             yield _sheet(source, block, lines_before, options)
         lines_before += block.count(b"\n") if end < len(text) else 0
 
 
 def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) -> RawTable:
     head = [line.decode(errors="ignore") for line in islice(io.BytesIO(text[:_HEAD_BYTES]), HEAD_ROWS)]
-    separator, header = _dialect(source, head, options)
-    columns, first_line = header.columns, lines_before + header.data_at + 1
+    separator, header, format = _without_header(head, options) or _dialect(source, head, options)
+    columns, first_line = header.columns, lines_before + header.first_line + 1
     most = max_rows(f"{source}, line {lines_before + header.at + 1}", len(columns))
     sample = header.rows[header.data_at :]
     decimal = decimal_mark(cell for row in sample for cell in row) or options.decimal or ""
     width = max(len(columns), len(sample[0]))
-    start = sum(map(len, islice(io.BytesIO(text), header.data_at)))
+    start = sum(map(len, islice(io.BytesIO(text), header.first_line)))
     body = io.BytesIO(_without_comments(text, separator, width, start))
     body.seek(start)
-    labels = {columns.index(name) for name in key_columns(columns, options)}  # station 007 or NA stays so
+    labels = {
+        columns.index(name) for name in key_columns(columns, options, format)
+    }  # station 007 or NA stays so
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
@@ -76,10 +80,11 @@ def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) ->
     for line in frame.index[frame.iloc[:, named:].notna().any(axis=1)][:1]:
         raise InputError(f"{source}, line {line} has more cells than column names. {_ADVICE}")
     sheet = RawTable.under(
-        header, source, stem(source), frame.iloc[:, : len(columns)].set_axis(columns, axis=1)
+        header, format, source, stem(source), frame.iloc[:, : len(columns)].set_axis(columns, axis=1)
     )
     sheet.decimal, sheet.row_word = decimal, "line"
-    _check_short_lines(sheet, text, start, separator, lines_before)
+    if not format.columns:
+        _check_short_lines(sheet, frame.iloc[:, : len(columns)], text, start, separator, lines_before)
     return sheet
 
 
@@ -91,7 +96,19 @@ def _cells(line: str, separator: str) -> list[str]:
         return []
 
 
-def _dialect(source: str, head: list[str], options: DataOptions) -> tuple[str, Header]:
+def _without_header(head: list[str], options: DataOptions) -> tuple[str, Header, Format] | None:
+    """The format's own names then stand in for the line above the data."""
+    text = "".join(head[:100])
+    for format in (each for each in offered(options) if each.columns and re.search(each.title, text)):
+        for at, line in enumerate(head[: 100 if format.title else 3]):
+            separator = next((mark for mark in ";\t|," if mark in line), " ")
+            if re.fullmatch(format.first_row, " ".join(cells := _cells(line, separator))):
+                rows = [[" ".join(head[:at])], format.columns, cells]
+                return separator, Header(rows, 1, 2, (True, 0, 0), lines_above=at), format
+    return None
+
+
+def _dialect(source: str, head: list[str], options: DataOptions) -> tuple[str, Header, Format]:
     """The separator under which the first lines have the best header; failing all others, spaces."""
     for separators in (",;\t|", " "):
         found = [
@@ -101,7 +118,8 @@ def _dialect(source: str, head: list[str], options: DataOptions) -> tuple[str, H
             if (header := find_header((_cells(line, separator) for line in head), options.time or []))
         ]
         if found:
-            return max(found, key=lambda pair: pair[1].score)
+            separator, header = max(found, key=lambda pair: pair[1].score)
+            return separator, header, header.format(options)
     raise NoTableError(source)
 
 
@@ -116,9 +134,11 @@ def _without_comments(text: bytes, separator: str, width: int, start: int) -> by
     return text[:start] + re.sub(rb"\n#.*", kept, text[start:])
 
 
-def _check_short_lines(sheet: RawTable, text: bytes, start: int, separator: str, lines_before: int) -> None:
+def _check_short_lines(
+    sheet: RawTable, frame: pd.DataFrame, text: bytes, start: int, separator: str, lines_before: int
+) -> None:
     """A line that lacks a cell puts values in the wrong columns, unless the file drops empty last cells."""
-    frame, mark, width = sheet.frame, separator.encode(), sheet.frame.shape[1]
+    mark, width = separator.encode(), frame.shape[1]
     suspects = frame.index[frame.iloc[:, -1].isna()] - lines_before - 1
     if suspects.empty or (mark != b" " and text.count(mark, start) == (width - 1) * len(frame)):
         return
@@ -136,5 +156,5 @@ def _check_short_lines(sheet: RawTable, text: bytes, start: int, separator: str,
                 raise InputError(
                     f"{place} has fewer cells than column names. Add the empty cells, or remove it."
                 )
-            sheet.frame = frame.iloc[:-1]
+            sheet.frame = sheet.frame.iloc[:-1]
             sheet.notes.append(f"{place} is cut off and was left out.")

@@ -1,18 +1,27 @@
 """One variable's values from one raw table: flags applied and the unit converted."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fluxml.data.names import key
 from fluxml.data.options import DataOptions
 from fluxml.data.table import DAY
-from fluxml.data.units import is_convertible, is_same
-from fluxml.io.flags import failed_tests, filled_marks
-from fluxml.io.formats import PLAIN, look_up
+from fluxml.data.units import is_convertible, is_regional, is_same
+from fluxml.io.doubts import Sample
+from fluxml.io.flags import failed_tests, filled_marks, suspect_marks
+from fluxml.io.format import PLAIN, look_up
 from fluxml.io.parsed_table import ParsedTable
-from fluxml.io.plausibility import Claim, UnitError, deficit_is_in_kilopascals, in_canonical_unit
+from fluxml.io.plausibility import (
+    Claim,
+    UnitError,
+    deficit_is_in_kilopascals,
+    in_canonical_unit,
+    sample_of,
+    settled_unit,
+)
 from fluxml.io.schema import InputSchema
 from fluxml.io.vocabulary import FLUXES, QUANTITIES, identify, unfilled
 
@@ -33,9 +42,24 @@ class ColumnData:
 
 @dataclass(frozen=True)
 class Extractor:
+    """`foreign` names, for a part, a column that shows it not to be in plain metric units."""
+
     options: DataOptions
     layout: InputSchema | None
-    step_seconds: float
+    foreign: dict[ParsedTable, str] = field(default_factory=dict)
+
+    def judge_files(self, sources: Mapping[str, Mapping[ParsedTable, str]]) -> None:
+        for name in (name for name in sources if name in QUANTITIES and QUANTITIES[name].regional):
+            for part, column in sources[name].items():
+                if column not in part.columns.numbers:
+                    continue
+                claim = self._claim(name, part, column)
+                try:
+                    odd = is_regional(settled_unit(name, _sample(part, column), claim, ""))
+                except UnitError:
+                    odd = QUANTITIES[name].unit == "°C" and claim.by == "nobody"
+                if odd:
+                    self.foreign.setdefault(part, column)
 
     def piece(self, name: str, part: ParsedTable, column: str) -> ColumnData:
         if column not in part.columns.numbers:
@@ -46,6 +70,8 @@ class Extractor:
         if tests := failed_tests(part, column, self.options.max_flag):
             piece.failed, piece.dropped = int(tests[0].sum()), tests[1]
             piece.values = np.where(tests[0] & piece.dropped, np.nan, piece.values)
+        if part.sheet.format.continued:
+            self._continue(name, piece)
         if name == "NEE":
             self._add_storage(piece)
         elif name in QUANTITIES and name not in FLUXES:
@@ -75,37 +101,58 @@ class Extractor:
         if unit := part.sheet.units.get(column):
             return Claim(unit, "file")
         earlier = self.layout.variables.get(name) if self.layout else None
-        alike = self.layout and (format is PLAIN or format.name in self.layout.conventions.formats)
+        alike = self.layout and format.name in (PLAIN, *self.layout.conventions.formats)
         if earlier and alike and earlier.source_unit and key(earlier.column) == key(column):
             return Claim(earlier.source_unit, "model")
-        unit = look_up(format.daily_units, column) if self.step_seconds >= DAY else ""
-        if format.networked and self.step_seconds >= 365 * DAY:
+        unit = look_up(format.daily_units, column) if part.step_seconds >= DAY else None
+        if unit and format.networked and part.step_seconds >= 365 * DAY:
             unit = unit.replace("d-1", "y-1")
         unit = unit or look_up(format.units, column)
-        if not unit and name in QUANTITIES and QUANTITIES[name].assumed:
-            unit = QUANTITIES[name].unit
-        return Claim(unit, "model" if self.layout else "default")
+        usual = QUANTITIES[name].unit if name in QUANTITIES and QUANTITIES[name].assumed else ""
+        return Claim(
+            unit or usual, "model" if self.layout else "format" if unit or format.networked else "nobody"
+        )
 
     def _converted(self, name: str, part: ParsedTable, column: str) -> ColumnData:
-        values, claim = part.columns.numbers[column], self._claim(name, part, column)
-        marks = filled_marks(part, column, self.options.max_fill_flag, self.step_seconds)
+        values, claim, notes = part.columns.numbers[column], self._claim(name, part, column), part.sheet.notes
+        marks, where = filled_marks(part, column, self.options.max_fill_flag), _where(part, column)
+        if (suspect := suspect_marks(part, column)) is not None and suspect.any():
+            values = np.where(suspect, np.nan, values)
+            notes.append(
+                f"{where} has {suspect.sum():,} values that are flagged as suspect. They count as missing."
+            )
         quantity = QUANTITIES.get(name)
-        if quantity is None or not (quantity.assumed or is_convertible(claim.unit, quantity.unit)):
+        if quantity is None or (quantity.keeps_others and not is_convertible(claim.unit, quantity.unit)):
             return ColumnData(part, column, values, marks, claim.unit, claim.unit)
-        notes = part.sheet.notes
-        values, unit = in_canonical_unit(name, values, claim, _where(part, column), self.step_seconds, notes)
-        if claim.by == "default" and unit == claim.unit and not is_same(unit, quantity.unit):
+        unit = settled_unit(name, _sample(part, column), claim, where, self.foreign.get(part, ""))
+        if unit != claim.unit:
+            notes.append(
+                f"{where} cannot be in {claim.unit}. It is read as {unit}; data.units.{name} overrides that."
+            )
+        elif claim.by == "format" and not is_same(unit, quantity.unit):
             notes.append(f"{name} is converted from {unit}, the unit of {part.sheet.format.name} files.")
+        values = in_canonical_unit(name, values, unit, part.lengths, where, notes)
         return ColumnData(part, column, values, marks, quantity.unit, unit)
+
+    def _continue(self, name: str, piece: ColumnData) -> None:
+        """Take the variable's other columns where this one is empty."""
+        part = piece.part
+        for column in part.columns.numbers:
+            if column != piece.column and look_up(part.sheet.format.names, column) == name:
+                more, holes = self._converted(name, part, column), np.isnan(piece.values)
+                piece.values = np.where(holes, more.values, piece.values)
+                marks = [False if each.filled is None else each.filled for each in (more, piece)]
+                piece.filled = np.where(holes, *marks)
+                part.sheet.notes.append(f"{name} is {piece.column}, continued in {column}.")
 
     def _add_storage(self, piece: ColumnData) -> None:
         """FC is only what passes the sensor; SC is what builds up in the air below it."""
-        part, flux = piece.part, re.fullmatch(r"fc(_\d.*|_pi)?", key(piece.column))
+        part, flux = piece.part, re.fullmatch(r"fc((_pi)?(_\d.*)?)", key(piece.column))
         if not flux:
             return
         own = part.by_key.get(f"sc{flux[1] or ''}")
         column = own or next(
-            (c for k, c in sorted(part.by_key.items()) if re.fullmatch(r"sc(_\d.*)?", k)), None
+            (c for k, c in sorted(part.by_key.items()) if re.fullmatch(r"sc(_pi)?(_\d.*)?", k)), None
         )
         if column and np.isfinite(part.columns.numbers[column]).any():
             piece.values = piece.values + np.nan_to_num(self._converted("NEE", part, column).values)
@@ -130,6 +177,10 @@ class Extractor:
                 part.sheet.notes.append(
                     f"Holes in {name} are filled from {column}, and marked as not measured."
                 )
+
+
+def _sample(part: ParsedTable, column: str) -> Sample:
+    return sample_of(part.columns.numbers[column], part.series_count, part.step_seconds)
 
 
 def _where(part: ParsedTable, column: str) -> str:

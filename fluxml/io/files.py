@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from fluxml.errors import InputError
 from fluxml.io.limits import check_bytes
 
-SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".rdb", ".xlsx", ".xls", ".parquet", ".gz", ".zip"}
+SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".rdb", ".xlsx", ".xls", ".parquet", ".nc", ".zrx", ".gz", ".zip"}
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _CHUNK = 2**18
 

@@ -1,4 +1,4 @@
-"""What a file's flags say of a column: which values are gap-filled, and which fail the turbulence tests."""
+"""What a file's flags say of a column: which values are gap-filled, suspect, or fail the turbulence tests."""
 
 import re
 
@@ -6,41 +6,52 @@ import numpy as np
 
 from fluxml.data.names import key
 from fluxml.data.table import DAY
+from fluxml.io.format import Flag, plain
 from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.vocabulary import identify, unfilled
 
 MIN_DAILY_QUALITY = 0.8
-_POSITION = r"(.*?)((?:_\d+_\d+_\w+)?)"
-# From the parts of a column's key to the key of its flag.
-_FILL_FLAGS = [
-    (_POSITION, "{0}{1}_qc"),
-    (_POSITION, "{0}_qc{1}"),
-    (r"(.*_f)", "{0}qc"),
-    (r"(le|h)_corr(_\d+)?", "{0}_f_mds_qc"),
-    (r"(?:gpp|reco)_[nd]t_(.*)", "nee_{0}_qc"),
-]
-_TEST_FLAGS = [(_POSITION, "{0}_ssitc_test{1}"), (r"(.*)", "qc_{0}"), (r"(.*)", "qf_{0}"), ("et", "qc_le")]
+_WORST_KEPT = {3: 1, 5: 4, 9: 6}  # by the number of classes
 
 
-def _flag(part: ParsedTable, column: str, rules: list[tuple[str, str]]) -> np.ndarray | None:
-    for pattern, template in rules:
-        match = re.fullmatch(pattern, key(column))
-        if match and (flag := part.by_key.get(template.format(*match.groups()))):
-            return part.columns.numbers[flag]
+def _flag(part: ParsedTable, column: str, *meanings: str) -> tuple[Flag, str] | None:
+    """The first rule for such a flag, and the flag's column. A column means what the first rule that names it says."""
+    claimed = set()
+    for rule in (*part.sheet.format.flags, *plain().flags):
+        if not (match := re.fullmatch(rule.of, key(column))):
+            continue
+        found = (
+            part.after(column)
+            if rule.flag == "next"
+            else part.any_by_key.get(rule.flag.format(*match.groups()))
+        )
+        if not found or found == column or found in claimed:
+            continue
+        if rule.means in meanings and (rule.when or found in part.columns.numbers):
+            return rule, found
+        claimed.add(found)
     return None
 
 
-def filled_marks(
-    part: ParsedTable, column: str, max_fill_flag: int, step_seconds: float
-) -> np.ndarray | None:
+def _says(part: ParsedTable, rule: Flag, flag: str) -> np.ndarray:
+    if flag not in part.columns.numbers:
+        return part.sheet.frame[flag].astype("str").str.contains(rule.when, na=False).to_numpy(bool)
+    values = part.columns.numbers[flag]
+    return np.isin(
+        values, [code for code in np.unique(values[np.isfinite(values)]) if re.search(rule.when, f"{code:g}")]
+    )
+
+
+def filled_marks(part: ParsedTable, column: str, max_fill_flag: int) -> np.ndarray | None:
     """Which values of the column were not measured, or None if nothing says so."""
     format, present = part.sheet.format, np.isfinite(part.columns.numbers[column])
-    if (flag := _flag(part, column, _FILL_FLAGS)) is not None:
-        if format.name in ("FLUXNET2015", "ICOS") and step_seconds >= DAY:  # the share of good half-hours
-            return present & (flag < MIN_DAILY_QUALITY)
-        return present & (flag > max_fill_flag)
-    if f"{column}_cd" in part.columns.texts:  # USGS marks estimated values with an e
-        return present & part.sheet.frame[f"{column}_cd"].str.contains("e", na=False).to_numpy(bool)
+    if found := _flag(part, column, "filled", "measured share", "estimated"):
+        rule, flag = found
+        if rule.means == "estimated":
+            return present & _says(part, rule, flag)
+        if rule.means == "measured share" and part.step_seconds >= DAY:
+            return present & (part.columns.numbers[flag] < MIN_DAILY_QUALITY)
+        return present & (part.columns.numbers[flag] > max_fill_flag)
     if re.search(r"_(f|era)($|_)", key(column)):
         known = identify(column, format)
         if format.networked or (known and known[1][0]) or unfilled(column) in part.by_key:
@@ -48,14 +59,18 @@ def filled_marks(
     return None
 
 
+def suspect_marks(part: ParsedTable, column: str) -> np.ndarray | None:
+    """Which values their provider does not stand by."""
+    found = _flag(part, column, "suspect")
+    return np.isfinite(part.columns.numbers[column]) & _says(part, *found) if found else None
+
+
 def failed_tests(part: ParsedTable, column: str, max_flag: int | None) -> tuple[np.ndarray, bool] | None:
     """Which values have too poor a turbulence flag, and whether they are to be dropped."""
-    flag = _flag(part, column, _TEST_FLAGS)
-    if flag is None:
+    if not (found := _flag(part, column, "turbulence")):
         return None
-    default = part.sheet.format.max_test_flag
-    nine_classes = np.fmax.reduce(flag) > 2  # Foken's 1 to 9, whose classes above 6 match flag 2
-    limit = max_flag if max_flag is not None else 6 if nine_classes else default or 1
-    return np.isfinite(part.columns.numbers[column]) & (
-        flag > limit
-    ), max_flag is not None or default is not None
+    rule, flag = found[0], part.columns.numbers[found[1]]
+    worst = np.fmax.reduce(flag)
+    limit = _WORST_KEPT.get(rule.classes or (9 if worst > 5 else 5 if worst > 2 else 3), 1)
+    failed = np.isfinite(part.columns.numbers[column]) & (flag > (limit if max_flag is None else max_flag))
+    return failed, max_flag is not None or rule.drop

@@ -10,11 +10,9 @@ from fluxml.data.table import DAY
 from fluxml.errors import InputError
 from fluxml.io.limits import is_mostly_padding, max_rows
 from fluxml.io.parsed_table import ParsedTable
+from fluxml.io.spacing import CALENDAR, JITTER, Spacing, in_words, times_of
 
-_CALENDAR = {"YS": "datetime64[Y]", "MS": "datetime64[M]"}
-JITTER = 1 / 20  # of a step: a time this near the grid is moved onto it
 _STRAY_SECONDS, _STRAY_STEPS = 5 * 366 * DAY, 100
-_ENOUGH_GAPS = 24  # to be sure of a file's own step
 
 
 @dataclass(frozen=True)
@@ -24,64 +22,6 @@ class Grid:
     time: np.ndarray
     codes: np.ndarray
     rows: np.ndarray
-
-
-def in_words(step: str) -> str:
-    if step in _CALENDAR:
-        return "1 year" if step == "YS" else "1 month"
-    seconds = int(step[:-1])
-    size, unit = next(
-        (n, unit) for n, unit in [(DAY, "d"), (3600, "h"), (60, "min"), (1, "s")] if seconds % n == 0
-    )
-    return f"{seconds // size} {unit}"
-
-
-def choose_step(parts: Sequence[ParsedTable], expected: str | None) -> str:
-    """The most common spacing of the times, as a pandas frequency. All files must have it."""
-    gaps = [_gaps(part.codes, part.stamps.seconds) for part in parts]
-    seconds = np.concatenate([part.stamps.seconds for part in parts])
-    pooled = np.concatenate(gaps)
-    if not len(pooled):
-        pooled = _gaps(np.concatenate([part.codes for part in parts]), seconds)
-    if not len(pooled) and not expected:
-        raise InputError(
-            f"{parts[0].sheet.source}: at least two different times are needed to tell the time step."
-        )
-    step = expected or _step(pooled, seconds)
-    for part, own in zip(parts, gaps, strict=True):
-        regular = len(own) >= _ENOUGH_GAPS and (own == np.median(own)).mean() > 0.5
-        if regular and (found := _step(own, part.stamps.seconds)) != step:
-            others = "the model was trained on" if expected else "the other files have"
-            raise InputError(
-                f"{part.sheet.source} has a step of {in_words(found)}, but {others} {in_words(step)}. "
-                "Average the finer data to the coarser step first, or leave that file out."
-            )
-    return step
-
-
-def _gaps(codes: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    order = np.lexsort((seconds, codes))
-    gaps = np.diff(seconds[order])
-    return gaps[(np.diff(codes[order]) == 0) & (gaps > 0)]
-
-
-def _step(gaps: np.ndarray, seconds: np.ndarray) -> str:
-    minutes = np.round(gaps / 60) * 60
-    sizes, counts = np.unique(
-        np.where(np.abs(gaps - minutes) <= JITTER * gaps, minutes, gaps), return_counts=True
-    )
-    usual = sizes[np.argmax(counts)]
-    if usual >= 28 * DAY:
-        time = pd.DatetimeIndex(_times(seconds))
-        if usual >= 365 * DAY and (time.month.nunique() == 1):
-            return "YS"
-        if time.is_month_start.all() or (usual <= 31 * DAY and len(sizes) > 1):
-            return "MS"
-    return f"{int(usual)}s"
-
-
-def _times(seconds: np.ndarray) -> np.ndarray:
-    return seconds.astype("int64").astype("datetime64[s]")
 
 
 class _Rows:
@@ -100,17 +40,19 @@ class _Rows:
         return f"{place}: the time {pd.Timestamp(self.seconds[row], unit='s')}"
 
 
-def lay_out(parts: Sequence[ParsedTable], step: str) -> Grid:
+def lay_out(parts: Sequence[ParsedTable], spacing: Spacing) -> Grid:
     """Make the grid, and set each part's `at`."""
-    rows, notes = _Rows(parts), parts[0].sheet.notes
-    if step in _CALENDAR:
-        # A time at the end of its interval belongs to the month or year of the instant before it.
-        ticks = _times(rows.seconds - rows.at_end).astype(_CALENDAR[step]).astype("int64")
+    rows, notes, step = _Rows(parts), parts[0].sheet.notes, spacing.step
+    calendar = None if spacing.averaged else _calendar(rows, step)
+    if calendar is not None:
+        # A time at the end of its interval belongs to the interval of the instant before it.
+        ticks = np.searchsorted(calendar, rows.seconds - rows.at_end, side="right") - 1
+    elif spacing.averaged:
+        phase, ticks = np.zeros(rows.codes.max() + 1, int), (rows.seconds - rows.at_end) // int(step[:-1])
     else:
         phase = _phases(rows, int(step[:-1]))
-        ticks, rest = np.divmod(rows.seconds - phase[rows.codes] + int(step[:-1]) // 2, int(step[:-1]))
-        _check_on_grid(rows, np.abs(rest - int(step[:-1]) // 2), step)
-        ticks -= rows.at_end
+        rows = _on_grid(rows, phase, step)
+        ticks = (rows.seconds - phase[rows.codes] + int(step[:-1]) // 2) // int(step[:-1]) - rows.at_end
     if rows.at_end.any():
         notes.append("The file's times are the ends of their intervals. Times here are the starts.")
     spans = pd.Series(ticks).groupby(rows.codes).agg(["min", "max"]).to_numpy()
@@ -120,9 +62,11 @@ def lay_out(parts: Sequence[ParsedTable], step: str) -> Grid:
     at = ticks + shift[rows.codes]
     for part, own in zip(parts, np.split(at, rows.starts[1:-1]), strict=True):
         part.at = own
+        if calendar is not None:
+            part.lengths = np.diff(calendar)[own - shift[part.codes]]
     codes = np.repeat(np.arange(len(lengths)), lengths)
     every = np.arange(len(codes)) - shift[codes]
-    time = every.astype(_CALENDAR[step]) if step in _CALENDAR else every * int(step[:-1]) + phase[codes]
+    time = every * int(step[:-1]) + phase[codes] if calendar is None else calendar[every]
     source = np.full(len(codes), -1)
     source[at[::-1]] = np.arange(len(at))[::-1]
     return Grid(time.astype("datetime64[s]"), codes, source)
@@ -138,16 +82,42 @@ def _phases(rows: _Rows, step: int) -> np.ndarray:
     return np.where(np.minimum(usual, step - usual) <= JITTER * step, 0, usual)
 
 
-def _check_on_grid(rows: _Rows, distance: np.ndarray, step: str) -> None:
-    for row in np.flatnonzero(distance > JITTER * int(step[:-1]))[:1]:
-        raise InputError(
-            f"{rows.name(row)} is off the grid of the other times, whose step is {in_words(step)}. "
-            "Correct or remove that row; if the times are irregular, average to a regular step first."
-        )
-    if distance.any():
-        rows.parts[0].sheet.notes.append(
-            f"{np.count_nonzero(distance):,} times were moved onto the grid, by at most {distance.max()} s."
-        )
+def _calendar(rows: _Rows, step: str) -> np.ndarray | None:
+    """The starts of uneven intervals: years, months, ten-day periods, or composites that begin anew each year."""
+    if step not in CALENDAR and step not in (f"{days * DAY}s" for days in (8, 10, 16)):
+        return None
+    time = pd.DatetimeIndex(times_of(rows.seconds))
+    days = pd.date_range(f"{time.year.min() - 1}", f"{time.year.max() + 1}-01-01", unit="s")
+    if step in CALENDAR:
+        return days[days.is_year_start if step == "YS" else days.is_month_start].asi8
+    if (length := int(step[:-1]) // DAY) != 10:
+        return days[days.day_of_year % length == 1].asi8 if (time.day_of_year % length == 1).all() else None
+    marks = np.unique(np.where(time.is_month_end, 30, time.day) % 10)
+    return days[days.day.isin([1, 11, 21])].asi8 if len(marks) == 1 else None
+
+
+def _on_grid(rows: _Rows, phase: np.ndarray, step: str) -> _Rows:
+    """Without the empty rows that are off the grid, and a few others."""
+    seconds = int(step[:-1])
+    distance = np.abs((rows.seconds - phase[rows.codes] + seconds // 2) % seconds - seconds // 2)
+    off, notes = distance > JITTER * seconds, rows.parts[0].sheet.notes
+    if moved := np.count_nonzero(distance[~off]):
+        notes.append(f"{moved:,} times were moved onto the grid, by at most {distance[~off].max()} s.")
+    if not off.any():
+        return rows
+    lost = np.flatnonzero(off & ~np.concatenate([part.is_empty() for part in rows.parts]))
+    if len(lost):
+        found = f"{rows.name(lost[0])} is off the grid of the other times, whose step is {in_words(step)}."
+        whole_part = any(own.all() for own in np.split(off, rows.starts[1:-1]))
+        if len(lost) > max(len(off) / 200, min(3, len(off) // 20)) or whole_part:
+            raise InputError(
+                f"{found} Correct or remove that row; if the times are irregular, average them with "
+                "--set data.step=30min or the like."
+            )
+        notes.append(f"{found} Such rows ({len(lost):,}) were left out; data.step would average them in.")
+    for part, own in zip(rows.parts, np.split(off, rows.starts[1:-1]), strict=True):
+        part.keep(~own)
+    return _Rows(rows.parts)
 
 
 def _check_length(rows: _Rows, ticks: np.ndarray, length: int, columns: int) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fluxml.data.names import key, split_unit, tidy
+from fluxml.data.options import DataOptions
 from fluxml.data.units import is_unit, stated
-from fluxml.io.formats import Format, recognise
-from fluxml.io.timecolumns import DATE_LIKE, time_roles
+from fluxml.io.format import Format, recognise
+from fluxml.io.timecolumns import DATE_LIKE, time_roles, years_across
 
 HEAD_ROWS = 1000
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
@@ -23,6 +24,11 @@ class Header:
     at: int
     data_at: int
     score: tuple[bool, int, int]
+    lines_above: int | None = None  # the data, where `rows` are not the file's own
+
+    @property
+    def first_line(self) -> int:
+        return self.data_at if self.lines_above is None else self.lines_above
 
     @property
     def columns(self) -> list[str]:
@@ -37,19 +43,23 @@ class Header:
         return "\n".join("\t".join(row) for row in self.rows[: self.at])
 
     @property
-    def format(self) -> Format:
-        return recognise(self.columns, self.title)
+    def between(self) -> list[dict[str, str]]:
+        """The rows under the names, unless they only repeat them."""
+        rows = [list(map(stated, row)) for row in self.rows[self.at + 1 : self.data_at]]
+        return [dict(zip(self.columns, row, strict=False)) for row in rows if row[:3] != self.columns[:3]]
 
-    @property
-    def units(self) -> dict[str, str]:
-        """From the row under the names that is most like units, or else from the names themselves."""
-        between = [list(map(stated, row)) for row in self.rows[self.at + 1 : self.data_at]]
-        row = max(between, key=lambda cells: sum(map(is_unit, cells)), default=[])
-        below = zip(
-            self.columns, row if self.format.units_row and any(map(is_unit, row)) else [], strict=False
+    def format(self, options: DataOptions) -> Format:
+        return recognise(options, self.columns, self.title, self.rows[self.data_at :])
+
+    def units(self, format: Format) -> dict[str, str]:
+        """From the row under the names that is most like units, or else the names themselves, or the title."""
+        row = max(self.between, key=lambda cells: sum(map(is_unit, cells.values())), default={})
+        below = row if format.units_row and any(map(is_unit, row.values())) else {}
+        inline = {column: unit for column in self.columns if (unit := split_unit(column)[1])}
+        legend = re.finditer(format.legend, self.title) if format.legend else []
+        return (
+            {each["name"]: each["unit"] for each in legend} | inline | {k: v for k, v in below.items() if v}
         )
-        inline = ((column, split_unit(column)[1]) for column in self.columns)
-        return {column: unit for column, unit in [*inline, *below] if unit}
 
 
 def distinct(cells: Iterable[str]) -> list[str]:
@@ -73,15 +83,17 @@ def find_header(source: Iterable[Sequence[str]], named: Sequence[str] = ()) -> H
     """The row of names that stands just above data. Naming a time counts most, then having many names."""
     rows: list[list[str]] = []
     waiting: list[tuple[int, tuple[bool, int, int], list[int]]] = []
-    best, run = None, 0
+    best, run, of_years = None, 0, set()
     for at, raw in zip(range(HEAD_ROWS), source, strict=False):
         cells = [cell.strip() for cell in raw]
         rows.append(cells)
         if not any(cells):
             continue
-        data = is_data(cells)
+        across = {} if best and best.score[0] else years_across(cells)
+        data = is_data(cells) and not across
         for start, score, times in waiting:
-            timed = any(_is_time(cells[i]) for i in times if i < len(cells))
+            is_wanted = _NUMBER.fullmatch if start in of_years else _is_time
+            timed = any(is_wanted(cells[i]) for i in times if i < len(cells))
             if (data or timed) and (best is None or score > best.score):
                 best = Header(rows, start, at, score)
             data = data or timed
@@ -89,7 +101,10 @@ def find_header(source: Iterable[Sequence[str]], named: Sequence[str] = ()) -> H
         if best and run >= (50 if best.score[0] else 200):
             break
         waiting = [] if data else waiting[-_MAX_BETWEEN:]
-        if not any(map(DATE_LIKE.match, cells)) and (candidate := _as_names(cells, named, data)):
+        if across:
+            of_years.add(at)
+            waiting.append((at, (True, len(cells), 0), list(map(cells.index, across))))
+        elif not any(map(DATE_LIKE.match, cells)) and (candidate := _as_names(cells, named, data)):
             waiting.append((at, *candidate))
     return best
 

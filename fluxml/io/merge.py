@@ -5,8 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from fluxml.data.averaging import combined
+from fluxml.data.table import DAY
 from fluxml.errors import InputError
 from fluxml.io.extract import ColumnData
+
+COVERAGE, DAY_COVERAGE = 0.5, 0.8
+_EXTREMES = {"TMAX": np.maximum, "RH_MAX": np.maximum, "TMIN": np.minimum, "RH_MIN": np.minimum}
 
 
 def merge(
@@ -47,7 +52,8 @@ def _disagreement(name: str, pieces: Sequence[ColumnData], kept: int, beaten: np
     (one, first), (other, second) = sides
     remedy = (
         "If they are different stations, name the column that tells them apart with --set data.series=COLUMN. "
-        "If the clock follows daylight saving, add --set data.timezone=Europe/Berlin or the like."
+        "If the clock follows daylight saving, add --set data.timezone=Europe/Berlin or the like. "
+        "If a column holds a further part of the time, name all parts with data.time; to average, set data.step."
         if one is other
         else "If each file is a station of its own, add --set data.series=file."
     )
@@ -57,3 +63,28 @@ def _disagreement(name: str, pieces: Sequence[ColumnData], kept: int, beaten: np
         f"{other.part.sheet.place(second)} (such values: {len(beaten):,}). {remedy} To keep one of them, add "
         "--set data.overlaps=first or last."
     )
+
+
+def averaged(
+    name: str, pieces: Sequence[ColumnData], out: np.ndarray, step: float, regular: bool
+) -> np.ndarray | None:
+    """Fill `out` from rows that are finer than its steps. Returns its marks of filled values."""
+    values, at = np.concatenate([p.values for p in pieces]), np.concatenate([p.part.at for p in pieces])
+    filled = np.concatenate([np.zeros(len(p.values), bool) if p.filled is None else p.filled for p in pieces])
+
+    def over_steps(own: np.ndarray) -> np.ndarray:
+        present = np.isfinite(own)
+        share = np.concatenate([np.full(len(p.values), min(1, p.part.step_seconds / step)) for p in pieces])
+        if not regular:  # whatever readings there are stand for the whole step
+            share = 1 / np.bincount(at, present, len(out)).clip(1)[at]
+        found = combined(name, own, at, len(out), share, DAY_COVERAGE if step >= DAY else COVERAGE)
+        if extreme := _EXTREMES.get(name):
+            kept = present & np.isfinite(found[at])
+            extreme.at(found, at[kept], own[kept])
+        return found
+
+    out[:] = measured = over_steps(np.where(filled, np.nan, values))
+    if not filled.any():
+        return None
+    out[:] = np.where(np.isnan(measured), over_steps(values), measured)
+    return np.isnan(measured) & np.isfinite(out)

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from fluxml.io.format import look_up, plain
 from fluxml.io.raw_table import RawTable
+from fluxml.io.vocabulary import identify
 
 MISSING_CODES = [-999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -9999.99, -99999, -999999]
 # These could be readings, so they count as missing only where nothing in the column comes near them.
@@ -16,10 +18,11 @@ LONE_CODES = [-99, -99.9, -99.99, 999.9, 6999, 7999, 9999, 9999.9, 32766, 99999,
 MAX_UNREADABLE = 0.05
 
 _NOTHING = re.compile(
-    r"[-–—.?*/\\]*|n/?a|n\.[ad]\.|nd|<na>|[-+]?(nan|inf|infinity)|null|none|missing|m|#.*|缺测|缺失"
+    r"[-–—.?*/\\]*|n/?a|n\.[ad]\.|nd|<na>|[-+]?(nan|inf|infinity)|null|none|missing|m|#.*|缺测|缺失|\((d|s|x|z|na)\)"
     r"|ice|eqp|ssn|dis|mnt|bkw|rat|fld|dry|zfl",  # why a USGS gauge has no value
     re.IGNORECASE,
 )
+_TRACE = r"(?i)^\s*(t|tr|trace|微量)\s*$"
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WRITTEN = {
     ".": re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d{1,3}([ ']\d{3})+|\d+|(?=\.\d))(\.\d*)?([eEdD][-+]?\d+)?"),
@@ -48,9 +51,12 @@ def decimal_mark(cells: Iterable[str]) -> str:
 def sort_columns(sheet: RawTable, names: Iterable[str], codes: Sequence[float]) -> Columns:
     columns = Columns()
     for name in names:
+        known = identify(name, sheet.format)
+        if known and known[0] in ("P", "rain") and sheet.frame[name].dtype.kind == "O":
+            sheet.frame = sheet.frame.assign(**{name: sheet.frame[name].replace(_TRACE, "0", regex=True)})
         values = _numbers(sheet, name, columns)
         if values is not None and not (re.fullmatch(r"column \d+", name) and np.isnan(values).all()):
-            columns.numbers[name] = _without_codes(sheet, name, values, codes)
+            columns.numbers[name] = _without_codes(sheet, name, _decoded(sheet, name, values), codes)
     return columns
 
 
@@ -112,6 +118,18 @@ def _numbers(sheet: RawTable, name: str, columns: Columns) -> np.ndarray | None:
     if count > good:
         columns.texts.append(name)
     return None
+
+
+def _decoded(sheet: RawTable, name: str, values: np.ndarray) -> np.ndarray:
+    format = sheet.format
+    own = [float(sheet.facts["missing"])] if "missing" in sheet.facts else []
+    if missing := [*(look_up(format.missing, name) or []), *own]:
+        values = np.where(np.isin(values, missing), np.nan, values)
+    if trace := look_up(format.trace, name) or look_up(plain().trace, name):
+        values = np.where(np.isin(values, trace), 0, values)
+    for prefix in look_up(format.prefixes, name) or []:
+        values = np.where((values >= prefix) & (values < prefix + 1000), values - prefix, values)
+    return values
 
 
 def _without_codes(sheet: RawTable, name: str, values: np.ndarray, codes: Sequence[float]) -> np.ndarray:

@@ -8,11 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from fluxml.data.options import DataOptions
+from fluxml.data.units import stated
 from fluxml.errors import InputError
 from fluxml.io.delimited import text_tables
 from fluxml.io.files import ZIP, as_utf8, contents, expand, stem
+from fluxml.io.format import recognise
 from fluxml.io.header import Header, distinct, is_data
 from fluxml.io.limits import check_shape
+from fluxml.io.netcdf import SIGNATURES, netcdf_frame
 from fluxml.io.raw_table import NoTableError, RawTable
 
 _PARQUET, _OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
@@ -51,6 +54,8 @@ def _open(source: str, content: bytes, options: DataOptions) -> Iterator[RawTabl
         yield from workbook_tables(source, content, options)
     elif content.startswith(_PARQUET):
         yield frame_table(_parquet(source, content), source, options)
+    elif content.startswith(SIGNATURES):
+        yield frame_table(netcdf_frame(source, content), source, options)
     else:
         text, encoding = as_utf8(source, content, options.encoding)
         for sheet in text_tables(source, text, options):
@@ -71,7 +76,7 @@ def _parquet(source: str, content: bytes) -> pd.DataFrame:
 
 
 def frame_table(raw: pd.DataFrame, source: str, options: DataOptions) -> RawTable:
-    """The frame's columns are the header. Its first rows may still be those of units."""
+    """The frame's columns are the header. Its first rows, or its `attrs`, may still give their units."""
     check_shape(source, *raw.shape)
     if any(raw.index.names) or isinstance(raw.index, pd.DatetimeIndex):
         names = [name or "time" for name in raw.index.names]
@@ -88,6 +93,10 @@ def frame_table(raw: pd.DataFrame, source: str, options: DataOptions) -> RawTabl
     frame = (
         raw.set_axis(header.columns, axis=1).set_axis(pd.RangeIndex(1, len(raw) + 1)).iloc[len(rows) - 1 :]
     )
-    sheet = RawTable.under(header, source, stem(source), frame)
+    format = recognise(options, header.columns, rows=frame.iloc[:50].to_numpy(object).tolist())
+    sheet = RawTable.under(header, format, source, stem(source), frame)
+    sheet.units = {
+        name: stated(unit) for name, unit in raw.attrs.get("units", {}).items() if stated(unit)
+    } | sheet.units
     sheet.decimal, sheet.row_word = options.decimal or "", "data row"
     return sheet

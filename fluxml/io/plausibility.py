@@ -1,4 +1,4 @@
-"""Bringing a column into its variable's unit, unless its values deny the unit."""
+"""A column's unit: the one that is claimed unless its values deny it, or else the only one that they allow."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -7,11 +7,13 @@ import numpy as np
 
 from fluxml.data.table import DAY
 from fluxml.data.units import convert, is_convertible, is_same
+from fluxml.io.doubts import A_YEAR, Sample, other_readings
 from fluxml.io.vocabulary import QUANTITIES, Quantity
 from fluxml.physics.humidity import saturation_pressure
 
 FEW, MANY = 0.02, 0.25  # shares of odd values: up to the first they are spikes, from the second a wrong unit
 _SAMPLE = 10_007
+_WETTEST_DAY = 2000  # mm
 
 
 class UnitError(Exception):
@@ -23,37 +25,50 @@ class Claim:
     """A column's unit, and who says so. A saved model's assumptions are never corrected: nobody would see it."""
 
     unit: str
-    by: Literal["user", "file", "model", "default"]
+    by: Literal["user", "file", "model", "format", "nobody"]
 
 
-def in_canonical_unit(
-    name: str, values: np.ndarray, claim: Claim, where: str, step_seconds: float, notes: list[str]
-) -> tuple[np.ndarray, str]:
-    """The converted values, with impossible ones missing, and the unit that they were in."""
-    quantity, unit = QUANTITIES[name], claim.unit
-    if name == "SUNSHINE" and step_seconds > DAY:
-        quantity = replace(quantity, possible=(-1, step_seconds / 3000))
-    remedy = _remedy(name, claim)
+def sample_of(values: np.ndarray, series: int, step_seconds: float) -> Sample:
+    present = values[np.isfinite(values)]
+    return Sample(present[:: 1 + len(present) // _SAMPLE], len(present) / series, step_seconds)
+
+
+def settled_unit(name: str, sample: Sample, claim: Claim, where: str, foreign: str = "") -> str:
+    """`foreign` names a column beside it that is in degrees Fahrenheit or in tenths."""
+    quantity, unit, remedy = _quantity(name, sample.step), claim.unit, _remedy(name, claim)
     if not is_convertible(unit, quantity.unit):
         raise UnitError(
             f"{where} is in '{unit}', which cannot be converted to {name}'s {quantity.unit}. {remedy}"
         )
-    present = values[np.isfinite(values)]
-    sample = present[:: 1 + len(present) // _SAMPLE]
+    if claim.by == "user" or not len(sample.values):
+        return unit
 
     def odd(unit: str) -> float:
-        return _odd_share(convert(sample, unit, quantity.unit, step_seconds), quantity)
+        return _odd_share(convert(sample.values, unit, quantity.unit, sample.step), quantity)
 
+    found = f"{where} has values from {sample.values.min():g} to {sample.values.max():g}"
     others = [other for other in (quantity.unit, *quantity.mistaken) if not is_same(other, unit)]
-    share = odd(unit) if len(present) and claim.by != "user" else 0
-    if share > (0.5 if claim.by == "file" else FEW if others else MANY):
-        typical = f"{where} has values from {present.min():g} to {present.max():g}, which {name} cannot be in {unit}."
-        better = next((other for other in others if odd(other) <= FEW), None)
-        if better is None or share < MANY or claim.by != "default":
-            raise UnitError(f"{typical} {remedy}")
-        notes.append(f"{typical} They are read as {better}; data.units.{name} overrides that.")
-        unit = better
-    values = convert(values, unit, quantity.unit, step_seconds)
+    if (share := odd(unit)) > (0.5 if claim.by == "file" else FEW if others else MANY):
+        allowed = [other for other in others if odd(other) <= FEW and _is_likely(other, sample)]
+        if len(allowed) != 1 or share < MANY or claim.by in ("file", "model"):
+            raise UnitError(f"{found}, which {name} cannot be in {unit}. {remedy}")
+        return allowed[0]
+    if claim.by == "nobody":
+        if rivals := other_readings(name, sample):
+            raise UnitError(f"{found}, and states no unit: {', '.join([unit, *rivals])} would fit. {remedy}")
+        if foreign and quantity.regional:
+            raise UnitError(
+                f"{where} states no unit, and '{foreign}' beside it is not in plain metric ones. {remedy}"
+            )
+    return unit
+
+
+def in_canonical_unit(
+    name: str, values: np.ndarray, unit: str, lengths: float | np.ndarray, where: str, notes: list[str]
+) -> np.ndarray:
+    """The converted values, with impossible ones missing. `lengths` are the rows' intervals in seconds."""
+    quantity = _quantity(name, float(np.max(lengths)))
+    values = convert(values, unit, quantity.unit, lengths)
     impossible = (values < quantity.possible[0]) | (values > quantity.possible[1])
     if impossible.any():
         notes.append(
@@ -61,7 +76,22 @@ def in_canonical_unit(
             f"{quantity.possible[1]:g} {quantity.unit}. They count as missing."
         )
         values = np.where(impossible, np.nan, values)
-    return values, unit
+    return values
+
+
+def _quantity(name: str, step_seconds: float) -> Quantity:
+    if name == "SUNSHINE" and step_seconds > DAY:
+        return replace(QUANTITIES[name], possible=(-1, step_seconds / 3000))
+    if name == "P" and step_seconds <= DAY:
+        return replace(QUANTITIES[name], possible=(-1, _WETTEST_DAY))
+    return QUANTITIES[name]
+
+
+def _is_likely(unit: str, sample: Sample) -> bool:
+    """Tenths are mostly whole numbers. Fractions near 280 are kelvin, and those that stay under 135 all year °F."""
+    if unit != "0.1 degC" or sample.in_steps_of(1):
+        return True
+    return not 200 < np.median(sample.values) < 330 and (sample.days < A_YEAR or sample.size > 135)
 
 
 def _remedy(name: str, claim: Claim) -> str:

@@ -16,16 +16,19 @@ from fluxml.io.choice import Sources, choose_columns
 from fluxml.io.clock import set_clock
 from fluxml.io.extract import ColumnData, Extractor
 from fluxml.io.files import expand
-from fluxml.io.grid import choose_step, lay_out
+from fluxml.io.grid import lay_out
 from fluxml.io.humidity import with_humidity
-from fluxml.io.merge import merge
+from fluxml.io.merge import averaged, merge
 from fluxml.io.numbers import sort_columns
 from fluxml.io.opening import frame_table, read_raw_tables
 from fluxml.io.parsed_table import ParsedTable
+from fluxml.io.places import with_places
 from fluxml.io.plausibility import UnitError
 from fluxml.io.raw_table import NoTableError, RawTable
 from fluxml.io.schema import InputSchema
 from fluxml.io.series import assign_series, key_columns, table_name
+from fluxml.io.shapes import reshaped
+from fluxml.io.spacing import Spacing, choose_spacing, in_words
 from fluxml.io.stamps import read_stamps
 from fluxml.io.variables import is_auxiliary
 from fluxml.io.vocabulary import QUANTITIES
@@ -72,13 +75,15 @@ def _assemble(
     series, keys = assign_series(parts, options, lenient=layout is not None)
     name = name or table_name([part.sheet for part in parts], series)
     utc_offset = set_clock(parts, earlier.utc_offset if earlier else utc_offset)
-    step = choose_step(parts, layout.step if layout else None)
-    grid = lay_out(parts, step)
+    spacing = choose_spacing(parts, options.step, layout.step if layout else None)
+    step, grid = spacing.step, lay_out(parts, spacing)
     conventions = Conventions(
         formats=tuple(dict.fromkeys(part.sheet.format.name for part in parts)),
         series=keys,
         time_columns=parts[0].stamps.columns,
         at_end=parts[0].stamps.at_end,
+        at_middle=bool(parts[0].stamps.at_middle),
+        averaged=spacing.averaged,
         day_first=next(
             (p.stamps.day_first for p in parts if p.stamps.day_first is not None), options.day_first
         ),
@@ -86,11 +91,11 @@ def _assemble(
     )
     known = layout.variables if layout else {}
     remembered = {label: variable.column for label, variable in known.items() if not variable.derived_from}
-    sources = choose_columns(parts, options, remembered, seconds_of(step))
+    sources = choose_columns(parts, options, remembered)
     _check_units_key(options, sources)
-    pieces, refused = _extract(sources, Extractor(options, layout, seconds_of(step)))
+    pieces, refused = _extract(sources, Extractor(options, layout))
 
-    notes = _overview(parts, int((grid.rows >= 0).sum()))
+    notes = _overview(parts, int((grid.rows >= 0).sum()), spacing)
     block = np.empty((len(pieces), len(grid.time)))
     filled: dict[str, np.ndarray] = {}
     variables = {label: _variable(label, own, label in options.columns) for label, own in pieces.items()}
@@ -98,7 +103,10 @@ def _assemble(
         overlaps = (
             "first" if variables[label].auxiliary and options.overlaps == "refuse" else options.overlaps
         )
-        marks, beaten = merge(label, own, out, overlaps)
+        if spacing.averaged:
+            marks, beaten = averaged(label, own, out, seconds_of(step), spacing.regular), 0
+        else:
+            marks, beaten = merge(label, own, out, overlaps)
         filled |= {} if marks is None else {label: marks}
         notes += _losses(label, own, beaten, overlaps)
     frame = pd.DataFrame(block.T, columns=list(pieces), copy=False)
@@ -111,18 +119,18 @@ def _assemble(
     table = replace(
         table, notes=tuple(dict.fromkeys(notes)), refused=refused, conventions=conventions, named=all(series)
     )
-    return with_humidity(table, known)
+    return with_humidity(with_places(table, parts, pieces.get("WS", [])), known)
 
 
 def _parts(sheets: list[RawTable], options: DataOptions, earlier: Conventions | None) -> list[ParsedTable]:
     parts, passed = [], []
-    for sheet in sheets:
+    for sheet in (each for whole in sheets for each in reshaped(whole, options)):
         try:
             stamps = read_stamps(sheet, options, earlier)
         except NoTableError as error:
             passed.append(error)
             continue
-        spent = {*stamps.spent, *key_columns(sheet.frame, options)}
+        spent = {*stamps.spent, *key_columns(sheet.frame, options, sheet.format)}
         columns = sort_columns(
             sheet, [column for column in sheet.frame if column not in spent], options.missing
         )
@@ -146,36 +154,60 @@ def _check_units_key(options: DataOptions, sources: Sources) -> None:
 
 
 def _extract(sources: Sources, extractor: Extractor) -> tuple[dict[str, list[ColumnData]], dict[str, str]]:
-    """Each variable's pieces, and why the others cannot be used."""
-    pieces, refused = {}, {}
+    """Each variable's pieces, and why the others cannot be used. One file's fault leaves the others' values."""
+    extractor.judge_files(sources)
+    pieces: dict[str, list[ColumnData]] = {}
+    refused = {}
     for name, found in sources.items():
-        try:
-            pieces[name] = own = [extractor.piece(name, part, column) for part, column in found.items()]
-            stated = [piece for piece in own if piece.unit]
-            for piece in (piece for piece in stated if not is_same(piece.unit, stated[0].unit)):
-                raise UnitError(
-                    f"It is in {stated[0].unit} in {stated[0].part.sheet.source}, but in {piece.unit} in "
+        own, faults = [], {}
+        for part, column in found.items():
+            try:
+                piece = extractor.piece(name, part, column)
+                if name == "VPD":
+                    beside = {n: p for n in ("TA", "RH") for p in pieces.get(n, []) if p.part is part}
+                    extractor.check_deficit(piece, beside)
+                own.append(piece)
+            except UnitError as error:
+                faults[part] = str(error)
+        if fault := (_mixed_units(own) if own else next(iter(faults.values()))):
+            refused[name] = fault
+            continue
+        pieces[name] = own
+        for part, fault in faults.items():
+            part.sheet.notes.append(f"{name} is left out for one file. {fault}")
+    return pieces, refused
+
+
+def _mixed_units(pieces: list[ColumnData]) -> str:
+    """Series may differ in a unit that is not converted, as crops do; one series may not."""
+    first: dict[int, ColumnData] = {}
+    for piece in (piece for piece in pieces if piece.unit and len(pieces) > 1):
+        for other in {
+            id(p): p for p in (first.setdefault(c, piece) for c in np.unique(piece.part.codes))
+        }.values():
+            if not is_same(piece.unit, other.unit):
+                return (
+                    f"It is in {other.unit} in {other.part.sheet.source}, but in {piece.unit} in "
                     f"{piece.part.sheet.source}. Convert one of them."
                 )
-            if name == "VPD":
-                for piece in own:
-                    beside = {n: p for n in ("TA", "RH") for p in pieces.get(n, []) if p.part is piece.part}
-                    extractor.check_deficit(piece, beside)
-        except UnitError as error:
-            pieces.pop(name, None)
-            refused[name] = str(error)
-    return pieces, refused
+    return ""
 
 
 def _variable(name: str, pieces: list[ColumnData], chosen: bool) -> Variable:
     first = next((piece for piece in pieces if piece.unit), pieces[0])
     auxiliary = name not in QUANTITIES and not chosen and is_auxiliary(name)
-    return Variable(column=first.column, unit=first.unit, source_unit=first.source_unit, auxiliary=auxiliary)
+    unit = first.unit if all(is_same(p.unit or first.unit, first.unit) for p in pieces) else ""
+    return Variable(column=first.column, unit=unit, source_unit=first.source_unit, auxiliary=auxiliary)
 
 
-def _overview(parts: list[ParsedTable], distinct: int) -> list[str]:
-    notes = [f"{len(parts)} tables were read as one."] if len(parts) > 1 else []
-    if repeated := sum(len(part.at) for part in parts) - distinct:
+def _overview(parts: list[ParsedTable], distinct: int, spacing: Spacing) -> list[str]:
+    tables = len({part.sheet.source for part in parts} if parts[0].sheet.labels else parts)
+    notes = [f"{tables} tables were read as one."] if tables > 1 else []
+    if spacing.averaged:
+        notes.append(
+            f"The rows were averaged over {in_words(spacing.step)}, and rain and sunshine added up (data.step)."
+        )
+    elif (repeated := sum(len(part.at) for part in parts) - distinct) and not parts[0].sheet.labels:
         notes.append(f"{repeated:,} rows share their time with an earlier row and were merged with it.")
     return notes
 

@@ -1,10 +1,27 @@
 """What a saved model remembers of the files that it was trained on."""
 
 from collections.abc import Sequence
+from typing import Any
+
+from pydantic import model_validator
 
 from fluxml.data.options import DataOptions
 from fluxml.data.table import Conventions, Table, Variable
+from fluxml.io.format import portable
 from fluxml.settings import Settings
+
+_FIRST_FORMATS = [
+    "EddyPro",
+    "TOA5",
+    "USGS rdb",
+    "AmeriFlux BASE",
+    "ICOS",
+    "FLUXNET2015",
+    "FLUXNET",
+    "REddyProc",
+    "ChinaFLUX",
+    "table",
+]
 
 
 class InputSchema(Settings):
@@ -21,6 +38,14 @@ class InputSchema(Settings):
     name: str
     conventions: Conventions = Conventions()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_formats(cls, stored: Any) -> Any:
+        """A model that was saved without `format` knows only the formats of its day."""
+        if isinstance(options := stored.get("options"), dict) and "format" not in options:
+            return stored | {"options": options | {"format": _FIRST_FORMATS}}
+        return stored
+
     @classmethod
     def of(cls, table: Table, options: DataOptions, needs: Sequence[str]) -> "InputSchema":
         of_those_files: dict[str, object] = {
@@ -29,6 +54,8 @@ class InputSchema(Settings):
             "columns": {},
             "units": {},
             "encoding": None,
+            "format": portable(options),
+            "step": table.step if table.conventions.averaged else options.step,
         }
         return cls(
             options=options.model_copy(update=of_those_files | {"series": table.conventions.series}),

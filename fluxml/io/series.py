@@ -13,6 +13,7 @@ from fluxml.data.names import SITE_ID, key, tidy
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError, suggest
 from fluxml.io.files import stem
+from fluxml.io.format import Format, matching
 from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.raw_table import RawTable
 
@@ -34,10 +35,11 @@ _COMMONPLACE = re.compile(r"(?i)|data|input|table|export|readings|flux(es)?|weat
 _MAX_TEXT_COLUMNS = 8
 
 
-def key_columns(columns: Iterable[str], options: DataOptions) -> list[str]:
-    """The columns that `data.series` names, or else the one that names the station."""
+def key_columns(columns: Iterable[str], options: DataOptions, format: Format) -> list[str]:
+    """The columns that `data.series` names, or else the format, or else the one that names the station."""
     by_key = {key(column): column for column in columns}
-    found = [by_key[key(name)] for name in _STATION if key(name) in by_key][:1]
+    found = [column for pattern in format.series if (column := matching(pattern, by_key.values()))]
+    found = found or [by_key[key(name)] for name in _STATION if key(name) in by_key][:1]
     return found if options.series is None else [by_key[key(n)] for n in options.series if key(n) in by_key]
 
 
@@ -49,7 +51,7 @@ def assign_series(
     A name is empty if nothing names the one series. `lenient` allows a file without those columns.
     """
     keys = options.series
-    if keys is None and not any(key_columns(part.sheet.frame, options) for part in parts):
+    if keys is None and not any(key_columns(part.sheet.frame, options, part.sheet.format) for part in parts):
         keys = _telling_columns(parts)
     options = options.model_copy(update={"series": keys})
     labelled = [_labels(part.sheet, options, lenient) for part in parts]
@@ -92,7 +94,11 @@ def _site(sheet: RawTable) -> str:
 
 def _labels(sheet: RawTable, options: DataOptions, lenient: bool) -> tuple[np.ndarray, list[str]]:
     """Each row's position in a list of names."""
-    columns, codes, names = key_columns(sheet.frame, options), np.zeros(len(sheet.frame), int), [""]
+    columns, codes, names = (
+        key_columns(sheet.frame, options, sheet.format),
+        np.zeros(len(sheet.frame), int),
+        [""],
+    )
     absent = [name for name in options.series or [] if sheet.column(name) is None]
     if absent == [BY_FILE]:
         names = [tidy(sheet.stem)]
@@ -105,7 +111,7 @@ def _labels(sheet: RawTable, options: DataOptions, lenient: bool) -> tuple[np.nd
     for column in columns:
         own, cells = pd.factorize(sheet.frame[column], use_na_sentinel=False)
         texts = [_label(cell) for cell in cells.tolist()]
-        if "" in texts and len(texts) > 1:
+        if "" in texts and len(texts) > 1 and not sheet.format.series:
             raise InputError(
                 f"{sheet.place(int(np.argmax(own == texts.index(''))))}: the column '{column}' is empty, so the "
                 "row belongs to no series. Fill it in, or choose other columns with --set data.series=COLUMN."

@@ -36,7 +36,7 @@ def with_sites(table: Table, sites: str | list[dict[str, Any]] | None, all_or_so
     for name, place in found.reindex(columns=list(Site.model_fields)).iterrows():
         Site.parse(place.dropna().to_dict(), f"{source}: {name}")
     files = (*table.files, Path(sites).expanduser().resolve()) if isinstance(sites, str) else table.files
-    table = replace(table, sites=found, files=files)
+    table = replace(table, sites=found.combine_first(table.sites) if len(table.sites) else found, files=files)
     if absent := [name for name in table.series if name not in rows]:
         table = table.with_note(f"{source} has no row for {', '.join(absent[:20])}.")
     return _on_own_clocks(table)

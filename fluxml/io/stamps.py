@@ -12,9 +12,10 @@ from fluxml.data.table import Conventions
 from fluxml.errors import InputError, suggest
 from fluxml.io import dates
 from fluxml.io.dates import Moments
+from fluxml.io.format import matching
 from fluxml.io.numbers import parse_numbers
 from fluxml.io.raw_table import NoTableError, RawTable
-from fluxml.io.timecolumns import DATE_LIKE, named_roles, time_roles
+from fluxml.io.timecolumns import DATE_LIKE, named_roles, spelled_roles, time_roles
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|m(in|ax)(imum)?|合计|总计|平均值?)\W*", re.I)
 _USGS_ZONES = {"UTC": 0, "GMT": 0, "AST": -4, "HST": -10, "SST": -11, "GST": 10} | {
@@ -32,6 +33,8 @@ class Stamps(Moments):
     spent: tuple[str, ...] = ()
     at_end: bool = False
     timezone: str | None = None
+    at_middle: bool | None = False  # None: as the times show
+    summer: bool = False  # all its offsets are those of daylight saving
 
 
 def read_stamps(sheet: RawTable, options: DataOptions, earlier: Conventions | None) -> Stamps:
@@ -40,7 +43,18 @@ def read_stamps(sheet: RawTable, options: DataOptions, earlier: Conventions | No
         raise NoTableError(sheet.source)
     roles = _roles(sheet, options, earlier)
     day_first = earlier.day_first if earlier else options.day_first
-    moments, used = _compose(sheet, roles, day_first)
+    moments, used = _compose(sheet, roles, sheet.format.day_first if day_first is None else day_first)
+    if used == ["start"] and "end" in roles:
+        _start_whole_intervals(sheet, moments, roles["end"])
+    if used == ["year", "day"]:
+        _check_no_month(sheet, roles)
+    zone = (
+        sheet.format.utc_offset
+        if "utc_offset" not in sheet.facts
+        else dates.offset_of(sheet.facts["utc_offset"]) / 3600
+    )
+    if zone is not None and moments.offset is None and not options.timezone:
+        moments.offset = np.full(len(sheet.frame), zone * 3600)
     if "zone" in roles:
         moments.offset = sheet.frame[roles["zone"]].map(_USGS_ZONES).to_numpy(float) * 3600
     columns = [roles[role] for role in used]
@@ -55,15 +69,45 @@ def read_stamps(sheet: RawTable, options: DataOptions, earlier: Conventions | No
         None if moments.offset is None else moments.offset[timed],
         moments.day_first,
         tuple(map(key, columns)),
-        (*columns, *(roles[role] for role in ("start", "end", "zone") if role in roles)),
+        (*columns, *(roles[role] for role in ("start", "end", "middle", "zone") if role in roles)),
         used == ["end"] or (sheet.format.stamps_end and used != ["start"]),
     )
+    stamps.summer = "zone" in roles and bool(
+        sheet.frame[roles["zone"]].astype("str").str.endswith("DT").all()
+    )
+    stamps.at_middle = used == ["middle"] or (None if used not in (["start"], ["end"]) else False)
     if earlier is None:
+        stamps.at_middle = options.stamp == "middle" if options.stamp else stamps.at_middle
         stamps.at_end = options.stamp == "end" if options.stamp else stamps.at_end
         stamps.timezone = options.timezone
     elif stamps.columns == earlier.time_columns:
-        stamps.at_end, stamps.timezone = earlier.at_end, options.timezone
+        stamps.at_end, stamps.at_middle, stamps.timezone = earlier.at_end, earlier.at_middle, options.timezone
     return stamps
+
+
+def _start_whole_intervals(sheet: RawTable, starts: Moments, end_column: str) -> None:
+    """A logger that restarts begins an interval late, and ends it on time."""
+    gaps = np.diff(starts.seconds)
+    if len(gaps) > 2 and (usual := np.nanmedian(gaps)) > 0 and usual < dates.DAY and np.nansum(gaps % usual):
+        ends = dates.parse_moments(sheet, end_column, starts.day_first).seconds
+        late = (ends - starts.seconds < usual) & (ends % usual == 0)
+        starts.seconds = np.where(late, ends - usual, starts.seconds)
+
+
+def _check_no_month(sheet: RawTable, roles: dict[str, str]) -> None:
+    """Days up to 31 are days of the year only if no column could be their month."""
+    if np.fmax.reduce(parse_numbers(sheet.frame[roles["day"]])[0]) > 31:
+        return
+    columns = list(sheet.frame)
+    for column in columns[: max(columns.index(roles["year"]), columns.index(roles["day"]))]:
+        if (
+            column not in roles.values()
+            and np.isin(dates.parse_months(sheet.frame[column]), range(1, 13)).all()
+        ):
+            raise InputError(
+                f"{sheet.source}: the column '{column}' may be the month. If it is, add "
+                f"--set 'data.time=[{roles['year']},{column},{roles['day']}]'; if not, call '{roles['day']}' doy."
+            )
 
 
 def _roles(sheet: RawTable, options: DataOptions, earlier: Conventions | None) -> dict[str, str]:
@@ -75,8 +119,22 @@ def _roles(sheet: RawTable, options: DataOptions, earlier: Conventions | None) -
         )
     for name in (name for name, column in found.items() if column is None and earlier is None):
         raise InputError(f"{sheet.source} has no column '{name}' (data.time). {suggest(name, sheet.frame)}")
+    if own := {
+        str(role): column
+        for role, name in sheet.format.time.items()
+        if (column := matching(name, sheet.frame))
+    }:
+        return own
+    if numbered := {k: v for k, v in sheet.spellings.items() if re.fullmatch(r"timestamp_\d", key(k))}:
+        return spelled_roles(numbered)
     roles = time_roles(sheet.frame)
-    if set(roles) & {"start", "end", "stamp", "date"} or {"month", "day", "doy"} & set(roles):
+    if (
+        "year" not in roles
+        and (day := sheet.column("day"))
+        and re.fullmatch(r"\d{8}", str(sheet.frame[day].iloc[0]))
+    ):
+        roles.setdefault("date", day)
+    if set(roles) & {"start", "end", "middle", "stamp", "date"} or {"month", "day", "doy"} & set(roles):
         return roles
     if "time" in roles and _has_dates(sheet.frame[roles["time"]]):
         return roles
@@ -101,9 +159,9 @@ def _compose(sheet: RawTable, roles: dict[str, str], day_first: bool | None) -> 
         return dates.parse_months(column) if role == "month" else parse_numbers(column, sheet.decimal)[0]
 
     frame = sheet.frame
-    whole: list[str] = [role for role in ("start", "end", "stamp", "date") if role in roles]
+    whole: list[str] = [role for role in ("start", "end", "middle", "stamp", "date") if role in roles]
     whole += [role for role in ("day",) if role in roles and _has_dates(frame[roles[role]])]
-    if "time" in roles and not set(whole) & {"start", "end", "stamp"}:
+    if "time" in roles and not set(whole) & {"start", "end", "middle", "stamp"}:
         alone = not whole and "year" not in roles
         # A workbook's bare time of day comes with a date of 1899 or 1900.
         clock_only = str(frame[roles["time"]].iloc[0]).startswith(("1899", "1900"))
@@ -121,7 +179,7 @@ def _compose(sheet: RawTable, roles: dict[str, str], day_first: bool | None) -> 
             moments = Moments(dates.from_day_of_year(*map(numbers, used)))
         else:
             return Moments(dates.from_parts(numbers("year"))), ["year"]
-    if used[0] in ("start", "end", "time") or (moments.seconds % dates.DAY > 0).any():
+    if used[0] in ("start", "end", "middle", "time") or (moments.seconds % dates.DAY > 0).any():
         return moments, used
     clock = ["time"] if "time" in roles else ["hour"] if "hour" in roles else []
     if "hour" in roles and "minute" in roles:

@@ -4,7 +4,7 @@ import re
 
 from fluxml.data.names import key
 from fluxml.data.table import Table
-from fluxml.io.formats import PLAIN
+from fluxml.io.format import plain
 from fluxml.io.vocabulary import QUANTITIES, identify
 
 UNITS = {name: quantity.unit for name, quantity in QUANTITIES.items() if quantity.assumed}
@@ -16,6 +16,7 @@ _AUXILIARY = re.compile(
             r"(.*_)?(qc|fqc|qf|flags?|test|diag\w*|status|code|cd|agc|rssi|era|f|fall|fsd|fnum|fmeth|fwin)(_.*)?",
             r".*_(\w*unc|uncleaned|method|(randunc|sr)_n|other|se|sd|std|samples|records|wvc_\d+|raw(_.*)?|thres|jsb)",
             r"record|recnbr|id|index|column_\d+|unnamed:_\d+|d?ntp(_.*)?|bv_.*|batt\w*|ptemp\w*|t_idl_.*|ebc_cf_.*",
+            r".*_attributes|q_[a-z]{2}|wind_height",
             r"year|month|day|doy|dtime|hour|minute|second|年|月|日|时|分|秒|序号|night|daytime|.*质量?控制?.*",
             # EddyPro's corrections, tests and footprint
             r"(un|rand_err)_.*|.*_(scf|hf|sf|spikes|time_?lag|var|cov|v_adv|strg|unrot|rot)|yaw|pitch|roll|model",
@@ -48,7 +49,7 @@ _COPY = r"(_(pi|f|mds|orig|qc|fqc|flag|cd|filled|raw|corr|other|\d+))*"
 
 def canonical(column: str) -> str:
     """The variable that a column of this name would be on its own."""
-    known = identify(column, PLAIN)
+    known = identify(column, plain())
     return known[0] if known else column
 
 

@@ -43,7 +43,7 @@ def workbook_tables(source: str, content: bytes, options: DataOptions) -> Iterat
         frame = frame.mask(frame.eq("")).infer_objects()
         for column in frame.columns[[dtype.kind in "Om" for dtype in frame.dtypes]]:
             frame[column] = frame[column].astype(object).map(_text, na_action="ignore")
-        sheet = RawTable.under(header, label, short, frame)
+        sheet = RawTable.under(header, header.format(options), label, short, frame)
         sheet.decimal = options.decimal or ""
         yield sheet
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fluxml.data.averaging import TOTALS
 from fluxml.io.variables import canonical
-from fluxml.io.vocabulary import TOTALS
 
 MIN_RESULTANT = 1e-9  # directions that cancel out have no mean
 

@@ -45,7 +45,10 @@ def load_study(study: str | Path | Mapping[str, Any], overrides: Mapping[str, An
         return file if "://" in file else str(path.parent / Path(file).expanduser())
 
     sites = {"sites": beside(base.data.sites)} if isinstance(base.data.sites, str) else {}
-    values = _merged(values, {"data": {"files": list(map(beside, base.data.files)), **sites}})
+    formats = [beside(f) if isinstance(f, str) and Path(beside(f)).is_file() else f for f in base.data.format]
+    values = _merged(
+        values, {"data": {"files": list(map(beside, base.data.files)), "format": formats, **sites}}
+    )
 
     overrides = dict(overrides or {})
     preset = overrides.get("preset", base.preset)

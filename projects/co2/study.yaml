@@ -5,6 +5,7 @@ target: CO2
 inputs: [TA, RH]
 history: 1
 example: sensor
+data: {step: auto}
 prepare:
   average: {step: 5min}
   gaussian_fill: {}

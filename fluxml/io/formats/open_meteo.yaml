@@ -1,0 +1,19 @@
+name: Open-Meteo
+title: utc_offset_seconds
+about: ['utc_offset_seconds.*\n(?P<latitude>-?[\d.]+)\t(?P<longitude>-?[\d.]+)\t(?P<elevation>-?[\d.]+)']
+only_names: true
+names:
+  temperature_2m(_mean)?: TA
+  temperature_2m_max: TMAX
+  temperature_2m_min: TMIN
+  relative_?humidity_2m(_mean)?: RH
+  relative_?humidity_2m_max: RH_MAX
+  relative_?humidity_2m_min: RH_MIN
+  wind_?speed_10m(_mean)?: WS
+  wind_?direction_10m(_dominant)?: WD
+  surface_pressure(_mean)?: PA
+  shortwave_radiation(_sum)?: SW_IN
+  precipitation(_sum)?: P
+  sunshine_duration: SUNSHINE
+  vapou?r_pressure_deficit: VPD
+  et0_fao_evapotranspiration: PET

@@ -1,0 +1,111 @@
+"""Tables of other shapes, turned into ones with a row for each time and a column for each variable."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from fluxml.data.names import key, split_unit, tidy
+from fluxml.data.options import DataOptions
+from fluxml.errors import InputError
+from fluxml.io.format import Long, matching, plain
+from fluxml.io.raw_table import RawTable
+from fluxml.io.series import key_columns
+from fluxml.io.timecolumns import month_of, time_roles, years_across
+from fluxml.io.variables import canonical
+from fluxml.io.vocabulary import COORDINATES
+
+VALUE = "value"
+_ANNUAL = r"ann(ual)?|total|sum|mean|avg|year_total|全年|合计|年平均"
+_NAMED_IN_TITLE = r"(?im)^(?:指标|indicator|variable)\s*[:：]\s*([^\t\n]+)"
+
+
+def reshaped(sheet: RawTable, options: DataOptions) -> list[RawTable]:
+    """A long table becomes one table for each parameter. Rows keep their numbers in the source."""
+    sheet = _melted(sheet, options)
+    long = sheet.format.long or plain().long
+    assert long
+    value = matching(long.value, sheet.frame)
+    naming = [column for pattern in long.parameter if (column := matching(pattern, sheet.frame))]
+    chosen = {key(name) for name in [*(options.series or []), *options.columns.values()]}
+    if not (value and naming) or chosen & {key(naming[0]), key(value)}:
+        return [sheet]
+    if not sheet.format.long and sheet.frame[naming[0]].nunique() < 2:
+        return [sheet]
+    return list(_by_parameter(_kept(sheet, long), long, naming, value, options))
+
+
+def _melted(sheet: RawTable, options: DataOptions) -> RawTable:
+    frame, roles = sheet.frame, time_roles(sheet.frame)
+    months = {column: month for column in frame if (month := month_of(column))}
+    if len(months) == 12 and set(roles) == {"year"}:
+        across, role = months, "month"
+    elif not roles and not options.time and (years := years_across(list(frame))):
+        across, role = years, "year"
+    else:
+        return sheet
+    rest = [column for column in frame if column not in across and not re.fullmatch(_ANNUAL, key(column))]
+    labels = _labelling(sheet, rest, options)
+    if role == "month" and any(frame[column].notna().any() for column in rest if column not in labels):
+        return sheet  # the months are inputs to something annual
+    title = re.search(_NAMED_IN_TITLE, sheet.title)
+    name, unit = _name_and_unit(title[1]) if title else (VALUE, "")
+    rows = frame[frame[list(across)].notna().any(axis=1)]
+    frame = pd.concat(
+        [rows[labels].assign(**{role: at, name: rows[column]}) for column, at in across.items()]
+    )
+    sheet.notes.append(f"The {role}s across the columns were turned into rows.")
+    return replace(sheet, frame=frame, units=sheet.units | ({name: unit} if unit else {}), labels=labels)
+
+
+def _name_and_unit(text: str) -> tuple[str, str]:
+    bracketed = re.fullmatch(r"(.+?)\s*[(（](.+)[)）]", tidy(text))
+    return (bracketed[1], bracketed[2]) if bracketed else split_unit(tidy(text))
+
+
+def _labelling(sheet: RawTable, columns: list[str], options: DataOptions) -> list[str]:
+    """Those that say when and where a value is from."""
+    known = {
+        *time_roles(sheet.frame).values(),
+        *key_columns(sheet.frame, options, sheet.format),
+        *(options.time or []),
+    }
+    return [
+        column
+        for column in columns
+        if column in known or sheet.frame[column].dtype.kind in "OM" or canonical(column) in COORDINATES
+    ]
+
+
+def _kept(sheet: RawTable, long: Long) -> RawTable:
+    for pattern, wanted in long.keep.items():
+        if column := matching(pattern, sheet.frame):
+            cells = sheet.frame[column].astype("str").str.strip()
+            kept = cells.str.fullmatch(wanted) | sheet.frame[column].isna()
+            if not kept.any():
+                raise InputError(f"{sheet.source} has only rows whose {column} is such as '{cells.iloc[0]}'.")
+            if not kept.all():
+                sheet.notes.append(
+                    f"{(~kept).sum():,} rows whose {column} is such as '{cells[~kept].iloc[0]}' were left out."
+                )
+            sheet = replace(sheet, frame=sheet.frame[kept].drop(columns=column))
+    return sheet
+
+
+def _by_parameter(
+    sheet: RawTable, long: Long, naming: list[str], value: str, options: DataOptions
+) -> Iterator[RawTable]:
+    unit_column = matching(long.unit, sheet.frame)
+    keys = [*naming, *filter(None, [unit_column])]
+    labels = _labelling(sheet, [column for column in sheet.frame if column not in (*keys, value)], options)
+    for cells, rows in sheet.frame.dropna(subset=naming[0]).groupby(keys, sort=False, dropna=False):
+        texts = ["" if pd.isna(cell) else tidy(str(cell)).removesuffix(".0") for cell in cells]
+        whole = "_".join(filter(None, texts[: len(naming)]))
+        found = re.fullmatch(long.parts, whole)
+        parts = found.groupdict() if found else {"name": whole}
+        name, unit = split_unit(parts["name"])
+        unit = parts.get("unit") or (texts[-1] if unit_column else unit) or sheet.units.get(name, "")
+        frame = rows[labels].assign(**{name: rows[value]})
+        frame = frame.assign(**{naming[0]: parts["series"]}) if parts.get("series") else frame
+        yield replace(sheet, frame=frame, units={name: unit} if unit else {}, labels=labels)

@@ -1,0 +1,151 @@
+"""The time step of the rows, and that of the table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.options import seconds_in
+from fluxml.data.table import DAY, seconds_of
+from fluxml.errors import InputError
+from fluxml.io.format import PLAIN
+from fluxml.io.parsed_table import ParsedTable
+
+CALENDAR = {"YS": "datetime64[Y]", "MS": "datetime64[M]"}
+JITTER = 1 / 20  # of a step: a time this near the grid is moved onto it
+_ENOUGH_GAPS = 24  # to be sure of a file's own step
+_ROUND_STEPS = [1, 10, 60, 300, 600, 900, 1800, 3600, 3 * 3600, 6 * 3600, DAY]
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """`step` is a pandas frequency. `regular` says whether the rows that are `averaged` to it have a step at all."""
+
+    step: str
+    averaged: bool = False
+    regular: bool = True
+
+
+def choose_spacing(parts: Sequence[ParsedTable], wanted: str | None, expected: str | None) -> Spacing:
+    """`wanted` is `data.step`, and `expected` a model's step. Sets each part's own step, and settles its stamps."""
+    gaps = [_gaps(part.codes, part.stamps.seconds) for part in parts]
+    steps = [
+        _step(own, part.stamps.seconds) if len(own) else None for part, own in zip(parts, gaps, strict=True)
+    ]
+    regular = all(_is_regular(own, step) for own, step in zip(gaps, steps, strict=True) if step)
+    if wanted is None or (wanted == "auto" and regular and set(steps) <= {expected or steps[0], None}):
+        spacing = Spacing(_common_step(parts, gaps, expected))
+    else:
+        usual = np.median(np.concatenate([*gaps, []])) if any(steps) else 1
+        auto = next((step for step in _ROUND_STEPS if step >= usual * (1 - JITTER)), DAY)
+        spacing = Spacing(expected or f"{auto if wanted == 'auto' else seconds_in(wanted)}s", True, regular)
+    for part, step in zip(parts, steps, strict=True):
+        own = step if spacing.averaged and step else spacing.step
+        part.lengths = part.step_seconds = seconds_of(own)
+        if regular and part.step_seconds > seconds_of(spacing.step):
+            raise InputError(
+                f"{part.sheet.source} has a step of {in_words(own)}, and cannot be averaged to {in_words(spacing.step)}."
+            )
+        _settle_middle(part)
+    _align(parts)
+    return spacing
+
+
+def _is_regular(gaps: np.ndarray, step: str) -> bool:
+    if (seconds := seconds_of(step)) > DAY:
+        return True
+    return bool((np.abs(gaps / seconds - np.round(gaps / seconds)) <= JITTER).mean() > 0.995)
+
+
+def _settle_middle(part: ParsedTable) -> None:
+    """Half-hours that are stamped at a quarter past and a quarter to are stamped in their middle."""
+    stamps = part.stamps
+    if stamps.at_middle is None:
+        stamps.at_middle = (
+            part.step_seconds == 1800 and stamps.offset is None and (stamps.seconds % 1800 == 900).all()
+        )
+    if stamps.at_middle:
+        stamps.seconds, stamps.at_end = stamps.seconds - part.step_seconds // 2, False
+        part.sheet.notes.append(
+            "The file's times are the middles of their intervals. Times here are the starts."
+        )
+
+
+def _align(parts: Sequence[ParsedTable]) -> None:
+    """Files that are joined must agree on what a time means."""
+    spans = {(part.stamps.seconds.min(), part.stamps.seconds.max()) for part in parts if part.stamps.at_end}
+    for part in parts:
+        stamps = part.stamps
+        if (
+            part.sheet.format.name == PLAIN
+            and not stamps.at_end
+            and (stamps.seconds.min(), stamps.seconds.max()) in spans
+        ):
+            stamps.at_end = True
+            part.sheet.notes.append(
+                f"{part.sheet.source} has the times of a file of interval ends, and is read alike."
+            )
+    if (
+        all(part.step_seconds == DAY for part in parts)
+        and len({part.stamps.seconds[0] % DAY for part in parts}) > 1
+    ):
+        for part in parts:
+            part.stamps.seconds = part.stamps.seconds // DAY * DAY
+
+
+def in_words(step: str) -> str:
+    if step in CALENDAR:
+        return "1 year" if step == "YS" else "1 month"
+    seconds = int(step[:-1])
+    size, unit = next(
+        (n, unit) for n, unit in [(DAY, "d"), (3600, "h"), (60, "min"), (1, "s")] if seconds % n == 0
+    )
+    return f"{seconds // size} {unit}"
+
+
+def _common_step(parts: Sequence[ParsedTable], gaps: list[np.ndarray], expected: str | None) -> str:
+    """The most common spacing of the times, as a pandas frequency. All files must have it."""
+    seconds = np.concatenate([part.stamps.seconds for part in parts])
+    pooled = np.concatenate(gaps)
+    if not len(pooled):
+        pooled = _gaps(np.concatenate([part.codes for part in parts]), seconds)
+    if not len(pooled) and not expected:
+        raise InputError(
+            f"{parts[0].sheet.source}: at least two different times are needed to tell the time step."
+        )
+    step = expected or _step(pooled, seconds)
+    for part, own in zip(parts, gaps, strict=True):
+        regular = len(own) >= _ENOUGH_GAPS and (own == np.median(own)).mean() > 0.5
+        if regular and (found := _step(own, part.stamps.seconds)) != step:
+            others = "the model was trained on" if expected else "the other files have"
+            raise InputError(
+                f"{part.sheet.source} has a step of {in_words(found)}, but {others} {in_words(step)}. "
+                "Average to the coarser step with --set data.step=STEP, or leave that file out."
+            )
+    return step
+
+
+def _gaps(codes: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    order = np.lexsort((seconds, codes))
+    gaps = np.diff(seconds[order])
+    return gaps[(np.diff(codes[order]) == 0) & (gaps > 0)]
+
+
+def _step(gaps: np.ndarray, seconds: np.ndarray) -> str:
+    minutes = np.round(gaps / 60) * 60
+    sizes, counts = np.unique(
+        np.where(np.abs(gaps - minutes) <= JITTER * gaps, minutes, gaps), return_counts=True
+    )
+    usual = sizes[np.argmax(counts)]
+    if usual >= 28 * DAY:
+        time = pd.DatetimeIndex(times_of(seconds))
+        if usual >= 365 * DAY and (time.month.nunique() == 1):
+            return "YS"
+        if time.is_month_start.all() or (usual <= 31 * DAY and len(sizes) > 1):
+            return "MS"
+    return f"{int(usual)}s"
+
+
+def times_of(seconds: np.ndarray) -> np.ndarray:
+    return seconds.astype("int64").astype("datetime64[s]")
