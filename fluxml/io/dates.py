@@ -131,7 +131,7 @@ def _from_numbers(sheet: RawTable, name: str, values: np.ndarray) -> Moments:
         return Moments(from_day_of_year(values // 1000, values % 1000))
     if digits not in (4, 6, 8, 10, 12, 14) or str(int(usual))[:4] > _LAST_YEAR:
         return Moments(np.full(len(values), np.nan))
-    whole = np.where((values % 1 == 0) & (np.abs(values) < 1e14), values, 0).astype("int64")
+    whole = np.where((values == np.floor(values)) & (np.abs(values) < 1e14), values, 0).astype("int64")
     padded = whole * 10 ** (14 - digits) + {4: 101_000_000, 6: 1_000_000}.get(digits, 0)
     month, day, hour, minute, second = (padded // 10**power % 100 for power in (8, 6, 4, 2, 0))
     return Moments(from_parts(padded // 10**10, month, day) + from_clock(hour, minute, second))

@@ -33,7 +33,7 @@ def reshaped(sheet: RawTable, options: DataOptions) -> list[RawTable]:
         return [sheet]
     if not sheet.format.long and sheet.frame[naming[0]].nunique() < 2:
         return [sheet]
-    return list(_by_parameter(_kept(sheet, long), long, naming, value, options))
+    return list(_by_parameter(_kept(sheet, long), long, naming, value, options)) or [sheet]
 
 
 def _melted(sheet: RawTable, options: DataOptions) -> RawTable:

@@ -34,11 +34,17 @@ def choose_spacing(parts: Sequence[ParsedTable], wanted: str | None, expected: s
         _step(own, part.stamps.seconds) if len(own) else None for part, own in zip(parts, gaps, strict=True)
     ]
     regular = all(_is_regular(own, step) for own, step in zip(gaps, steps, strict=True) if step)
-    if wanted is None or (wanted == "auto" and regular and set(steps) <= {expected or steps[0], None}):
+    repeats = any(
+        len(own) < len(part.codes) - part.series_count for part, own in zip(parts, gaps, strict=True)
+    )
+    if wanted is None or (
+        wanted == "auto" and regular and not repeats and set(steps) <= {expected or steps[0], None}
+    ):
         spacing = Spacing(_common_step(parts, gaps, expected))
     else:
         usual = np.median(np.concatenate([*gaps, []])) if any(steps) else 1
-        auto = next((step for step in _ROUND_STEPS if step >= usual * (1 - JITTER)), DAY)
+        own_step = [int(usual)] if regular and DAY % usual == 0 else []
+        auto = next((step for step in [*own_step, *_ROUND_STEPS] if step >= usual * (1 - JITTER)), DAY)
         spacing = Spacing(expected or f"{auto if wanted == 'auto' else seconds_in(wanted)}s", True, regular)
     for part, step in zip(parts, steps, strict=True):
         own = step if spacing.averaged and step else spacing.step

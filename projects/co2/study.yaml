@@ -23,7 +23,7 @@ presets:
       bp: &published {scaling: range, epochs: 100, weight_decay: 0, averaging: false}
       ga_bp: {<<: *published, coding: binary, gene_limit: 3, fitness_rows: 960}
     analyses:
-      groups: {count: 4, rows: 1200, test_share: 0.2}
+      groups: {count: 4, rows: 1200, test_share: 0.2, restarts: 7}
       evolution: {}
       hidden_size: {}
       correlation: {}

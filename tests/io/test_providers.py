@@ -14,7 +14,7 @@ from fluxml.io.describe import describe
 from fluxml.io.read import read_table
 from fluxml.io.schema import InputSchema
 from tests.io.reading import daily, read, times, write
-from tests.support import real_file
+from tests.support import ROOT, real_file
 
 NAN = np.nan
 TOA5 = '"TOA5","Fen","CR6"\n"TIMESTAMP","RECORD",'
@@ -281,7 +281,7 @@ def test_netcdf(engine):
 
 
 def test_a_users_own_format_is_kept_by_a_model():
-    write("own.yaml", "{time: {date: tag}, names: {lt: TA}, units: {lt: 0.1 degC}, missing: {lt: [888]}}")
+    write("own.yaml", (ROOT / "tests/fixtures/version-1/format.yaml").read_text())
     options = DataOptions(format="own.yaml")
     table = read_table([write("a.csv", "tag,LT\n20200101,57\n20200102,888\n")], options)
     np.testing.assert_allclose(table.values("TA"), [5.7, NAN])

@@ -28,7 +28,7 @@ def test_the_paper_preset_runs_and_its_model_predicts_from_minutes(raw):
     raw.to_csv("node.csv", index=False)
     groups = {
         "preset": "paper",
-        "analyses.groups": {"count": 2, "rows": 400},
+        "analyses.groups": {"count": 2, "rows": 400, "restarts": 2},
         "analyses.evolution.restarts": 3,
     }
     finished = run_study(load_study("co2", SMALL | groups), ["node.csv"], "out")

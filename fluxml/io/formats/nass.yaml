@@ -5,6 +5,6 @@ ignore: program|week_ending|geo_level|.*(ansi|code)|region|watershed|commodity|d
 long:
   parameter: [data_item]
   value: value
-  parts: '(?P<series>.*?) - (?P<name>.*?)(, MEASURED IN (?P<unit>.*))?'
+  parts: '(?P<series>.*?) [-–] (?P<name>.*?)(, MEASURED IN (?P<unit>.*))?'
   keep: {period: '(?i)year', domain: '(?i)total'}
 names: {yield: yield, production: production, acres_harvested: acres}

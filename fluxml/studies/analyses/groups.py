@@ -1,5 +1,6 @@
 """The comparison repeated within short stretches of the record, each split in time by itself."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,9 @@ from fluxml.analysis.scores import LABELS, scores
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
 from fluxml.evaluation.preparation import PreparedStudy
-from fluxml.evaluation.reruns import leading, rerun
+from fluxml.evaluation.reruns import Rerun, leading, rerun
 from fluxml.evaluation.results import Results
+from fluxml.evaluation.scoring import pooled_loss
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.page import ReportTable, Section, show_spread
@@ -24,6 +26,9 @@ class Groups(Analysis):
     count: int = Field(4, ge=1, le=1000)
     rows: int = Field(1200, ge=50)
     test_share: float = Field(0.2, ge=0.05, le=0.5)
+    restarts: int = Field(
+        0, ge=0, le=1000
+    )  # adds the featured network from plain weights, as the best of so many
 
     def check(self, setup: PreparedStudy) -> None:
         self.require_task(setup, "estimate")
@@ -43,10 +48,12 @@ class Groups(Analysis):
             for trial in fit.candidate.trials(study)
         ]
         reruns = rerun(setup, [trial for *_, trial in jobs], executor, progress, "groups")
+        done_by_job = [(number, label, done) for (number, label, _), done in zip(jobs, reruns, strict=True)]
+        done_by_job += self._restarted(results, folds, executor, progress)
         found = pd.DataFrame(
             {"group": str(number), "model": label, "variable": variable}
             | scores(target_rows["observed"].to_numpy(), predicted[target_rows.index])
-            for (number, label, _), done in zip(jobs, reruns, strict=True)
+            for number, label, done in sorted(done_by_job, key=lambda each: each[0])
             for variable, target_rows in done.target_rows[done.target_rows["role"] == Role.TEST].groupby(
                 "variable", observed=True
             )
@@ -84,6 +91,32 @@ class Groups(Analysis):
             ReportTable("group_periods", "The groups.", spans),
         ]
         return [Section("Groups", [text], tables)]
+
+    def _restarted(
+        self, results: Results, folds: list[np.ndarray], executor: Executor, progress: Progress
+    ) -> Iterator[tuple[int, str, Rerun]]:
+        """For each group and repeat, the restart that is best on the group's validation rows."""
+        setup, study = results.setup, results.setup.study
+        evolved = [
+            each
+            for each in setup.candidates
+            if each.model == study.featured and "evolve" in each.kind().get_params()
+        ]
+        if not (self.restarts and evolved):
+            return
+        plain = replace(evolved[0], params=evolved[0].params | {"evolve": "none"})
+        trials = plain.trials(study.model_copy(update={"repeats": self.restarts * study.repeats}))
+        for number, roles in enumerate(folds, 1):
+            done = rerun(
+                setup, [replace(trial, roles=roles) for trial in trials], executor, progress, "restarts"
+            )
+            rows, tried = done[0].target_rows, np.concatenate([each.predictions for each in done])
+            losses = np.reshape(
+                [pooled_loss(rows, one, study.objective, Role.VALIDATION) for one in tried],
+                (study.repeats, -1),
+            )
+            best = tried[self.restarts * np.arange(study.repeats) + losses.argmin(axis=1)]
+            yield number, f"the best of {self.restarts} restarts", replace(done[0], predictions=best)
 
     def folds(self, setup: PreparedStudy) -> list[np.ndarray]:
         """The roles of the target rows in each group. The groups are spread evenly over the record, and do not overlap."""
