@@ -163,7 +163,7 @@ def test_a_headline_owes_nothing_to_differences_between_series():
         tested.loc["all", "r2"] == pytest.approx(tested.loc[["low", "high"], "r2"].median())
         and tested["r2"].max() < 0.05
     )
-    assert f"median R² {tested.loc['all', 'r2']:.4f}"[:14] in verdict(results)[0]
+    assert f"median R² of {tested.loc['all', 'r2']:.4f}" in verdict(results)[0]
 
 
 def test_the_objective_is_the_score_of_the_table(tower):

@@ -68,14 +68,14 @@ def test_a_year_in_the_high_arctic(year):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda raw: {"tmax": raw["tmax"] * 10}, "TMAX cannot be used"),
-        (lambda raw: {"tmax": raw["tmax"] * 1.8 + 32}, "data.units.TMAX"),
+        (lambda raw: {"tmax": raw["tmax"] * 10}, "'tmax' beside it"),
+        (lambda raw: {"tmax": raw["tmax"] * 1.8 + 32}, "'tmax' beside it"),
         (lambda raw: {"tmax": raw["tmin"], "tmin": raw["tmax"]}, "swapped"),
         (lambda raw: {"sunshine": raw["sunshine"] * 60}, "SUNSHINE cannot be used"),
         (lambda raw: {"latitude": -raw["latitude"]}, "latitude wrong"),
         (lambda raw: {"wind": raw["wind"] * 10}, "km/h"),
         (lambda raw: {"SW_IN": watts(raw) * fao56.WATT}, "MJ"),
-        (lambda raw: {"SW_IN": watts(raw) * 8.64}, "J/cm²"),
+        (lambda raw: {"SW_IN": watts(raw) * 8.64}, "J cm-2"),
         (lambda raw: {"EA": 4}, "above saturation"),
         (lambda raw: {"latitude": np.nan}, "site.latitude"),
         (lambda raw: {"elevation": 20000}, "elevation cannot be used"),

@@ -37,7 +37,7 @@ def test_the_paper_preset_runs_and_its_model_predicts_from_minutes(raw):
         "plain initialisation",
         "the best of 3 restarts",
     ]
-    assert len(pd.read_csv("out/tables/groups.csv")) == 2 * 3
+    assert len(pd.read_csv("out/tables/groups.csv")) == 2 * 4
     assert "Sizes 1 to 11" in (finished.folder / "report.html").read_text("utf-8")
 
     raw.drop(columns="CO2").to_csv("new.csv", index=False)

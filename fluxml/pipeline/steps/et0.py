@@ -20,6 +20,7 @@ class Et0(Step):
     def apply(self, table: Table, site: Site) -> Table:
         if "RA" not in table.variables:
             raise InputError("The step 'et0' needs the step 'weather'. List that before it under 'prepare'.")
+        explain_refused(table, "SW_IN")  # the better instrument must not drop out unseen
         latitude, elevation = position(table, site, "latitude"), position(table, site, "elevation")
         tmax, tmin, wind = (measured(table, name) for name in ("TMAX", "TMIN", "WS"))
         from_sunshine = fao56.solar_radiation(
@@ -42,9 +43,7 @@ class Et0(Step):
                 absent = [name for name, values in needs.items() if np.isnan(values[rows]).all()]
                 lack = f"{series} has no {' and no '.join(absent) or 'day with all of ' + ', '.join(needs)}"
                 if np.isnan(et0).all():
-                    explain_refused(
-                        table, "TMAX", "TMIN", "SUNSHINE", "SW_IN", "WS", "RH", "RH_MAX", "RH_MIN", "EA"
-                    )
+                    explain_refused(table, "TMAX", "TMIN", "SUNSHINE", "WS", "RH", "RH_MAX", "RH_MIN", "EA")
                     raise InputError(
                         f"{table.name}: ET0 cannot be computed to train on, because {lack}. If a column has another "
                         "name, add --set data.columns.VARIABLE=COLUMN. For a station with fewer instruments, train "
