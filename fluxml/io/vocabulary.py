@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from fluxml.data.names import key
 from fluxml.data.units import ENERGY, FLOW, FLUX, SPEED, TRACE_FLUX, is_convertible
@@ -184,6 +185,7 @@ def identify(column: str, format: Format, unit: str = "") -> tuple[str, Rank] | 
     return None
 
 
+@lru_cache(2**14)
 def unfilled(column: str) -> str:
     """The key that a measured column and its gap-filled copy share."""
     return re.sub(r"_(pi|f|mds|orig|ustar)(?=_|$)", "", key(column))
