@@ -9,6 +9,11 @@ from fluxml.analysis.information import mic
 
 MIC_POINTS = 1000
 MIN_PAIRS = 10
+PARTNERS = 6
+SPREAD = 2  # steps on either side of the travel time over which a wave is spread
+LEAST_GAIN = 0.05
+MOST_WATER, MISMATCH, UNLIKELY = 1.1, 0.35, 0.1
+CHANCE = 40  # over the number of steps: a share that unrelated series hardly ever explain
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> float:
@@ -60,6 +65,66 @@ def travel_time(upstream: np.ndarray, downstream: np.ndarray, cap: int) -> tuple
     return peak - cap + offset, float(curve[peak])
 
 
+def _partners(steps: list[np.ndarray], cap: int) -> set[tuple[int, int]]:
+    """Each series of changes with the few that are most like it."""
+    likeness = (
+        pd.DataFrame(np.column_stack(steps)).rolling(cap, min_periods=1).mean().corr().fillna(0).to_numpy()
+    )
+    nearest = ((a, int(b)) for a, row in enumerate(likeness) for b in np.argsort(-row)[:PARTNERS] if a != b)
+    return {(min(pair), max(pair)) for pair in nearest}
+
+
+def outlets(levels: pd.DataFrame, cap: int, flows: bool) -> dict[str, str]:
+    """The station (column) that each one flows into, where there is any.
+
+    A link leads to a station that a wave reaches later. The one that explains the largest share of what is
+    still unexplained in that station's changes is made first. So a tributary joins where the main stem
+    alone leaves something over, and a station that explains too little anywhere is a river's mouth.
+    Rain makes neighbouring rivers alike too. So among `flows`, a link counts by the share of the water that it
+    accounts for, and for little if that is more than all, or far more than its share of the changes.
+    """
+    steps = [changes(levels[name].to_numpy()) for name in levels]
+    centred = [np.nan_to_num(each - pd.Series(each).mean()) for each in steps]
+    means, links = levels.mean().to_numpy(), {}
+    for a, b in sorted(_partners(steps, cap)):
+        lag = travel_time(steps[a], steps[b], cap)[0]
+        source, mouth, whole = (a, b, round(lag)) if lag >= 0 else (b, a, round(-lag))
+        delays = range(max(whole - SPREAD, 0), whole + SPREAD + 1)
+        links[source, mouth] = [np.pad(centred[source], (delay, 0))[: len(steps[a])] for delay in delays]
+
+    def left_over(mouth: int, sources: list[int]) -> float:
+        wanted = centred[mouth]
+        if sources:
+            design = np.column_stack([column for source in sources for column in links[source, mouth]])
+            wanted = wanted - design @ np.linalg.lstsq(design, wanted)[0]
+        return float(wanted @ wanted) + 1e-12
+
+    def gain(source: int, mouth: int) -> float:
+        known = [each for each, outlet in into.items() if outlet == mouth]
+        rest = left_over(mouth, [*known, source])
+        share = 1 - rest / left_over(mouth, known)
+        if share < max(LEAST_GAIN, CHANCE / len(levels)):
+            return 0
+        if not (flows and means[mouth] > 0):
+            return share
+        water, explained = means[[*known, source]].sum() / means[mouth], 1 - rest / left_over(mouth, [])
+        return share * min(water, 1) ** 2 * (1 if water < min(MOST_WATER, explained + MISMATCH) else UNLIKELY)
+
+    into: dict[int, int] = {}
+    gains = {link: gain(*link) for link in links}
+    while gains:
+        source, mouth = link = max(gains, key=gains.__getitem__)
+        if not gains.pop(link) > 0:
+            break
+        end = mouth
+        while end in into:
+            end = into[end]
+        if end != source:
+            into[source] = mouth
+            gains = {k: gain(*k) if k[1] == mouth else v for k, v in gains.items() if k[0] != source}
+    return {levels.columns[source]: levels.columns[mouth] for source, mouth in into.items()}
+
+
 def arrival_times(levels: pd.DataFrame, cap: int) -> pd.Series:
     """When a wave reaches each station (column), in steps after the first; earliest first.
 
@@ -67,12 +132,7 @@ def arrival_times(levels: pd.DataFrame, cap: int) -> pd.Series:
     more weight on closer agreement.
     """
     steps = [changes(levels[name].to_numpy()) for name in levels]
-    likeness = (
-        pd.DataFrame(np.column_stack(steps)).rolling(cap, min_periods=1).mean().corr().fillna(0).to_numpy()
-    )
-    pairs = {
-        tuple(sorted((a, int(b)))) for a, row in enumerate(likeness) for b in np.argsort(-row)[:6] if a != b
-    }
+    pairs = _partners(steps, cap)
     system, lags = np.zeros((len(pairs), len(steps))), np.zeros(len(pairs))
     for row, (a, b) in enumerate(sorted(pairs)):
         lag, agreement = travel_time(steps[a], steps[b], cap)

@@ -1,6 +1,8 @@
 """Reading data, and loading a model to predict with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +10,7 @@ import pandas as pd
 
 from fluxml.data.options import DataOptions, Site
 from fluxml.data.table import Table
+from fluxml.errors import InputError
 from fluxml.settings import nested
 from fluxml.studies.sources import Source, open_source
 
@@ -34,15 +37,32 @@ class LoadedModel:
     predictor: "Predictor"
 
     def predict(
-        self, data: Source, *, sites: str | Path | pd.DataFrame | None = None, **keys: Any
+        self,
+        data: Source,
+        *,
+        sites: str | Path | pd.DataFrame | None = None,
+        since: str | int | date | None = None,
+        quantiles: Sequence[float] | None = None,
+        above: float | str | None = None,
+        adapt: bool = False,
+        scenarios: Sequence[Source] = (),
+        report: str | Path | None = None,
+        **keys: Any,
     ) -> pd.DataFrame:
         """The predictions with their 90 % intervals and flags, as `fluxml predict` writes them.
 
-        `sites` is a site table for series that the model has not seen. `keys` are what differs for this
-        data, such as `site={"latitude": 52.1}`.
+        `sites` is a site table for series that the model has not seen, or with their thresholds. `since` is
+        that command's `--from`, and the others are its options of the same names. `keys` are what differs for
+        this data, such as `site={"latitude": 52.1}`.
         """
+        from fluxml.pipeline.request import Request
+        from fluxml.studies.predicting import predict_with
+
+        if not isinstance(scenarios, list | tuple):
+            raise InputError("'scenarios' is a list, with a file or a DataFrame for each.")
+        request = Request.parse(keys.pop("from", since), quantiles, above, adapt)
         predictor = self.predictor.with_keys(nested(keys | ({} if sites is None else {"data.sites": sites})))
-        return predictor.predict_table(open_source(data, predictor.layout))
+        return predict_with(predictor, data, request, scenarios, None, Path(report) if report else None)
 
     def __repr__(self) -> str:
         task = self.predictor.task

@@ -20,6 +20,8 @@ class ForecastWindows:
     future      samples × horizon × stations × the inputs known ahead
     context     samples × the season and the kind of series
     places      each station's row and column
+    weather     the names of the inputs known ahead, if they are a season's weather. Then `relative` and
+                the models' output are relative to the window's mean, not to its last value
     """
 
     relative: np.ndarray
@@ -31,6 +33,7 @@ class ForecastWindows:
     places: tuple[tuple[int, int], ...]
     names: tuple[str, ...]
     targets: int
+    weather: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.relative)

@@ -9,21 +9,41 @@ from fluxml.errors import InputError, suggest
 NEIGHBOURS = 6
 
 
-def place_stations(stations: Sequence[str], flows_into: Mapping[str, str]) -> dict[str, tuple[int, int]]:
-    """Each station's row and column, upstream first.
-
-    A station lies one row above the one that it flows into. The longest branch keeps the column,
-    and tributaries take the nearest free ones. Unconnected rivers lie side by side.
-    """
+def rivers_of(stations: Sequence[str], flows_into: Mapping[str, str]) -> list[list[str]]:
+    """The stations that share a mouth."""
     for name in (name for pair in flows_into.items() for name in pair if name not in stations):
         raise InputError(
             f"'layout' names '{name}', which is no station of the data. {suggest(name, stations)}"
         )
-    sources = {name: [up for up in stations if flows_into.get(up) == name] for name in stations}
     try:
-        downwards = list(TopologicalSorter(sources).static_order())
+        upwards = list(TopologicalSorter({name: [into] for name, into in flows_into.items()}).static_order())
     except CycleError as cycle:
-        raise InputError(f"'layout' makes water flow in a circle: {' → '.join(cycle.args[1])}.") from None
+        raise InputError(
+            f"'layout' makes water flow in a circle: {' → '.join(cycle.args[1][::-1])}."
+        ) from None
+    mouths: dict[str, str] = {}
+    for name in upwards:
+        mouths[name] = mouths[flows_into[name]] if name in flows_into else name
+    rivers: dict[str, list[str]] = {}
+    for name in stations:
+        rivers.setdefault(mouths.get(name, name), []).append(name)
+    return list(rivers.values())
+
+
+def place_stations(stations: Sequence[str], flows_into: Mapping[str, str]) -> dict[str, tuple[int, int]]:
+    """Each station's row and column, river by river and upstream first. An empty column parts two rivers."""
+    places: dict[str, tuple[int, int]] = {}
+    for river in rivers_of(stations, flows_into):
+        left = max((column + 2 for _, column in places.values()), default=0)
+        places |= {name: (row, left + column) for name, (row, column) in _placed(river, flows_into).items()}
+    return places
+
+
+def _placed(stations: Sequence[str], flows_into: Mapping[str, str]) -> dict[str, tuple[int, int]]:
+    """A station lies one row above the one that it flows into. The longest branch keeps the column,
+    and tributaries take the nearest free ones."""
+    sources = {name: [up for up in stations if flows_into.get(up) == name] for name in stations}
+    downwards = list(TopologicalSorter(sources).static_order())
     length: dict[str, int] = {}
     for name in downwards:
         length[name] = 1 + max((length[up] for up in sources[name]), default=0)

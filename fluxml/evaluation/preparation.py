@@ -9,19 +9,21 @@ import pandas as pd
 from fluxml.data.folds import choose_folds
 from fluxml.data.identity import Identity
 from fluxml.data.splits import Role, Split
-from fluxml.data.table import Table
+from fluxml.data.table import DAY, Table
 from fluxml.errors import InputError
 from fluxml.evaluation.candidates import Candidate, model_kinds, spell_out
 from fluxml.evaluation.study import Study
 from fluxml.io.schema import InputSchema
 from fluxml.models.threads import thread_limit
 from fluxml.pipeline.inputs import named_targets
+from fluxml.pipeline.rivers import is_too_fine
 from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps import STEPS
 from fluxml.pipeline.task import Task
 from fluxml.pipeline.trial import Problem
 
 MIN_TRAINING_ROWS = 5
+VALIDATION_YEARS = 4
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def plan_study(study: Study, source: Table) -> Plan:
     """Everything that is fitted before the models is fitted here, anew for each fold."""
     model_kinds(study)
     steps = {name: STEPS[name].parse(options, f"prepare.{name}") for name, options in study.prepare.items()}
+    if is_too_fine(study, source) and "average" not in steps:
+        steps["average"] = STEPS["average"].parse({"step": "1h"})
     steps = dict(sorted(steps.items(), key=lambda item: item[1].needs_split))
     forecasts = study.task_kind.family == "forecast"
     for name in (name for name, step in steps.items() if step.looks_ahead and forecasts):
@@ -69,9 +73,10 @@ def plan_study(study: Study, source: Table) -> Plan:
     table, changed = _applied({k: step for k, step in steps.items() if not step.needs_split}, source, study)
     targets = named_targets(table, study.target)
     memory = None if forecasts else (study.history or 0) * table.step_seconds
-    splits = choose_folds(
-        _measured_times(table, targets), study.split, table.step_seconds, study.is_network, memory
-    )
+    times = _measured_times(table, targets)
+    splits = choose_folds(times, study.split, table.step_seconds, study.is_network, memory)
+    if forecasts and table.step_seconds >= 365 * DAY and len(times) > 1 and not study.split.validation_from:
+        splits = [_with_several_years(split, times) for split in splits]
     digest = source.digest()
 
     def prepared(split: Split, *needed: Role) -> PreparedStudy:
@@ -148,6 +153,15 @@ def _measured_times(table: Table, targets: list[str]) -> dict[str, pd.DatetimeIn
             )
     kept = table.frame[measured.any(axis=0)]
     return {name: pd.DatetimeIndex(times) for name, times in kept.groupby("series", sort=False)["time"]}
+
+
+def _with_several_years(split: Split, times: dict[str, pd.DatetimeIndex]) -> Split:
+    """However many series a year has, it is one draw of the weather. Up to a third of the years validate."""
+    start, validation, test, _ = split.edges
+    years = pd.DatetimeIndex(np.unique(np.concatenate([each.to_numpy() for each in times.values()])))
+    years = years[(years >= start) & (years < test)]
+    first = years[-max(1, min(VALIDATION_YEARS, len(years) // 3))]
+    return split.model_copy(update={"validation_from": first.isoformat()}) if first < validation else split
 
 
 def _check_periods(target_rows: pd.DataFrame, targets: list[str], roles: list[Role]) -> None:

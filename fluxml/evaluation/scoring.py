@@ -38,6 +38,12 @@ class Scored:
         bounds = self.terms[["lower", "upper"]]
         return self.target_rows.assign(model=self.fit.candidate.label, predicted=self.fit.mean, **bounds)
 
+    def draws(self, mask: np.ndarray) -> np.ndarray:
+        """The predictive distributions of some test rows of a single fold."""
+        return quantiles(
+            self.intervals, with_prediction(self.target_rows, self.fit.mean, self.fit.spread)[mask]
+        )
+
     def test_rows(self) -> pd.DataFrame:
         columns = [
             *KEYS[:3],

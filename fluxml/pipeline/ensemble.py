@@ -18,13 +18,22 @@ class Ensemble:
 
     def predict(self, x: Any) -> np.ndarray:
         """The outputs for the samples `x`, as repeats × target rows."""
-        return self._ask("predict", x)
+        return self.predict_with_spread(x)[0]
 
-    def spread(self, x: Any) -> np.ndarray | None:
-        """The size that each repeat expects of its errors, if the model has a view on that."""
-        return self._ask("spread", x) if self.repeats[0][0].probabilistic else None
-
-    def _ask(self, method: str, x: Any) -> np.ndarray:
+    def predict_with_spread(self, x: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        """Also the size that each repeat expects of its errors, if the model has a view on that."""
         view = self.repeats[0][0].view(x.select(self.inputs))
-        answers = [[getattr(model, method)(view) for model in parts] for parts in self.repeats]
-        return np.stack([np.stack(parts, axis=1).ravel() for parts in answers])
+        answers = [[_answers(model, view) for model in parts] for parts in self.repeats]
+        output, *spread = np.stack(
+            [np.stack(parts, axis=2).reshape(len(parts[0]), -1) for parts in answers], 1
+        )
+        return output, spread[0] if spread else None
+
+
+def _answers(model: Any, x: Any) -> np.ndarray:
+    """A model that can give both in one pass has `predict_with_spread`."""
+    if not model.probabilistic:
+        return model.predict(x)[None]
+    if hasattr(model, "predict_with_spread"):
+        return np.stack(model.predict_with_spread(x))
+    return np.stack([model.predict(x), model.spread(x)])

@@ -1,7 +1,7 @@
 """A fitted model with all its preprocessing, from a raw file to predictions with intervals."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -19,11 +19,15 @@ from fluxml.io.schema import InputSchema
 from fluxml.models import registry
 from fluxml.models.storage import load_model, save_model
 from fluxml.models.threads import thread_limit
+from fluxml.pipeline.adaptation import adapted
 from fluxml.pipeline.ensemble import Ensemble
+from fluxml.pipeline.request import Request
+from fluxml.pipeline.scenarios import combined, with_scenario
 from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps import STEPS
 from fluxml.pipeline.task import Task
 from fluxml.pipeline.tasks import TASKS
+from fluxml.pipeline.tasks.forecast import Forecast
 from fluxml.pipeline.uncertainty import quantiles, with_prediction
 
 COLUMNS = ["time", "series", "variable", "model", "lead", "predicted", "lower", "upper", "flag"]
@@ -76,33 +80,67 @@ class Predictor:
         )
 
     def predict_table(self, table: Table) -> pd.DataFrame:
-        table = replace(table, sites=table.sites.combine_first(pd.DataFrame.from_dict(self.sites, "index")))
-        with thread_limit(1):
-            return self._predicted(table, self.site_of(table))
+        """The `COLUMNS` of a plain prediction."""
+        return self.predict(table, Request())[COLUMNS]
 
-    def _predicted(self, table: Table, site: Site) -> pd.DataFrame:
+    def prepared(self, table: Table) -> Table:
+        """The table as the task reads it: after the steps, and with the sites that the model knows."""
+        site = self.site_of(table)
+        table = replace(table, sites=table.sites.combine_first(pd.DataFrame.from_dict(self.sites, "index")))
         for step in self.steps.values():
             table = step.apply(table, site)
-        for name in self.task.needs:
-            table.find(name)
-        each = [self._rows(task, table, site) for task in self.task.stand_ins(table)]
-        means = {name: np.mean([rows[name] for rows in each], axis=0) for name in ("predicted", "scale")}
-        rows = each[0].assign(**means).dropna(subset="predicted")
-        lower, upper = quantiles(self.intervals, rows)[:, BOUNDS].T
-        result = rows.assign(model=self.label, lower=lower, upper=upper)[COLUMNS]
+        return table
+
+    def predict(self, table: Table, request: Request, scenarios: Sequence[Table] = ()) -> pd.DataFrame:
+        """The `COLUMNS`, a forecast's `origin`, and what the request adds. A hindcast also has `observed`."""
+        with thread_limit(1):
+            site, table = self.site_of(table), self.prepared(table)
+            for name in self.task.needs:
+                table.find(name)
+            tables = self._under(scenarios, table, request) if scenarios else [table]
+            each = [self._rows(one, site, request.since) for one in tables]
+            if request.adapt and (earlier := self._since_training(table, site)) is not None:
+                each = [adapted(rows, earlier, self.intervals, table.step_seconds) for rows in each]
+        members = [(rows, quantiles(self.intervals, rows)) for rows in each]
+        rows, draws = combined(members) if scenarios else members[0]
+        added = request.answers(rows, draws, table)
+        lower, upper = draws[:, BOUNDS].T
+        columns = [*COLUMNS, *(["origin"] if "origin" in rows else []), *added]
+        columns += ["observed"] if "origin" in rows and request.since is not None else []
+        result = rows.assign(model=self.label, lower=lower, upper=upper, **added)[columns]
         return result.astype(dict.fromkeys(["series", "variable", "flag"], str)).reset_index(drop=True)
 
-    def _rows(self, task: Task, table: Table, site: Site) -> pd.DataFrame:
-        samples = task.samples(table, site)
-        wanted = task.wanted(table, samples)
-        numbers = np.arange(samples.y.size).reshape(len(samples.y), -1)[wanted]
-        target_rows, x = samples.target_rows.iloc[numbers.ravel()], samples.x[wanted]
-        parts = [
-            weight * task.decode(target_rows, member.predict(x)).mean(axis=0)
-            for weight, member in self.members
+    def _under(self, scenarios: Sequence[Table], table: Table, request: Request) -> list[Table]:
+        if not (isinstance(self.task, Forecast) and self.task.future_inputs):
+            raise InputError("Scenarios need a forecast model that was trained with 'future_inputs'.")
+        if request.since is not None:
+            raise InputError("Scenarios belong to the last origin, so they cannot go with a hindcast.")
+        origin = self.task.origin_times(table)[-1]
+        return [
+            with_scenario(table, self.prepared(one), self.task.future_inputs, origin) for one in scenarios
         ]
-        spread = self.members[0][1].spread(x) if self.own_spread else None
-        return with_prediction(target_rows, np.sum(parts, axis=0), spread)
+
+    def _since_training(self, table: Table, site: Site) -> pd.DataFrame | None:
+        """The forecasts of values that the model has not been fitted to."""
+        if not (isinstance(self.task, Forecast) and self.task.fitted_until):
+            raise InputError(
+                "Only forecasts adapt their intervals, and one saved by fluxml 0.2 must be trained anew."
+            )
+        until = pd.Timestamp(self.task.fitted_until)
+        return self._rows(table, site, until) if self.task.origin_times(table)[-1] > until else None
+
+    def _rows(self, table: Table, site: Site, since: pd.Timestamp | None) -> pd.DataFrame:
+        each = [
+            self.applied(task, *task.to_predict(table, site, since)) for task in self.task.stand_ins(table)
+        ]
+        means = {name: np.mean([rows[name] for rows in each], axis=0) for name in ("predicted", "scale")}
+        return each[0].assign(**means).dropna(subset="predicted")
+
+    def applied(self, task: Task, target_rows: pd.DataFrame, x: Any) -> pd.DataFrame:
+        """The target rows of the samples `x`, with the members' prediction and its scale."""
+        outputs = [(weight, *member.predict_with_spread(x)) for weight, member in self.members]
+        parts = [weight * task.decode(target_rows, output).mean(axis=0) for weight, output, _ in outputs]
+        return with_prediction(target_rows, np.sum(parts, axis=0), outputs[0][2] if self.own_spread else None)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

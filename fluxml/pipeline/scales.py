@@ -9,6 +9,7 @@ from fluxml.pipeline.ranges import FAR, within_reach
 from fluxml.settings import Settings
 
 MOSTLY = 0.95
+ALIKE = 3  # series within this factor of the usual size share its scale
 
 
 class Scale(Settings):
@@ -28,10 +29,9 @@ class Scale(Settings):
     @classmethod
     def fit(cls, values: pd.DataFrame, ratios: bool, signed: bool) -> Self:
         """`values` has a row for each training step and a column for each series."""
-        negative = [name for name in values if values[name].min() < 0]
         log = (
             ratios
-            and not negative
+            and not (values < 0).any(axis=None)
             and not signed
             and (values > 0).sum().sum() >= MOSTLY * values.count().sum()
         )
@@ -39,10 +39,15 @@ class Scale(Settings):
         steps = values.diff()
         typical = pd.Series(steps.abs().stack().mean(), values.columns) if log else steps.abs().mean()
         table = pd.DataFrame({"mean": values.mean(), "sd": values.std(), "step": typical})
+        return cls._of(values, table, log, signed)
+
+    @classmethod
+    def _of(cls, values: pd.DataFrame, table: pd.DataFrame, log: bool, signed: bool) -> Self:
+        negative = [] if log else list(values.columns[values.min() < 0])
         table[["sd", "step"]] = table[["sd", "step"]].where(table[["sd", "step"]] > 0)
         otherwise = table.median().fillna({"mean": 0, "sd": 1, "step": 1})
         table = table.fillna(otherwise)
-        low, high = (steps / table["step"]).stack().quantile([0.25, 0.75]).fillna(0)
+        low, high = (values.diff() / table["step"]).stack().quantile([0.25, 0.75]).fillna(0)
         scores = ((values - table["mean"]) / table["sd"]).stack()
         return cls(
             log=log,
@@ -52,6 +57,28 @@ class Scale(Settings):
             negative=None if signed else negative,
             extremes=(scores.min(), scores.max()) if scores.count() else None,
         )
+
+    @classmethod
+    def shared(cls, values: pd.DataFrame, signed: bool, kinds: np.ndarray | None = None) -> Self:
+        """One scale for all series, whose records may be too short for their own.
+
+        A target has one for each of the series' `kinds`, and it shrinks or grows for a series far from the usual size.
+        """
+        table = pd.DataFrame(np.nan, values.columns, ["mean", "sd", "step"])
+        for _, names in values.columns.to_series().groupby(np.zeros(len(table)) if kinds is None else kinds):
+            ratio = (
+                values[names]
+                .abs()
+                .mean()
+                .where(lambda size: size > 0)
+                .pipe(lambda size: size / size.median())
+            )
+            size = (ratio / ratio.clip(1 / ALIKE, ALIKE)).where(ratio.notna() & (kinds is not None), 1)
+            alike = values[names] / size
+            facts = [alike.stack().mean(), alike.stack().std(), alike.diff().abs().stack().mean()]
+            table.loc[names] = np.outer(size, facts)
+        table["step"] = table["step"].where(table["step"] > 0, table["sd"])
+        return cls._of(values, table, False, signed)
 
     def transform(self, values: np.ndarray) -> np.ndarray:
         return np.log(np.where(values > 0, values, np.nan)) if self.log else values

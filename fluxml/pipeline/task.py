@@ -10,6 +10,7 @@ import pandas as pd
 from fluxml.data.options import Site
 from fluxml.data.splits import Split
 from fluxml.data.table import DAY, Table
+from fluxml.errors import InputError
 from fluxml.pipeline.options import TaskOptions
 from fluxml.settings import Settings
 
@@ -100,6 +101,18 @@ class Task(Settings):
     def wanted(self, table: Table, samples: Samples) -> np.ndarray:
         """The samples that a prediction from this table consists of, in the order of its rows."""
         raise NotImplementedError
+
+    def to_predict(self, table: Table, site: Site, since: pd.Timestamp | None) -> tuple[pd.DataFrame, Any]:
+        """The target rows and the inputs of the `wanted` samples, or of those among them from `since` on."""
+        samples = self.samples(table, site)
+        wanted = self.wanted(table, samples)
+        numbers = np.arange(samples.y.size).reshape(len(samples.y), -1)[wanted]
+        if since is not None:
+            late = (samples.target_rows["time"].iloc[numbers[:, 0]] >= since).to_numpy()
+            if not late.any():
+                raise InputError(f"{table.name} has no row from {since} on. Choose an earlier date.")
+            wanted, numbers = wanted[late], numbers[late]
+        return samples.target_rows.iloc[numbers.ravel()], samples.x[wanted]
 
 
 @dataclass(frozen=True)

@@ -74,8 +74,9 @@ def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) ->
         samples = _samples_with(roles == role)
         if samples.any():
             target_rows = (roles == role)[samples].ravel()
-            output[:, held_out_roles == role] = ensemble.predict(x[samples])[:, target_rows]
-            if (sizes := ensemble.spread(x[samples])) is not None:
+            values, sizes = ensemble.predict_with_spread(x[samples])
+            output[:, held_out_roles == role] = values[:, target_rows]
+            if sizes is not None:
                 spread[:, held_out_roles == role] = sizes[:, target_rows]
 
     usable = problem.complete | kind.learns_gaps

@@ -20,31 +20,57 @@ def with_prediction(
 
 def calibrate(task: Task, rows: pd.DataFrame) -> Conformal:
     """Rows that lack an input are calibrated apart: their intervals are widened until they cover as the others do."""
-    observed, predicted, scale = (rows[name].to_numpy() for name in ("observed", "predicted", "scale"))
-    intervals = Conformal.fit(
-        observed, predicted, rows["stratum"], scale, task.interval_bins, task.skewed_errors
-    )
+    by_years = _is_annual_panel(rows)
+    pooled = _even_years(rows) if by_years else rows
+    observed, predicted, scale = (pooled[name].to_numpy() for name in ("observed", "predicted", "scale"))
+    skewed = task.skewed_errors and not by_years  # a few years' luck would pass for skew
+    intervals = Conformal.fit(observed, predicted, pooled["stratum"], scale, task.interval_bins, skewed)
     lacking = rows[rows["flag"].isin([MISSING_INPUTS, SUSPECT_INPUT]) & ~rows["whole"]]
     factor = UNCALIBRATED
     if len(lacking) >= MIN_STRATUM:
-        error = (lacking["observed"] - lacking["predicted"]).to_numpy()
-        lower, upper = (
-            intervals.quantiles(*_described(lacking))[:, BOUNDS].T - lacking["predicted"].to_numpy()
-        )
-        room = np.where(error > 0, upper, -lower)
-        factor = max(1.0, conformal_quantile(np.abs(error) / np.where(room > 0, room, np.inf)))
+        factor = max(1.0, conformal_quantile(needed_factors(intervals, lacking)))
     widening = {MISSING_INPUTS: factor, SUSPECT_INPUT: max(factor, UNCALIBRATED)}
     return intervals.model_copy(update={"widening": widening})
 
 
+def needed_factors(intervals: Conformal, rows: pd.DataFrame) -> np.ndarray:
+    """The factor on each row's interval with which it would just have covered the observation."""
+    predicted = rows["predicted"].to_numpy()
+    error = rows["observed"].to_numpy() - predicted
+    lower, upper = _unbounded(intervals, rows)[:, BOUNDS].T - predicted
+    room = np.where(error > 0, upper, -lower)
+    return np.abs(error) / np.where(room > 0, room, np.inf)
+
+
 def quantiles(intervals: Conformal, rows: pd.DataFrame) -> np.ndarray:
-    predicted, stratum, scale = _described(rows)
-    factors = np.array([intervals.widening.get(flag, 1) for flag in rows["flag"].cat.categories])
-    values = intervals.quantiles(
-        predicted, stratum, scale * np.where(rows["whole"], 1, factors[rows["flag"].cat.codes])
+    return _unbounded(intervals, rows).clip(
+        rows["floor"].to_numpy()[:, None], rows["ceiling"].to_numpy()[:, None]
     )
-    return values.clip(rows["floor"].to_numpy()[:, None], rows["ceiling"].to_numpy()[:, None])
 
 
-def _described(rows: pd.DataFrame) -> tuple[np.ndarray, pd.Series, np.ndarray]:
-    return rows["predicted"].to_numpy(), rows["stratum"], rows["scale"].to_numpy()
+def _unbounded(intervals: Conformal, rows: pd.DataFrame) -> np.ndarray:
+    factors = np.array([intervals.widening.get(flag, 1) for flag in rows["flag"].cat.categories])
+    scale = rows["scale"].to_numpy() * np.where(rows["whole"], 1, factors[rows["flag"].cat.codes])
+    return intervals.quantiles(rows["predicted"].to_numpy(), rows["stratum"], scale)
+
+
+def _is_annual_panel(rows: pd.DataFrame) -> bool:
+    times = np.unique(rows["time"])
+    return (
+        len(times) > 1 and np.diff(times).min() >= np.timedelta64(365, "D") and rows["series"].nunique() > 1
+    )
+
+
+def _even_years(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows in which each year weighs the same, and the worst one stands for the coming year as well.
+
+    A bad year hits all series at once, so it is the years that are exchangeable, and not the rows.
+    """
+    rows = rows.assign(size=(rows["observed"] - rows["predicted"]).abs() / rows["scale"]).sort_values("size")
+    even = []
+    for _, stratum in rows.groupby("stratum", observed=True):
+        years = [year for _, year in stratum.groupby("time")]
+        count = round(len(stratum) / len(years))
+        years.append(max(years, key=lambda year: year["size"].mean()))
+        even += [year.iloc[((np.arange(count) + 0.5) * len(year) / count).astype(int)] for year in years]
+    return pd.concat(even)

@@ -47,6 +47,7 @@ class Section:
     figures: Sequence[Figure] = ()
     points: Sequence[str] = ()
     curves: Mapping[str, Sequence[float]] = field(default_factory=dict)  # for tracking, not for the page
+    figures_first: bool = False  # otherwise they follow the tables
 
 
 def show(value: Any) -> str:
@@ -80,11 +81,14 @@ def write_report(folder: Path, title: str, verdict: Sequence[str], sections: Seq
             (folder / "figures" / f"{figure.name}.png").write_bytes(figure.png)
         for report_table in section.tables:
             write_csv(report_table.frame, folder / "tables" / f"{report_table.name}.csv")
+    (folder / "report.html").write_text(page_of(title, verdict, sections), encoding="utf-8")
+
+
+def page_of(title: str, verdict: Sequence[str], sections: Sequence[Section]) -> str:
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     environment.filters |= {"show": show, "base64": lambda data: base64.b64encode(data).decode()}
-    page = environment.get_template("page.html").render(
+    return environment.get_template("page.html").render(
         title=title, verdict=verdict, sections=sections, limit=PAGE_ROWS
     )
-    (folder / "report.html").write_text(page, encoding="utf-8")

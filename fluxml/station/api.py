@@ -78,9 +78,10 @@ class Estimate(BaseModel):
 
 
 class Estimates(BaseModel):
-    """'note' describes the model, or says why it has no estimate."""
+    """'note' describes the model, or says why it has no estimate. With 'forecast', the times follow the last reading."""
 
     note: str
+    forecast: bool = False
     targets: list[Estimate] = []
 
 
@@ -217,12 +218,16 @@ def download_readings(request: Request, asked: Asked, step: Step = 0) -> Respons
 
 @router.get("/estimates", responses=_UNREAD)
 def model_estimates(request: Request, asked: Asked) -> Estimates:
-    """The estimates and 90 % intervals of the model that the server was started with."""
+    """The estimates and 90 % intervals of the model that the server was started with, or its forecast."""
     model, station = request.app.state.model, asked.station
     if model is None:
         return Estimates(note="")
+    engine, forecast = request.app.state.engine, model.predictor.task.family == "forecast"
     try:
-        found = model.estimate(request.app.state.engine, station, asked.start, asked.end)
+        if forecast:
+            found = model.forecast(engine, station, asked.visible, asked.end)
+        else:
+            found = model.estimate(engine, station, asked.start, asked.end)
     except InputError as reason:
         return Estimates(note=f"{model.uri} has no estimate here. {reason}")
     targets = [
@@ -234,7 +239,7 @@ def model_estimates(request: Request, asked: Asked) -> Estimates:
         )
         for variable, beside, rows in found
     ]
-    return Estimates(note=model.description, targets=targets)
+    return Estimates(note=model.description, forecast=forecast, targets=targets)
 
 
 def _stamps(times: pd.DatetimeIndex) -> list[str]:

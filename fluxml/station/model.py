@@ -1,6 +1,7 @@
-"""A registered model's estimates for a station's stored readings."""
+"""A registered model's estimates or forecasts for a station's stored readings."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
@@ -20,7 +21,7 @@ from fluxml.station import limits
 from fluxml.store.query import Period, read_period
 from fluxml.store.schema import SECOND
 from fluxml.store.source import store_layout
-from fluxml.store.stations import Station, time_of
+from fluxml.store.stations import Station, channels_of, time_of
 from fluxml.tracking.model_folder import load_predictor
 
 MARGIN_STEPS = 16  # read round a range beyond the model's history, for steps that fill gaps
@@ -35,9 +36,10 @@ class LiveModel:
     @classmethod
     def load(cls, uri: str) -> Self:
         predictor = load_predictor(uri)
-        if predictor.task.kind != "estimate" or not predictor.layout.step.endswith("s"):
+        task = predictor.task
+        if not predictor.layout.step.endswith("s") or getattr(task, "future_inputs", None):
             raise InputError(
-                f"{uri} cannot be drawn beside live readings. Give a model of the task 'estimate' that "
+                f"{uri} cannot be drawn beside live readings. Give a model without future inputs that "
                 "was trained on steps shorter than a month, such as the co2 study's."
             )
         return cls(uri, predictor)
@@ -46,7 +48,7 @@ class LiveModel:
     def description(self) -> str:
         predictor = self.predictor
         return (
-            f"The estimate is by {self.uri}: {predictor.label} from {', '.join(predictor.task.inputs)}, "
+            f"The {predictor.task.family} is by {self.uri}: {predictor.label} from {', '.join(predictor.task.needs)}, "
             f"trained on {predictor.layout.name}, for means over {in_words(f'{self.step}s')}."
         )
 
@@ -60,24 +62,58 @@ class LiveModel:
         self, engine: Engine, station: Station, start: datetime | None, end: datetime | None
     ) -> list[tuple[str, str | None, pd.DataFrame]]:
         """Each target, the station's variable that measures it, and its estimates where all inputs are there."""
-        layout, task, step = store_layout(self.predictor.layout), self.predictor.task, self.step * SECOND
+        task, step = self.predictor.task, self.step * SECOND
         first, last = Period(start, end, self.step).ticks(station)
         since = max(first - (task.history + MARGIN_STEPS) * step, station.ticks(limits.EARLIEST))
         until = min(last + MARGIN_STEPS * step, station.ticks(datetime.max))
         if since >= until:
             return []
-        wider = Period(time_of(since), time_of(until), _seconds(layout.step))
+        wider = Period(time_of(since), time_of(until), _seconds(self.predictor.layout.step))
         with engine.connect() as connection:
             means = read_period(connection, station, wider, limits.QUERY_VALUES)
         if means.empty:
             return []
         if (means.index[-1] - means.index[0]).total_seconds() > limits.MODEL_STEPS * wider.step:
             raise InputError(f"The range has more than {limits.MODEL_STEPS:,} of its steps. Shorten it.")
-        table = frame_to_table(means.reset_index(), layout, station.name)
+        table = frame_to_table(means.reset_index(), store_layout(self.predictor.layout), station.name)
         with self.busy:
             rows = self.predictor.predict_table(table)
         ticks = rows["time"].dt.as_unit("us").astype("int64")
         rows = rows[~rows["flag"].isin([MISSING_INPUTS, SUSPECT_INPUT]) & (ticks >= first) & (ticks < last)]
+        return [(name, _measured_by(table, name), rows[rows["variable"] == name]) for name in task.targets]
+
+    def forecast(
+        self, engine: Engine, station: Station, visible: Sequence[Station], end: datetime | None
+    ) -> list[tuple[str, str | None, pd.DataFrame]]:
+        """The same for the steps after the station's last reading, or after `end` if that is earlier.
+
+        A model of a river network also reads those of its other gauges that are `visible`.
+        """
+        layout, task, step = store_layout(self.predictor.layout), self.predictor.task, self.step * SECOND
+        gauges = getattr(task, "places", None) or [station.name]
+        if station.name not in gauges:
+            raise InputError(f"Its stations are {', '.join(gauges)}.")
+        with engine.connect() as connection:
+            newest = max(
+                (station.ticks(each.time) for each in channels_of(connection, station)), default=None
+            )
+            if newest is None:
+                return []
+            until = min((newest // step + 1) * step, Period(None, end, self.step).ticks(station)[1])
+            since = max(until - (task.history + MARGIN_STEPS) * step, station.ticks(limits.EARLIEST))
+            if since >= until:
+                return []
+            period = Period(time_of(since), time_of(until), _seconds(layout.step))
+            stations = [each for each in visible if each.name in gauges]
+            means = {
+                each.name: read_period(connection, each, period, limits.QUERY_VALUES) for each in stations
+            }
+        if means[station.name].empty:
+            return []
+        table = frame_to_table(pd.concat(means, names=["station"]).reset_index(), layout, station.name)
+        with self.busy:
+            rows = self.predictor.predict_table(table)
+        rows = rows[rows["series"] == station.name]
         return [(name, _measured_by(table, name), rows[rows["variable"] == name]) for name in task.targets]
 
 

@@ -1,17 +1,19 @@
 """Predicting from files or a station store with a logged model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from fluxml.errors import InputError
-from fluxml.folders import refuse_overwriting
 from fluxml.io.export import write_csv
+from fluxml.pipeline.predictor import Predictor
+from fluxml.pipeline.request import Request
 from fluxml.settings import nested
 from fluxml.store.address import is_store
-from fluxml.studies.sources import open_source
+from fluxml.studies.sources import Source, open_source
 from fluxml.tracking.model_folder import load_predictor
 
 
@@ -20,18 +22,56 @@ def predict(
     files: Sequence[str | Path],
     out: Path | None = None,
     keys: Mapping[str, Any] | None = None,
+    request: Request | None = None,
+    scenarios: Sequence[Source] = (),
+    report: Path | None = None,
 ) -> pd.DataFrame:
     """The model's predictions with their 90 % intervals, also written to `out` if that is given. `keys` are dotted."""
-    if out and is_store(out):
-        raise InputError(f"--out {out} would overwrite a database. Choose another name.")
     predictor = load_predictor(model_uri).with_keys(nested(keys or {}))
-    table = open_source(files, predictor.layout)
+    return predict_with(predictor, files, request or Request(), scenarios, out, report)
+
+
+def predict_with(
+    predictor: Predictor,
+    data: Source,
+    request: Request,
+    scenarios: Sequence[Source],
+    out: Path | None,
+    report: Path | None,
+) -> pd.DataFrame:
+    table, members = (
+        open_source(data, predictor.layout),
+        [open_source(s, predictor.layout) for s in scenarios],
+    )
+    if out and report and out.resolve() == report.resolve():
+        raise InputError(f"--out and --report are both {out}. Give them different names.")
+    for option, path in (("--out", out), ("--report", report)):
+        if path:
+            _check_free(option, path, [file for each in (table, *members) for file in each.files])
+    rows = predictor.predict(table, request, members)
     if out:
-        refuse_overwriting(table.files, [out], out)
-    predictions = predictor.predict_table(table)
-    if out:
-        try:
-            write_csv(predictions, out)
-        except OSError as failure:
-            raise InputError(f"{out} cannot be written: {failure.strerror}. Choose another --out.") from None
-    return predictions
+        with _writing("--out", out):
+            write_csv(rows, out)
+    if report:
+        from fluxml.report.sections.outlook import prediction_page
+
+        page = prediction_page(predictor, table, rows)
+        with _writing("--report", report):
+            report.parent.mkdir(parents=True, exist_ok=True)
+            report.write_text(page, encoding="utf-8")
+    return rows
+
+
+def _check_free(option: str, path: Path, inputs: list[Path]) -> None:
+    if is_store(path):
+        raise InputError(f"{option} {path} would overwrite a database. Choose another name.")
+    if path.exists() and any(file.exists() and file.samefile(path) for file in inputs):
+        raise InputError(f"{option} {path} would overwrite the input {path}. Choose another {option}.")
+
+
+@contextmanager
+def _writing(option: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as failure:
+        raise InputError(f"{path} cannot be written: {failure.strerror}. Choose another {option}.") from None

@@ -2,17 +2,23 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 
+from fluxml.data.table import Table
+from fluxml.errors import InputError
 from fluxml.evaluation.results import Results
 from fluxml.folders import MODEL, ResultFolder
 from fluxml.io.export import write_csv
+from fluxml.pipeline.predictor import Predictor
+from fluxml.pipeline.request import Request
 from fluxml.report.page import Section, write_report
 from fluxml.report.sections.comparison import score_section, training_section
+from fluxml.report.sections.outlook import forecast_section
 from fluxml.report.sections.predictions import prediction_section
 from fluxml.report.sections.provenance import data_section
 from fluxml.report.sections.sites import series_sections
@@ -64,6 +70,9 @@ def write_study(
             stage, summary | {"model_uri": str((home or folder.path).absolute() / MODEL), "timings": timings}
         )
 
+    predictor = results.predictor()
+    forecast, absent = _forecast(predictor, setup.source)
+
     def write_results(stage: Path) -> None:
         write_csv(results.predictions(), stage / "predictions.csv")
         write_csv(results.scores, stage / "scores.csv")
@@ -71,7 +80,9 @@ def write_study(
         (stage / "settings.yaml").write_text(
             yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), "utf-8"
         )
-        save_model(results.predictor(), stage / MODEL)
+        if forecast is not None:
+            write_csv(forecast, stage / "forecast.csv")
+        save_model(predictor, stage / MODEL, setup.source)
         summarise(stage)
 
     folder.write(write_results)
@@ -82,9 +93,23 @@ def write_study(
         training_section(results),
     ]
     sections = [*common, *extras.sections, data_section(results)]
-    folder.write(lambda stage: write_report(stage, f"{study.name}: {setup.table.name}", sentences, sections))
+    told = [*sentences, *absent]
+    if forecast is not None:
+        outlook = forecast_section(predictor.prepared(setup.source), forecast)
+        told, sections = [outlook.text[0], *told], [replace(outlook, text=outlook.text[1:]), *sections]
+    folder.write(lambda stage: write_report(stage, f"{study.name}: {setup.table.name}", told, sections))
     folder.write(summarise)
     return sections
+
+
+def _forecast(predictor: Predictor, table: Table) -> tuple[pd.DataFrame | None, list[str]]:
+    """The steps beyond the end of the data, or why a forecast model cannot give them."""
+    if predictor.task.family != "forecast":
+        return None, []
+    try:
+        return predictor.predict(table, Request()), []
+    except InputError as reason:
+        return None, [f"There is no forecast beyond the data. {reason}"]
 
 
 def publish(output: Output, results: Results, extras: Extras, started: float) -> None:

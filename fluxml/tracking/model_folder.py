@@ -15,16 +15,19 @@ from tempfile import TemporaryDirectory
 import yaml
 
 import fluxml
+from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.folders import MODEL, files_in
 from fluxml.pipeline.predictor import MANIFEST, Predictor
 from fluxml.resources import copy_package
+from fluxml.tracking.model_interface import SIGNATURE, save_example
 from fluxml.tracking.store import SQLITE, connect, tracking_uri
 
 # What a saved model imports.
 REQUIREMENTS = [
     *("mlflow", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lightgbm", "torch", "deap"),
     *("pydantic", "pyyaml", "safetensors", "charset-normalizer", "python-calamine", "threadpoolctl"),
+    *("matplotlib", "jinja2"),
 ]
 DATA = "data/predictor"
 
@@ -34,7 +37,8 @@ def versions() -> dict[str, str]:
     return {name: metadata.version(name).split("+")[0] for name in REQUIREMENTS}
 
 
-def save_model(predictor: Predictor, folder: Path) -> None:
+def save_model(predictor: Predictor, folder: Path, data: Table | None = None) -> None:
+    """The input example is taken from `data`, which the predictor was trained on."""
     predictor.save(folder / DATA)
     pinned = [f"{name}=={version}" for name, version in (versions() | _plugin_versions(predictor)).items()]
     requirements = [*pinned, f"wheels/{_wheel(folder / 'wheels').name}"]
@@ -51,6 +55,8 @@ def save_model(predictor: Predictor, folder: Path) -> None:
         "MLmodel": {
             "flavors": {"python_function": flavor},
             "metadata": {"task": task.kind, "targets": task.targets, "needs": task.needs, "site": site},
+            "signature": SIGNATURE,
+            **({} if data is None else save_example(predictor, data, folder)),
             "mlflow_version": metadata.version("mlflow"),
             "model_uuid": uuid.uuid4().hex,
             "utc_time_created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}",

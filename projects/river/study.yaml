@@ -10,7 +10,7 @@ models: [b_cm_c3d, cm_c3d, persistence, trend, ridge, boosting]
 featured: b_cm_c3d
 repeats: 2
 scores: [mae, rmse, nse, kge, skill, crps]
-analyses: [leads, lags]
+analyses: [leads, floods, lags]
 
 presets:
   paper:

@@ -6,9 +6,10 @@ example: province
 horizon: 1
 forecast: {ratios: true, fill: noise, outliers: 1.5}
 split: {validation_share: 0.1, test_share: 0.1}
-models: [lstm, stacked_lstm, bi_lstm, bp, persistence, trend, ridge, boosting]
+models: [lstm, stacked_lstm, bi_lstm, bp, persistence, mean, trend, ridge, boosting, blend]
 featured: lstm
 objective: mape
+analyses: [leads, phases]
 scores: [mape, mae, rmse, pearson_r, skill]
 
 presets:

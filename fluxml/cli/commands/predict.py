@@ -18,17 +18,42 @@ def predict(
             "--set", metavar="KEY=VALUE", help="A key of site, data or prepare, such as site.latitude=52."
         ),
     ] = None,
+    since: Annotated[
+        str, typer.Option("--from", metavar="DATE", help="A hindcast: forecast from every origin since then.")
+    ] = "",
+    quantiles: Annotated[str, typer.Option(metavar="0.05,0.5,0.95", help="Add these quantiles.")] = "",
+    above: Annotated[
+        str,
+        typer.Option(
+            metavar="NUMBER",
+            help="Add the probability of passing this, or a column of the site table; flow=300 for one variable.",
+        ),
+    ] = "",
+    scenarios: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--scenario", metavar="FILE", help="One scenario of the future inputs; repeat for more."
+        ),
+    ] = None,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Fit the intervals to the errors since training.")
+    ] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also draw the predictions.")
+    ] = None,
     device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where networks run.")] = "",
 ) -> None:
     """Predict from a file with a saved model."""
     from fluxml.models.devices import DEVICE_VARIABLE, resolve_device
+    from fluxml.pipeline.request import Request
     from fluxml.settings import parse_assignments
     from fluxml.studies import predicting
 
     if device:
         os.environ[DEVICE_VARIABLE] = device
         resolve_device("auto")
-    rows = predicting.predict(model_uri, files, out, parse_assignments(assignments or []))
+    request, keys = Request.parse(since, quantiles, above, adapt), parse_assignments(assignments or [])
+    rows = predicting.predict(model_uri, files, out, keys, request, scenarios or [], report)
     print(f"{len(rows):,} predictions written to {out}")
     for flag, count in rows["flag"][rows["flag"] != "complete"].value_counts().items():
         print(f"{count:,} of them are flagged {flag}.")

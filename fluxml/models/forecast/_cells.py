@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+FEW_STATIONS = 24
+
 State = tuple[Tensor, ...]  # the first is the output
 
 
@@ -46,7 +48,7 @@ class GridConvolution(nn.Module):
     """A same-padded 3 × 3 convolution over steps × stations × channels × batch, with empty cells masked.
 
     River grids are small and sparse, so one matrix product hands each station its neighbours, and a
-    second applies the filters.
+    second applies the filters. The first grows with the square of the stations, so many are gathered instead.
     """
 
     def __init__(self, places: list[list[int]], inputs: int, outputs: int, bias: bool = True) -> None:
@@ -57,11 +59,19 @@ class GridConvolution(nn.Module):
         taps = taps[:, taps.any(dim=2).any(dim=0)]
         self.taps: Tensor
         self.register_buffer("taps", taps.flatten(0, 1).float(), persistent=False)
+        # Each tap's neighbour, or one past the last station for an empty cell.
+        sources = torch.where(taps.any(dim=2), taps.int().argmax(dim=2), len(places))
+        self.sources: Tensor
+        self.register_buffer("sources", sources.flatten(), persistent=False)
         self.filters = nn.Linear(taps.shape[1] * inputs, outputs, bias)
 
     def forward(self, x: Tensor) -> Tensor:
         steps, stations, _, batch = x.shape
-        near = torch.bmm(self.taps.expand(steps, -1, -1), x.flatten(2)).view(steps * stations, -1, batch)
+        if stations <= FEW_STATIONS:
+            near = torch.bmm(self.taps.expand(steps, -1, -1), x.flatten(2))
+        else:
+            near = nn.functional.pad(x.flatten(2), (0, 0, 0, 1)).index_select(1, self.sources)
+        near = near.view(steps * stations, -1, batch)
         out = torch.bmm(self.filters.weight.expand(len(near), -1, -1), near).unflatten(0, (steps, stations))
         return out if self.filters.bias is None else out + self.filters.bias[:, None]
 

@@ -1,6 +1,7 @@
 """Ridge regression on the past changes of each station and its neighbours."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,13 @@ import numpy as np
 from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.data.network import neighbourhoods
 from fluxml.models.base import Examples
+from fluxml.models.forecast._season import Season
 
 HIGH_LEVEL = 1.5  # standard deviations above the mean
 PRIOR_ROWS = 10  # keeps a fit on a few years close to "no change"
+REMEMBERED_FITS = 8
+
+_fits: dict[Hashable, np.ndarray] = {}  # the latest: the repeats of all networks have the same linear path
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,9 @@ class Linear:
     level_gains: bool = False
 
     def _designs(self, x: ForecastWindows) -> Iterator[np.ndarray]:
+        if x.weather:
+            yield Season.of(x).design()
+            return
         for near in neighbourhoods(x.places):
             changes = x.changes(near)
             blocks = [x.flat(near, changes, np.ones(len(x)))]
@@ -39,6 +47,14 @@ class Linear:
 
         `alpha` is the penalty for each row.
         """
+        key = (self, alpha, x.places, x.names, x.weather, _digest(x, y))
+        if (fitted := _fits.get(key)) is None:
+            _fits[key] = fitted = self._solve(x, y, alpha)
+            for stale in list(_fits)[:-REMEMBERED_FITS]:
+                _fits.pop(stale, None)
+        return fitted.copy()
+
+    def _solve(self, x: ForecastWindows, y: np.ndarray, alpha: float) -> np.ndarray:
         coefficients = []
         for station, design in enumerate(self._designs(x)):
             penalty = (alpha * len(x) + PRIOR_ROWS) * np.eye(design.shape[1])
@@ -73,3 +89,10 @@ class Linear:
         fits = (self.fit(*train, alpha) for alpha in alphas)
         errors = [np.nanmean(np.abs(self.predict(validation.x, fit) - validation.y)) for fit in fits]
         return alphas[int(np.argmin(errors))]
+
+
+def _digest(x: ForecastWindows, y: np.ndarray) -> bytes:
+    digest = hashlib.sha256()
+    for values in (x.relative, x.levels, x.present, x.future, x.context, y):
+        digest.update(repr(values.shape).encode() + values.tobytes())
+    return digest.digest()

@@ -11,6 +11,7 @@ from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.models.base import Count, Examples, NonNegative
 from fluxml.models.forecast._base import Forecaster
 from fluxml.models.forecast._linear import Linear
+from fluxml.models.forecast._season import for_networks
 from fluxml.models.neural import Neural
 from fluxml.models.nn.trainer import masked_mean, masked_mse
 
@@ -116,12 +117,12 @@ class ForecastNetwork(Forecaster, Neural):
         return scaled
 
     def _parts(self, x: ForecastWindows) -> list[np.ndarray]:
+        linear, x = self._linear(x), for_networks(x) if x.weather else x
         steps = np.concatenate([np.zeros_like(x.relative[:, :1]), x.changes()], axis=1)
         context = np.broadcast_to(x.context[:, None, None], (*x.relative.shape[:3], x.context.shape[1]))
         past = np.concatenate(
             [np.arcsinh(steps), np.arcsinh(x.relative / 2), np.arcsinh(x.levels), ~x.present, context], 3
         )
-        linear = self._linear(x)
         ahead = np.concatenate([x.future, linear], axis=3) if self.linear_path else x.future
         ahead = np.arcsinh(ahead).transpose(0, 2, 1, 3).reshape(len(x), len(x.places), -1)
         return [past, ahead, linear / self.y_scale_, x.volatility[:, None, :, : x.targets]]

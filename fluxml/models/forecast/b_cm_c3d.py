@@ -79,4 +79,8 @@ class BCmC3d(CmC3d):
         return super().infer(x)[..., 0]
 
     def spread(self, X: Any) -> np.ndarray:
-        return super().infer(self.encode(X))[..., 1] * self.y_scale_
+        return self.predict_with_spread(X)[1]
+
+    def predict_with_spread(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        output = super().infer(self.encode(X))
+        return output[..., 0] * self.y_scale_ + self.y_centre_, output[..., 1] * self.y_scale_

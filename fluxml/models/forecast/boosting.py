@@ -10,6 +10,7 @@ from fluxml.data.network import neighbourhoods
 from fluxml.models.base import Count, Examples, Fraction, Monitor, Positive
 from fluxml.models.estimate import boosting
 from fluxml.models.forecast._base import Forecaster
+from fluxml.models.forecast._season import Season
 from fluxml.models.trees import tree_predictions
 
 RECENT_CHANGES = 6
@@ -17,6 +18,9 @@ SPANS = (2, 4, 8, 12, 16, 24, 48)
 
 
 def _features(x: ForecastWindows) -> Iterator[np.ndarray]:
+    if x.weather:
+        yield Season.of(x).features()
+        return
     earlier = [-1 - span for span in SPANS if span < x.relative.shape[1]]
     for near in neighbourhoods(x.places):
         yield x.flat(near, x.changes(near)[:, -RECENT_CHANGES:], x.relative[:, :, near][:, earlier])

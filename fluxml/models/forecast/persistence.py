@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fluxml.data.cleaning import last_known
 from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.models.base import Examples, Monitor
 from fluxml.models.forecast._base import Forecaster
@@ -14,5 +15,9 @@ class Persistence(Forecaster):
     def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
         """There is nothing to learn."""
 
+    def value(self, x: ForecastWindows) -> np.ndarray:
+        """What is forecast for all leads, as samples × stations × targets."""
+        return np.nan_to_num(last_known(x.relative[..., : x.targets]))
+
     def infer(self, x: ForecastWindows) -> np.ndarray:
-        return np.zeros((len(x), *x.output_shape))
+        return self.value(x)[:, None] / np.sqrt(np.arange(1, x.output_shape[0] + 1))[:, None, None]

@@ -115,3 +115,28 @@ def lag_radar(pairs: Mapping[str, pd.DataFrame], unit: str) -> Figure:
         panel.tick_params(labelsize=6.5, pad=0)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure
+
+
+def reliability(curves: Mapping[str, pd.DataFrame], skill: pd.DataFrame) -> Figure:
+    """`curves` are what `analysis.floods.reliability` gives, by model. `skill` is indexed by the lead."""
+    figure, (left, right) = panels(2, 2, 2.8)
+    left.plot([0, 1], [0, 1], color=INK, linewidth=0.6, linestyle="--")
+    for name, curve in curves.items():
+        left.plot(curve["forecast"], curve["observed"], ".-", label=name)
+    left.set(xlabel="Forecast probability", ylabel="Observed frequency")
+    for (name, values), style in zip(skill.items(), ["o-", "s:"], strict=True):
+        right.plot(values, style, color=BLUE, markersize=3, label=name)
+    right.axhline(0, color=INK, linewidth=0.6)
+    right.set(xlabel="Lead, in steps", ylabel="Brier skill")
+    right.xaxis.set_major_locator(MaxNLocator(integer=True))
+    left.legend()
+    right.legend()
+    return figure
+
+
+def by_stage(errors: pd.Series, label: str) -> Figure:
+    figure, (panel,) = panels()
+    panel.plot(range(len(errors)), errors, "o-")
+    panel.set_xticks(range(len(errors)), [str(stage).replace(" ", "\n", 1) for stage in errors.index])
+    panel.set_ylabel(label)
+    return figure

@@ -9,7 +9,7 @@ from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.pipeline.panel import period_frame
-from fluxml.pipeline.rivers import lag_cap, suggested
+from fluxml.pipeline.rivers import described, lag_cap, suggested
 from fluxml.report.figures import forecasts
 from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.spans import span_unit
@@ -43,10 +43,11 @@ class Lags(Analysis):
                     "travel time": travel,
                 }
             )
-        horizon, history = suggested(arrivals["steps"].max(), len(frame))
+        horizon, history = suggested(arrivals["steps"].max(), len(frame), setup.table.step_seconds)
         text = (
-            f"On training rows, changes in {name} arrive in the order {' → '.join(arrivals.index)}, and cross the "
-            f"network in {arrivals['steps'].max() * length:.3g} {unit}. That suggests a horizon of {horizon} and a "
+            f"The gauges are linked so: {described(arrivals['into'].dropna().to_dict())}. On training rows, "
+            f"changes in {name} cross the longest river in {arrivals['steps'].max() * length:.3g} {unit}. "
+            f"That suggests a horizon of {horizon} and a "
             f"history of {history} steps. Trust the differenced series: raw ones agree at almost any lag."
         )
         caption = (

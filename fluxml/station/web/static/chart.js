@@ -48,7 +48,7 @@ function unbroken(points) {
 
 const nearest = (points, time) => points.reduce((a, b) => (Math.abs(b[0] - time) < Math.abs(a[0] - time) ? b : a));
 
-function readout({ measured, estimated }, time) {
+function readout({ measured, estimated, forecast }, time) {
   const [at] = nearest(measured.concat(estimated), time);
   const parts = [clock(at)];
   const value = measured.find(([time]) => time === at);
@@ -57,7 +57,7 @@ function readout({ measured, estimated }, time) {
   if (estimate) {
     const [time, predicted, lower, upper] = estimate;
     const when = time === at ? "" : ` for ${clock(time)}`;
-    parts.push(`estimate${when} ${number(predicted)} (${number(lower)} to ${number(upper)})`);
+    parts.push(`${forecast ? "forecast" : "estimate"}${when} ${number(predicted)} (${number(lower)} to ${number(upper)})`);
   }
   return parts.join(" · ");
 }
@@ -93,11 +93,12 @@ function plot(svg, chart, start, end) {
   return (event) => start + ((event.clientX - svg.getBoundingClientRect().left - left) / (right - left)) * (end - start);
 }
 
-// Each chart is { title, direction, measured, estimated }.
+// Each chart is { title, direction, measured, estimated, forecast }. A forecast stretches its chart beyond `end`.
 export function drawCharts(container, charts, start, end) {
   const figures = charts.map((chart) => {
     const modelled = chart.estimated.length > 0;
-    const keys = (modelled ? ["— measured", "— estimate, with its 90 % interval"] : []).map((key) => element("span", "key", key));
+    const model = `— ${chart.forecast ? "forecast" : "estimate"}, with its 90 % interval`;
+    const keys = (modelled ? ["— measured", model] : []).map((key) => element("span", "key", key));
     const text = element("span", "readout", "No values in this range");
     const svg = shape("svg", { role: "img", "aria-label": chart.title });
     const caption = element("figcaption", "", element("strong", "", chart.title), ...keys, text);
@@ -106,9 +107,10 @@ export function drawCharts(container, charts, start, end) {
   container.replaceChildren(...figures.map(({ figure }) => figure));
   for (const { chart, text, svg } of figures) {
     if (!chart.measured.length && !chart.estimated.length) continue;
-    const timeAt = plot(svg, chart, start, end);
+    const until = Math.max(end, chart.forecast ? (chart.estimated.at(-1)?.[0] ?? end) : end);
+    const timeAt = plot(svg, chart, start, until);
     svg.onpointermove = (event) => (text.textContent = readout(chart, timeAt(event)));
-    svg.onpointerleave = () => (text.textContent = readout(chart, end));
+    svg.onpointerleave = () => (text.textContent = readout(chart, until));
     svg.onpointerleave();
   }
 }

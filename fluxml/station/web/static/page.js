@@ -80,8 +80,8 @@ function charts(station, series, estimates) {
   }));
   for (const { variable, beside, time, predicted, lower, upper } of estimates.targets) {
     const place = all.findIndex((chart) => chart.variable === beside);
-    const chart = place < 0 ? { title: `${variable}, estimated`, measured: [] } : all.splice(place, 1)[0];
-    all.unshift({ ...chart, estimated: points(time, predicted, lower, upper) });
+    const chart = place < 0 ? { title: `${variable}, ${estimates.forecast ? "forecast" : "estimated"}`, measured: [] } : all.splice(place, 1)[0];
+    all.unshift({ ...chart, forecast: estimates.forecast, estimated: points(time, predicted, lower, upper) });
   }
   return all;
 }

@@ -1,0 +1,80 @@
+"""A harvest as its region's level, a trend that all regions share, and a response to the weather's anomalies."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fluxml.data.cleaning import last_known
+from fluxml.data.forecast_windows import ForecastWindows
+
+EXTREME = 5  # standard deviations: weather beyond this has no further effect
+
+
+@dataclass(frozen=True)
+class Season:
+    """What a window with `weather` says, a row a sample. Means are over the years that have a harvest.
+
+    The target is relative to the mean of those harvests. As the weather is relative to the mean of the same
+    years, a drought among them lowers both, and the response to the weather makes up for it.
+    """
+
+    years: np.ndarray  # how many there are
+    age: np.ndarray  # how long ago they were, on average
+    level: np.ndarray  # of each target, among all regions
+    normal: np.ndarray  # the mean weather
+    anomalies: np.ndarray  # samples × leads × weather; 0, or normal weather, where it is not known
+    others: np.ndarray  # the anomaly of each other input's last value
+    context: np.ndarray
+
+    @classmethod
+    def of(cls, x: ForecastWindows) -> Self:
+        seen, levels = np.asarray(x.present[:, :, 0, : x.targets].any(axis=2)), x.levels[:, :, 0].clip(-EXTREME, EXTREME)
+        counted = seen[..., None] & np.isfinite(levels)
+        means = np.where(counted, levels, 0).sum(axis=1) / counted.sum(axis=1).clip(1)
+        years = seen.sum(axis=1, keepdims=True).clip(1)
+        weather = [x.names.index(name) for name in x.weather]
+        others = [index for index in range(x.targets, len(x.names)) if index not in weather]
+        return cls(
+            years,
+            seen @ np.arange(seen.shape[1], 0, -1)[:, None] / years,
+            means[:, : x.targets],
+            means[:, weather],
+            np.nan_to_num(x.future[:, :, 0].clip(-EXTREME, EXTREME) - means[:, None, weather]),
+            np.nan_to_num(last_known(levels[..., others]) - means[:, others]),
+            x.context,
+        )
+
+    def features(self) -> np.ndarray:
+        parts = [self.years, self.age, self.level, self.normal, self.others, self.context]
+        return np.hstack([*parts, self.anomalies.reshape(len(self.years), -1)])
+
+    def design(self) -> np.ndarray:
+        """The terms of a linear model. Their sizes set how much one penalty holds each of them back.
+
+        The response differs with the region's level, kind and climate. The terms over `years` draw the level
+        of a short record towards that of regions with its climate.
+        """
+        traits = np.hstack([self.level, self.context])
+        responses = [
+            self.anomalies,
+            self.anomalies * self.normal[:, None] / 2,
+            self.anomalies[..., None] * traits[:, None, None] / 2,
+        ]
+        return np.hstack(
+            [
+                self.age,
+                self.age * self.context / 4,
+                2 * np.hstack([traits, self.normal]) / self.years,
+                self.others,
+                *(response.reshape(len(traits), -1) for response in responses),
+            ]
+        )
+
+
+def for_networks(x: ForecastWindows) -> ForecastWindows:
+    """Anomalies and normals are known ahead. Past weather is left out: a network would know the year by it."""
+    season = Season.of(x)
+    ahead = np.concatenate(np.broadcast_arrays(season.anomalies, season.normal[:, None]), axis=2)
+    others = tuple(name for name in x.names[x.targets :] if name not in x.weather)
+    return replace(x.select(others), future=ahead[:, :, None])
