@@ -8,6 +8,7 @@ from fluxml.pipeline.task import MISSING_INPUTS, SUSPECT_INPUT, Task
 
 # Where validation rows lack inputs too seldom to tell: the most that holes made on two rivers called for.
 UNCALIBRATED = 1.5
+ENOUGH_YEARS = 9  # with fewer, the chance that the next year is the worst of all is over a tenth
 
 
 def with_prediction(
@@ -65,12 +66,14 @@ def _even_years(rows: pd.DataFrame) -> pd.DataFrame:
     """Rows in which each year weighs the same, and the worst one stands for the coming year as well.
 
     A bad year hits all series at once, so it is the years that are exchangeable, and not the rows.
+    With too few of them, the worst one stands for all.
     """
     rows = rows.assign(size=(rows["observed"] - rows["predicted"]).abs() / rows["scale"]).sort_values("size")
     even = []
     for _, stratum in rows.groupby("stratum", observed=True):
         years = [year for _, year in stratum.groupby("time")]
         count = round(len(stratum) / len(years))
-        years.append(max(years, key=lambda year: year["size"].mean()))
+        worst = max(years, key=lambda year: year["size"].mean())
+        years = [*years, worst] if len(years) >= ENOUGH_YEARS else [worst] * len(years)
         even += [year.iloc[((np.arange(count) + 0.5) * len(year) / count).astype(int)] for year in years]
     return pd.concat(even)

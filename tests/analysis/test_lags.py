@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from fluxml.analysis import mic
-from fluxml.analysis.lags import arrival_times, changes, lag_curves, travel_time
+from fluxml.analysis.lags import arrival_times, changes, lag_curves, outlets, travel_time
 from fluxml.data.simulated._noise import red_noise
 from tests.support import real_file
 
@@ -39,3 +39,14 @@ def test_a_wave_takes_about_twelve_hours_from_bonn_to_duesseldorf():
     )
     steps, _ = travel_time(changes(flows["Bonn"].to_numpy()), changes(flows["Düsseldorf"].to_numpy()), 20)
     assert 6 * steps == pytest.approx(12, abs=2)
+
+
+def test_the_severns_tributaries_are_found():
+    raw = pd.read_csv(real_file("river/severn_daily.csv.gz")).query("date < '2007'")
+    assert outlets(raw.pivot(index="date", columns="station", values="flow"), 6, flows=True) == {
+        "Buildwas": "Bewdley",
+        "Bewdley": "Saxons Lode",
+        "Knightsford Bridge": "Saxons Lode",
+        "Saxons Lode": "Haw Bridge",
+        "Evesham": "Haw Bridge",
+    }

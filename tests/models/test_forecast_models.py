@@ -62,7 +62,9 @@ def test_the_minimal_cell_has_a_quarter_of_the_lstms_parameters():
     assert 4 * mgm == lstm
 
 
-def test_the_grid_convolution_is_a_padded_convolution_with_empty_cells_masked():
+@pytest.mark.parametrize("few", [0, 24], ids=["gathered", "multiplied"])
+def test_the_grid_convolution_is_a_padded_convolution_with_empty_cells_masked(few, monkeypatch):
+    monkeypatch.setattr("fluxml.models.forecast._cells.FEW_STATIONS", few)
     places = [[0, 0], [1, 0], [1, 1], [2, 0], [2, 1]]
     rows, columns = torch.tensor(places).T
     layer, x = GridConvolution(places, 2, 3), torch.randn(1, 5, 2, 4)

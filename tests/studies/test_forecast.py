@@ -137,7 +137,25 @@ def test_holes_are_masked_and_persistence_is_the_last_value(flows):
 def test_the_lags_supply_the_order_and_the_horizon(flows):
     task = setup_of("river", flows.sort_values("station"), {}).task
     assert [name for name in task.places if name != "Tributary"] == ["Headwater", "Upper", "Middle", "Lower"]
+    assert task.places["Tributary"][0] == task.places["Upper"][0]
     assert 2 <= task.horizon <= 4
+
+
+def test_unconnected_rivers_are_found_and_sized_apart(flows):
+    others = river.simulate(days=600, seed=1)
+    both = pd.concat([flows, others.assign(station=others["station"] + " 2")])
+    one, two = (setup_of("river", raw, {}) for raw in (flows, both))
+    assert two.findings["arrivals"]["into"].isna().sum() == 2
+    assert (two.task.horizon, two.task.history) == (one.task.horizon, one.task.history)
+
+
+def test_quarter_hours_are_forecast_a_day_ahead_in_hourly_means():
+    raw = river.simulate(days=2000)
+    start = pd.Timestamp("2016-01-01")
+    raw["date"] = start + (pd.to_datetime(raw["date"]) - start) / 96
+    setup = setup_of("river", raw, {"target": "flow"})
+    assert (setup.table.step_seconds, setup.task.horizon, setup.task.history) == (3600, 24, 48)
+    assert setup_of("river", raw, {"target": "flow", "horizon": 4}).table.step_seconds == 900
 
 
 @pytest.mark.parametrize("variables", [["flow"], ["flow", "rain"]])
@@ -176,7 +194,7 @@ def test_a_whole_forecast_study_is_reported_registered_and_predicted_from(flows)
     flows.to_csv("gauges.csv", index=False)
     layout = {"Headwater": "Upper", "Upper": "Middle", "Tributary": "Middle", "Middle": "Lower"}
     run_study(load_study("river", RIVER | {"layout": layout}), ["gauges.csv"], "out")
-    assert {"fans_1", "leads_1", "pit", "lag_radar", "lag_curves"} <= {
+    assert {"fans_1", "leads_1", "pit", "lag_radar", "lag_curves", "forecast_1", "reliability"} <= {
         path.stem for path in Path("out/figures").iterdir()
     }
     fluxml(
@@ -187,5 +205,10 @@ def test_a_whole_forecast_study_is_reported_registered_and_predicted_from(flows)
         "next.csv",
     )
     found = pd.read_csv("next.csv")
+    pd.testing.assert_frame_equal(found, pd.read_csv("out/forecast.csv"))
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert page.index("For 2017-08-25") < page.index("<img") < page.index("<table")
+    floods = pd.read_csv("out/tables/floods.csv").query("quantile == 0.95").set_index("model")
+    assert (floods["hits"] + floods["misses"]).nunique() == 1
     assert (found["time"].min(), found["time"].max(), len(found)) == ("2017-08-23", "2017-08-25", 30)
     assert (found["lower"] <= found["predicted"]).all() and (found["predicted"] <= found["upper"]).all()

@@ -9,7 +9,7 @@ import numpy as np
 from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.data.network import neighbourhoods
 from fluxml.models.base import Examples
-from fluxml.models.forecast._season import Season
+from fluxml.models.forecast._season import ALPHA, Season
 
 HIGH_LEVEL = 1.5  # standard deviations above the mean
 PRIOR_ROWS = 10  # keeps a fit on a few years close to "no change"
@@ -84,6 +84,8 @@ class Linear:
 
     def best_alpha(self, train: Examples, validation: Examples | None, alphas: Sequence[float]) -> float:
         """The penalty with the lowest error on validation rows; without any, the middle one."""
+        if train.x.weather:
+            return ALPHA
         if validation is None:
             return alphas[len(alphas) // 2]
         fits = (self.fit(*train, alpha) for alpha in alphas)

@@ -8,6 +8,7 @@ import numpy as np
 from fluxml.data.cleaning import last_known
 from fluxml.data.forecast_windows import ForecastWindows
 
+ALPHA = 0.03  # the linear model's penalty: a few validation years would choose it by their luck
 EXTREME = 5  # standard deviations: weather beyond this has no further effect
 
 
@@ -29,7 +30,10 @@ class Season:
 
     @classmethod
     def of(cls, x: ForecastWindows) -> Self:
-        seen, levels = np.asarray(x.present[:, :, 0, : x.targets].any(axis=2)), x.levels[:, :, 0].clip(-EXTREME, EXTREME)
+        seen, levels = (
+            np.asarray(x.present[:, :, 0, : x.targets].any(axis=2)),
+            x.levels[:, :, 0].clip(-EXTREME, EXTREME),
+        )
         counted = seen[..., None] & np.isfinite(levels)
         means = np.where(counted, levels, 0).sum(axis=1) / counted.sum(axis=1).clip(1)
         years = seen.sum(axis=1, keepdims=True).clip(1)
@@ -52,15 +56,11 @@ class Season:
     def design(self) -> np.ndarray:
         """The terms of a linear model. Their sizes set how much one penalty holds each of them back.
 
-        The response differs with the region's level, kind and climate. The terms over `years` draw the level
+        The response differs with the region's level and kind. The terms over `years` draw the level
         of a short record towards that of regions with its climate.
         """
         traits = np.hstack([self.level, self.context])
-        responses = [
-            self.anomalies,
-            self.anomalies * self.normal[:, None] / 2,
-            self.anomalies[..., None] * traits[:, None, None] / 2,
-        ]
+        responses = [self.anomalies, self.anomalies[..., None] * traits[:, None, None] / 2]
         return np.hstack(
             [
                 self.age,

@@ -10,7 +10,8 @@ from fluxml.data.network import neighbourhoods
 from fluxml.models.base import Count, Examples, Fraction, Monitor, Positive
 from fluxml.models.estimate import boosting
 from fluxml.models.forecast._base import Forecaster
-from fluxml.models.forecast._season import Season
+from fluxml.models.forecast._linear import Linear
+from fluxml.models.forecast._season import ALPHA, Season
 from fluxml.models.trees import tree_predictions
 
 RECENT_CHANGES = 6
@@ -27,6 +28,8 @@ def _features(x: ForecastWindows) -> Iterator[np.ndarray]:
 
 
 class Boosting(Forecaster):
+    """For a season's weather, the trees correct the linear model, as they cannot carry a trend on."""
+
     baseline = True
     stochastic = False  # its seed matters too little to be worth hundreds of further ensembles
 
@@ -46,6 +49,10 @@ class Boosting(Forecaster):
     def _grow(self, train: Examples, validation: Examples | None) -> None:
         settings = self.get_params() | {"bins": 63}
         self.texts_ = {}
+        if train.x.weather:
+            self.coef_ = Linear().fit(*train, ALPHA)
+            train = self._remainder(train)
+            validation = validation and self._remainder(validation)
         held_out = _features(validation.x) if validation else None
         for station, x in enumerate(_features(train.x)):
             x_held = next(held_out) if held_out else x
@@ -59,10 +66,13 @@ class Boosting(Forecaster):
                     model.fit(x[rows], y[rows], (x_held[held], y_held[held]) if held.any() else None)
                     self.trees_[output], self.texts_[str(output)] = model.trees_, model.text_
 
+    def _remainder(self, examples: Examples) -> Examples:
+        return Examples(examples.x, examples.y - Linear().predict(examples.x, self.coef_))
+
     def infer(self, x: ForecastWindows) -> np.ndarray:
-        output = np.zeros((len(x), *x.output_shape))
+        output = Linear().predict(x, self.coef_) if x.weather else np.zeros((len(x), *x.output_shape))
         for station, features in enumerate(_features(x)):
             for lead, target in np.ndindex(self.trees_[:, station].shape):
                 if (text := self.texts_.get(str((lead, station, target)))) is not None:
-                    output[:, lead, station, target] = tree_predictions(text, features)
+                    output[:, lead, station, target] += tree_predictions(text, features)
         return output

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from fluxml.report.style import BLUE, INK, RED, panels
@@ -22,6 +23,8 @@ def outlook(series: Mapping[str, tuple[pd.Series, pd.DataFrame]], label: str, co
             panel.axhline(
                 rows["threshold"].max(), color=RED, linewidth=0.8, linestyle="--", label="threshold"
             )
+        panel.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=3, maxticks=14 // columns))
+        panel.xaxis.set_major_formatter(ConciseDateFormatter(ticks))
         panel.set(title=name, ylabel=label)
     legend = {
         text: mark for panel in axes for mark, text in zip(*panel.get_legend_handles_labels(), strict=True)

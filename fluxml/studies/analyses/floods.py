@@ -58,7 +58,9 @@ class Floods(Analysis):
             f"with {own['false alarms']:,} false alarms. "
             f"Its intervals cover {show(100 * _high_coverage(tested[best]))} % of its highest twentieth of forecasts."
         ]
-        rivals = "Climatology is the share of earlier values above the threshold; persistence is the last state."
+        rivals = (
+            "Climatology is the share of earlier values above the threshold; persistence is the last state."
+        )
         tables = [
             ReportTable("floods", f"Warnings, over all series and leads. {rivals}", overall),
             ReportTable("floods_by_lead", "The same for each lead.", by_lead, shown=False),
