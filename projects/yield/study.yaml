@@ -6,7 +6,7 @@ example: province
 horizon: 1
 forecast: {ratios: true, fill: noise, outliers: 1.5}
 split: {validation_share: 0.1, test_share: 0.1}
-models: [lstm, stacked_lstm, bi_lstm, bp, persistence, mean, trend, ridge, boosting, blend]
+models: [lstm, stacked_lstm, bi_lstm, bp, persistence, mean, trend, ridge, boosting]
 featured: lstm
 objective: mape
 analyses: [leads, phases]

@@ -40,7 +40,7 @@ CASES = {f"{task}-{name}": (task, name, {}) for task, name in LEARNERS} | {
     "forecast-boosting": ("forecast", "boosting", {"learning_rate": 0.2}),
     "estimate-lstm-warm_up": ("estimate", "lstm", {"warm_up": 24, "chunk": 12, "dropout": 0.1}),
 }
-RULES = ("persistence", "trend")
+RULES = ("persistence", "mean", "trend")
 
 
 def small(task, name, params):
