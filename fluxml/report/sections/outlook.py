@@ -76,7 +76,8 @@ def _warning(table: Table, rows: pd.DataFrame) -> list[str]:
     if "p_above" not in rows or rows["p_above"].isna().all():
         return []
     top = rows.loc[[rows["p_above"].idxmax()]].assign(time=lambda own: _times(table, own["time"])).iloc[0]
-    chance = f"{100 * top['p_above']:.0f} %" if top["p_above"] >= 0.01 else "under 1 %"
+    share = 100 * top["p_above"]
+    chance = "under 1 %" if share < 1 else "over 99 %" if share > 99 else f"{share:.0f} %"
     return [
         f"The highest chance of passing a threshold is {chance}: {top['variable']} above "
         f"{top['threshold']:g} at {top['series']}, {top['time']}."

@@ -15,7 +15,7 @@ from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures import forecasts
-from fluxml.report.page import Figure, ReportTable, Section, show
+from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.spans import span_unit
 from fluxml.studies.analysis import Analysis
 
@@ -56,7 +56,7 @@ class Floods(Analysis):
             f"probability of a half or more. Over all leads, {best} warns of {own['hits']:,} of the "
             f"{own['hits'] + own['misses']:,} values above the {level:g} quantile, "
             f"with {own['false alarms']:,} false alarms. "
-            f"Its intervals cover {show(100 * _high_coverage(tested[best]))} % of its highest twentieth of forecasts."
+            f"Its intervals cover {100 * _high_coverage(tested[best]):.0f} % of its highest twentieth of forecasts."
         ]
         rivals = (
             "Climatology is the share of earlier values above the threshold; persistence is the last state."
