@@ -13,12 +13,10 @@ from fluxml.models.threads import thread_limit
 from fluxml.settings import nested
 from fluxml.studies.each import Leaderboard
 from fluxml.studies.gapfill.config import Gapfill
-from fluxml.studies.gapfill.workflow import fill_each, open_tower, run_gapfill
+from fluxml.studies.gapfill.workflow import OpenTower, fill_each
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_each, run_study
 from fluxml.studies.sources import Source, open_source
-from fluxml.tower.products import make_products
-from fluxml.tower.record import prepare_record
 
 SWEEP_OPTIONS = ["space", "name", "sampler", "pruner", "timeout", "storage"]
 
@@ -130,21 +128,19 @@ def fill_gaps(
 ) -> FilledGaps | Leaderboard:
     """Fill a flux tower's gaps and sum its budget.
 
-    Other keywords are the keys of `fluxml gapfill`, such as `method="mds"`, `ustar=0.3` or
-    `site={"latitude": 51.0, "longitude": 13.6, "utc_offset": 1}`. All else is as for `run`.
+    Other keywords are the keys of `fluxml gapfill`, such as `target="NEE,LE"`, `ustar=0.3` or
+    `site={"latitude": 51.0, "longitude": 13.6, "utc_offset": 1}`. `filler` names a saved one to fill with.
+    All else is as for `run`.
     """
     settings = Gapfill.parse(nested(_dotted(keys)))
     if each:
         return _warned(fill_each(settings, data, out, executor, track=_tracked(track, out)))
-    source, settings = open_tower(settings, data)
+    opened = OpenTower.of(settings, data)
     if track:
-        read = settings.model_copy(update={"data": settings.data.model_copy(update={"sites": None})})
-        filled = _warned(run_gapfill(read, source, out, executor))
-        return FilledGaps(filled.products, source, folder=filled.folder, summary=filled.summary)
+        filled = _warned(opened.run(out, executor))
+        return FilledGaps(filled.tower, opened, folder=filled.folder, summary=filled.summary)
     with or_local(executor) as executor, thread_limit(1):
-        return _saved(
-            FilledGaps(make_products(prepare_record(source, settings), settings, executor), source), out
-        )
+        return _saved(FilledGaps(opened.fill(executor), opened), out)
 
 
 def _dotted(keys: dict[str, Any]) -> dict[str, Any]:

@@ -22,11 +22,12 @@ from fluxml.report.sections import gapfill
 from fluxml.report.sections.comparison import score_table
 from fluxml.report.sections.predictions import best_measured
 from fluxml.report.style import styled
-from fluxml.studies.gapfill.workflow import write_products
+from fluxml.studies.gapfill.workflow import OpenTower, write_products
 from fluxml.studies.publishing import Extras, sentences_of, write_study
 from fluxml.studies.runner import analysed
 from fluxml.studies.sources import Source
 from fluxml.tower.products import Products
+from fluxml.tower.whole_tower import TowerProducts
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -116,27 +117,37 @@ class Result(Saved):
 class FilledGaps(Saved):
     """A tower's filled record and its sums."""
 
-    products: Products
-    source: Table
+    tower: TowerProducts
+    opened: OpenTower
+
+    @property
+    def products(self) -> Products:
+        """The first flux's. `tower.fluxes` has them all."""
+        return self.tower.first
+
+    @property
+    def fluxnet(self) -> pd.DataFrame:
+        """The content of fluxnet.csv."""
+        return self.tower.fluxnet()
 
     @property
     def filled(self) -> pd.DataFrame:
         """The content of filled.csv."""
-        return self.products.filled
+        return self.tower.filled
 
     @property
     def annual(self) -> pd.DataFrame:
-        """The sums of the years, with their intervals. `products.sums` also has the days and months."""
-        return self.products.sums["annual"]
+        """The sums of the years, with their intervals. `tower.sums` also has the days and months."""
+        return self.tower.sums["annual"]
 
     @property
     def scores(self) -> pd.DataFrame:
         """Each method's errors in the artificial gaps."""
-        return self.products.filling.scores
+        return self.tower.scores
 
     @property
     def verdict(self) -> list[str]:
-        return gapfill.verdict(self.products, self.annual)
+        return gapfill.verdict(self.tower)
 
     def plot(self) -> Figure:
         """The record before and after filling, by day and time of day."""
@@ -149,14 +160,14 @@ class FilledGaps(Saved):
         return f"<FilledGaps: {self.verdict[0]}>"
 
     def _repr_html_(self) -> str:
-        return html_view(self.verdict, gapfill.readable(self.annual))
+        return html_view(self.verdict, gapfill.headline(self.tower))
 
     @property
     def _source(self) -> Table:
-        return self.source
+        return self.opened.source
 
     def _write(self, folder: ResultFolder) -> None:
-        write_products(folder, self.products, self.source, time.perf_counter())
+        write_products(folder, self.tower, self.opened, time.perf_counter())
 
 
 def _one_of(name: str, choices: list[str]) -> str:

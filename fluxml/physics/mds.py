@@ -37,8 +37,7 @@ def mds(
 ) -> Sampled:
     """Fill gaps with the mean flux under like conditions. The drivers are in W m-2, hPa and °C."""
     result = Sampled(flux.copy(), np.full(len(flux), np.nan), np.where(np.isnan(flux), np.nan, 0.0))
-    drivers = np.stack([radiation, deficit, temperature])
-    limits = np.stack(np.broadcast_arrays(radiation.clip(20, 50), 5.0, 2.5))
+    drivers, limits = np.stack([radiation, deficit, temperature]), _limits(radiation)
     lengths = gap_lengths(flux)
     rows = np.flatnonzero((lengths > 0) & (lengths <= MAX_GAP_DAYS * steps_a_day))
     for alike, days, flag in _SEQUENCE:
@@ -52,10 +51,31 @@ def mds(
         found = count >= MIN_DONORS
         count, mean = count[found], total[found] / count[found]
         result.values[rows[found]] = mean
-        result.sd[rows[found]] = np.sqrt((squares[found] - count * mean**2).clip(0) / (count - 1))
+        result.sd[rows[found]] = _deviation(count, total[found], squares[found])
         result.flag[rows[found]] = flag
         rows = rows[~found]
     return result
+
+
+def scatter(
+    flux: np.ndarray, radiation: np.ndarray, deficit: np.ndarray, temperature: np.ndarray, steps_a_day: int
+) -> np.ndarray:
+    """At each measured value, the standard deviation of those under like weather within a week, if it has any."""
+    rows, result = np.flatnonzero(np.isfinite(flux)), np.full(len(flux), np.nan)
+    sums = _look_up(
+        flux, np.stack([radiation, deficit, temperature]), _limits(radiation), rows, 7, steps_a_day
+    )
+    found = sums[0] > MIN_DONORS
+    result[rows[found]] = _deviation(*sums[:, found])
+    return result
+
+
+def _limits(radiation: np.ndarray) -> np.ndarray:
+    return np.stack(np.broadcast_arrays(radiation.clip(20, 50), 5.0, 2.5))
+
+
+def _deviation(count: np.ndarray, total: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    return np.sqrt((squares - total**2 / count).clip(0) / (count - 1))
 
 
 def _look_up(

@@ -17,13 +17,18 @@ class Respiration(NamedTuple):
     sensitivity: float  # E0, in K
 
 
+def warmth_of(temperature: np.ndarray) -> np.ndarray:
+    """What E0 multiplies in the Lloyd and Taylor curve."""
+    return 1 / (REFERENCE - ZERO) - 1 / (temperature - ZERO).clip(1)
+
+
 def respiration(night_flux: np.ndarray, temperature: np.ndarray, day: np.ndarray) -> Respiration:
     """Ecosystem respiration at every row; all NaN if the nights show no dependence on temperature.
 
     `night_flux` is NaN except where NEE and the temperature were measured at night. `day` numbers
     the rows' days: the whole days that have passed at the end of each.
     """
-    warmth = 1 / (REFERENCE - ZERO) - 1 / (temperature - ZERO).clip(1)
+    warmth = warmth_of(temperature)
     nights = np.flatnonzero(np.isfinite(night_flux + temperature))
     fits = [
         _trimmed_fit(warmth[rows], night_flux[rows])

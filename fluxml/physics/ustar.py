@@ -1,4 +1,7 @@
-"""The friction velocity below which night fluxes are too low (Papale et al. 2006), as in REddyProc."""
+"""The friction velocity below which night fluxes are too low.
+
+By change points, or by the moving-point test (Papale et al. 2006) as in REddyProc.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fluxml.errors import InputError
+from fluxml.physics.change_point import change_points
 from fluxml.physics.sun import NIGHT_RADIATION, is_light
 
 MAX_THRESHOLD = 2.0  # m s-1; anything higher is a slip
@@ -15,16 +19,25 @@ MIN_SEASON, MIN_YEAR = 700, 3000
 MAX_CORRELATION = 0.5
 MAX_FIRST_BIN = 0.2
 PLATEAU_SHARE, PLATEAU_BINS = 0.95, 10
+DRAWS = 200
+NEIGHBOUR = 0.5  # how much the year before and the year after count
+
+
+def years_of(time: pd.DatetimeIndex, first_month: int = 1) -> np.ndarray:
+    """The calendar year in which each time's year began."""
+    return time.year.to_numpy() - (time.month < first_month)
 
 
 @dataclass(frozen=True)
 class Nights:
     """The complete night records, as rows of temperature, u* and NEE.
 
-    `seasons` has each season's first month, and the year that holds its middle.
+    `seasons` has each season's first month, and the year that holds its middle. `nights` numbers each
+    record's night within its season.
     """
 
     records: list[np.ndarray]
+    nights: list[np.ndarray]
     seasons: pd.DataFrame
 
     @classmethod
@@ -35,6 +48,7 @@ class Nights:
         ustar: np.ndarray,
         temperature: np.ndarray,
         radiation: np.ndarray,
+        first_month: int = 1,
     ) -> Self:
         """Seasons start in March, June, September and December."""
         values = np.column_stack([temperature, ustar, nee])
@@ -43,9 +57,11 @@ class Nights:
         rows = [np.flatnonzero(season == number) for number in np.unique(season)]
         seasons = {
             "season": [f"{time[each[0]]:%Y-%m}" for each in rows],
-            "year": [time[each[len(each) // 2]].year for each in rows],
+            "year": years_of(time[[each[len(each) // 2] for each in rows]], first_month).astype(int),
         }
-        return cls([values[each[usable[each]]] for each in rows], pd.DataFrame(seasons))
+        night = ((time - pd.Timestamp("2000-01-01 12:00")) // pd.Timedelta(days=1)).to_numpy()
+        nights = [night[each[usable[each]]] - night[each[0]] for each in rows]
+        return cls([values[each[usable[each]]] for each in rows], nights, pd.DataFrame(seasons))
 
     def by_season(self) -> pd.DataFrame:
         thresholds = [season_threshold(records) for records in self.records]
@@ -54,21 +70,45 @@ class Nights:
     def of_year(self, year: int) -> list[np.ndarray]:
         return [self.records[index] for index in np.flatnonzero(self.seasons["year"] == year)]
 
-    def by_year(self, source: str, remedy: str) -> pd.Series:
+    def change_points(self, source: str, remedy: str, seed: int = 0) -> pd.DataFrame:
+        """Years × draws of a bootstrap of whole nights. A year's threshold is the mean of its row.
+
+        A night counts the same in a draw whichever of its values are there, so the draws add no noise of their own.
+        """
+        sums: dict[int, np.ndarray] = {}
+        for number, (records, nights, year) in enumerate(
+            zip(self.records, self.nights, self.seasons["year"], strict=True)
+        ):
+            counts = np.random.default_rng([seed, number]).exponential(size=(DRAWS, 94))[:, nights]
+            sums[year] = sums.get(year, 0) + change_points(records, counts)
+        sizes = self.seasons.assign(size=list(map(len, self.records))).groupby("year")["size"].sum()
+        found = {}
+        for year, own in sums.items():
+            total, weight = own + NEIGHBOUR * (sums.get(year - 1, 0) + sums.get(year + 1, 0))
+            if sizes.loc[year - 1 : year + 1].sum() >= MIN_SEASON and weight.all():
+                found[year] = total / weight
+        if not found:
+            raise self._refusal(source, remedy)
+        return pd.DataFrame(found).T
+
+    def moving_points(self, source: str, remedy: str) -> pd.Series:
         """The years that show a threshold. If none does, `source` is refused, with `remedy` as an example."""
         found = pd.Series(
             {y: year_threshold(self.of_year(y)) for y in self.seasons["year"].unique()}
         ).dropna()
         if found.empty:
-            raise InputError(
-                f"{source}: no u* threshold can be found in its {sum(map(len, self.records)):,} night records with "
-                f"NEE, u* and TA. That takes at least {MIN_SEASON}, and a flux that levels off as u* grows. Give "
-                f"the site's threshold, such as {remedy}."
-            )
+            raise self._refusal(source, remedy)
         return found
 
+    def _refusal(self, source: str, remedy: str) -> InputError:
+        return InputError(
+            f"{source}: no u* threshold can be found in its {sum(map(len, self.records)):,} night records with "
+            f"NEE, u* and TA. That takes at least {MIN_SEASON}, and a flux that levels off as u* grows. Give "
+            f"the site's threshold, such as {remedy}."
+        )
+
     def bootstrap(self, year: int, draws: int, seed: int) -> np.ndarray:
-        """The year's threshold with each season's records drawn afresh, for the draws that give one."""
+        """The year's moving point with each season's records drawn afresh, for the draws that give one."""
         rng, seasons = np.random.default_rng([seed, year]), self.of_year(year)
         found = np.array(
             [year_threshold([rng.choice(each, len(each)) for each in seasons]) for _ in range(draws)]

@@ -1,25 +1,20 @@
 """Sums over days, months and years, with an uncertainty that respects autocorrelation."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
 from fluxml.analysis.intervals import LEVEL
+from fluxml.tower.fluxes import Unit
 from fluxml.tower.gaps import KINDS
 
 Z = norm.ppf((1 + LEVEL) / 2)
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 LAG_EDGES = [0, 1, 2, 4, 8, 16, 32, 64]  # days; the covariance is estimated within these bins
-
-
-class Unit(NamedTuple):
-    name: str
-    factor: float  # of a second's flux
-
-
-UNITS = {"gC": Unit("gC m⁻²", 12.011e-6), "gCO2": Unit("g CO₂ m⁻²", 44.01e-6), "MJ": Unit("MJ m⁻²", 1e-6)}
 
 
 @dataclass(frozen=True)
@@ -77,22 +72,39 @@ class Errors:
 
 @dataclass(frozen=True)
 class Ledger:
-    """`fluxes` is indexed by time and has the target first. `shifts` has, for each u* scenario,
-    its weight and what it adds to the target."""
+    """`fluxes` is indexed by time and has the target first. `shifts` has, for each u* scenario, its weight and what
+    it adds to them. `rivals` has what each other method would add to the target, and `parts` names for each part
+    of the target its rival among the `fluxes`."""
 
     fluxes: pd.DataFrame
     rows: pd.DataFrame
-    shifts: list[tuple[float, np.ndarray]]
+    shifts: list[tuple[float, pd.DataFrame]]
+    rivals: pd.DataFrame
+    parts: Mapping[str, str]
     errors: Errors
     noise: float  # the variance of a measured value
     unit: Unit
     step_seconds: float
+    year_start: int
+    exchanged: bool
+
+    def converted(self, name: str, factor: np.ndarray, unit: Unit) -> "Ledger":
+        """That of the target times a factor for each step."""
+        return replace(
+            self,
+            fluxes=(self.fluxes.iloc[:, 0] * factor).to_frame(name),
+            rows=self.rows.assign(half=self.rows["half"] * factor),
+            shifts=[(weight, (shift.iloc[:, 0] * factor).to_frame(name)) for weight, shift in self.shifts],
+            rivals=self.rivals.mul(factor, axis=0),
+            noise=self.noise * factor.mean() ** 2,
+            unit=unit,
+        )
 
     def running(self, frequency: str) -> pd.DataFrame:
         """For each day, the sums and counts since the start of its day ("D"), month ("M") or year ("Y")."""
         time = pd.DatetimeIndex(self.fluxes.index)
         date, days = pd.factorize(time.normalize())
-        periods = days.to_period(frequency)
+        periods = days.to_period(f"Y-{_MONTHS[self.year_start - 2]}" if frequency == "Y" else frequency)
         period, amount = pd.factorize(periods)[0], self.unit.factor * self.step_seconds
 
         def accumulated(values: pd.DataFrame | pd.Series) -> pd.DataFrame:
@@ -101,19 +113,23 @@ class Ledger:
         sums, counts = amount * accumulated(self.fluxes), accumulated(self.fluxes.notna())
         measured = accumulated(self.rows["flag"] == 0)
         variance = self.errors.running_variance(self.rows, date, period) + self.noise * measured
-        spread = sum(weight * accumulated(pd.Series(shift)) ** 2 for weight, shift in self.shifts)
-        return (
-            sums.where(counts.eq(counts.iloc[:, 0], axis=0))
-            .assign(
-                period=periods,
-                sd_filling=amount * variance**0.5,
-                sd_ustar=amount * spread**0.5 if self.shifts else np.nan,
-                half=Z * amount * (variance + spread) ** 0.5,
-                measured=measured,
-                covered=counts.iloc[:, 0],
-            )
-            .set_index(days)
-        )
+        sums, target = sums.where(counts.eq(counts.iloc[:, 0], axis=0)), self.fluxes.columns[0]
+        spread = sum((weight * accumulated(shift) ** 2 for weight, shift in self.shifts), 0 * sums)
+        discord = (accumulated(self.rivals) ** 2).mean(axis=1)
+        own = variance + discord.fillna(0)
+        for part, rival in self.parts.items():
+            apart = ((sums[part] - sums[rival]) ** 2 / 2).fillna(0)
+            half = Z * (amount**2 * (own + spread[part]) + apart) ** 0.5
+            sums[f"{part}_lower"], sums[f"{part}_upper"] = sums[part] - half, sums[part] + half
+        return sums.assign(
+            period=periods,
+            sd_filling=amount * variance**0.5,
+            sd_ustar=amount * spread[target] ** 0.5 if self.shifts else np.nan,
+            sd_methods=amount * discord**0.5,
+            half=Z * amount * (own + spread[target]) ** 0.5,
+            measured=measured,
+            covered=counts.iloc[:, 0],
+        ).set_index(days)
 
     def sums(self, frequency: str) -> pd.DataFrame:
         """A row a period. One that lacks any step has no sum, only the `partial` sum of the rest."""
@@ -122,19 +138,23 @@ class Ledger:
         steps = ((periods + 1).start_time - periods.start_time).total_seconds() / self.step_seconds
         complete = ends["covered"] == steps
         total = ends[target].where(complete)
+        split_year = frequency == "Y" and self.year_start > 1
+        bounds = [f"{part}_{end}" for part in self.parts for end in ("lower", "upper")]
         columns = {
-            "period": periods.astype(str),
+            "period": [f"{year - 1}/{year}" for year in periods.year] if split_year else periods.astype(str),
             target: total,
             "lower": total - ends["half"],
             "upper": total + ends["half"],
-            **ends[["sd_filling", "sd_ustar", *self.fluxes.columns[1:]]].where(complete),
+            **ends[["sd_filling", "sd_ustar", "sd_methods", *self.fluxes.columns[1:], *bounds]].where(
+                complete
+            ),
             "complete": complete,
             "measured_share": ends["measured"] / steps,
             "covered_share": ends["covered"] / steps,
             "partial": ends[target].where(~complete & (ends["covered"] > 0)),
         }
         sums = pd.DataFrame(columns)
-        if target == "NEE":
+        if self.exchanged:
             states = [~complete, sums["upper"] < 0, sums["lower"] > 0]
             sums["balance"] = np.select(states, ["incomplete", "sink", "source"], "unclear")
         return sums

@@ -6,6 +6,7 @@ import numpy as np
 
 from fluxml.physics.mds import MAX_GAP_DAYS
 from fluxml.physics.runs import gap_lengths
+from fluxml.physics.sun import is_light
 
 LONGEST_SHARE = 1 / 6  # of the record, in one artificial gap
 
@@ -25,6 +26,7 @@ KINDS = [
     Kind("10 days", 10, 17, 0.08, 2),
     Kind("30 days", 30, MAX_GAP_DAYS, 0.08, 3),
 ]
+CALM, CALM_SHARE, MIN_CALM = "calm nights", 0.25, 50
 SHORT_KINDS = 3  # a site has enough gaps of these kinds to copy
 
 
@@ -38,6 +40,14 @@ def trial_lengths(size: int, steps_a_day: int) -> list[int]:
     room = int(size * LONGEST_SHARE)
     kinds = 1 + sum(room > kind.longest * steps_a_day for kind in KINDS[:-1])
     return [int(np.clip(kind.days * steps_a_day, 1, room)) for kind in KINDS[:kinds]]
+
+
+def calmest_nights(flux: np.ndarray, ustar: np.ndarray, radiation: np.ndarray) -> np.ndarray:
+    """The calmest of the night values that have passed the filter: the nearest thing to those that have not."""
+    nights = np.isfinite(flux + ustar) & ~is_light(radiation)
+    if nights.sum() * CALM_SHARE < MIN_CALM:
+        return np.zeros(len(flux), dtype=bool)
+    return nights & (ustar < np.quantile(ustar[nights], CALM_SHARE))
 
 
 def artificial_gaps(flux: np.ndarray, steps_a_day: int, masks: int, rng: np.random.Generator) -> np.ndarray:

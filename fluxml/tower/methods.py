@@ -1,7 +1,9 @@
 """Filling the gaps of one flux with MDS and with the learners. A job is a pure function."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,58 +16,92 @@ from fluxml.physics.sun import is_light
 from fluxml.tower.flux_features import flux_features
 from fluxml.tower.gaps import artificial_gaps
 from fluxml.tower.options import FillOptions
+from fluxml.tower.pretrained.filling import WEIGHTS, PretrainedFill
+from fluxml.tower.pretrained.network import Network, load_network
 from fluxml.tower.record import TowerRecord
-from fluxml.tower.weather import FilledWeather
+from fluxml.tower.residual import Residual, residual_columns
+from fluxml.tower.weather import REGROWTH, FilledWeather, regrowth
 
-MDS = "mds"
+MDS, PRETRAINED, GUESS = "mds", "pretrained", "guess"
 COPIES, MIN_COPIES = 12, 3  # of a year, and of a long record, each with other artificial gaps
 YEAR_ROWS = 17520
 
 
 class Design(NamedTuple):
-    """A model that `sees_flux` corrects the first guess from the flux around the gap."""
+    """A model that `corrects` the network or the first guess sees the flux around the gap. Others see only weather."""
 
-    model: str
-    sees_flux: bool
+    model: str | type[Model]
+    corrects: Literal["pretrained", "guess"] | None
     params: dict[str, Any]
 
 
 _TCN = {"blocks": 2, "channels": 32, "epochs": 2, "batch_size": 1024, "chunk": 32, "gap_flags": False}
+_TREES = {"learning_rate": 0.06, "input_share": 0.3}
 DESIGNS = {
-    "boosting": Design(
-        "boosting", True, {"trees": 250, "learning_rate": 0.06, "input_share": 0.3, "min_leaf_rows": 40}
-    ),
-    "tcn": Design("tcn", True, _TCN | {"learning_rate": 0.005, "weight_decay": 0.1}),
-    "weather_boosting": Design("boosting", False, {"trees": 300, "learning_rate": 0.06, "input_share": 0.3}),
+    "residual": Design(Residual, "pretrained", _TREES | {"trees": 120, "min_leaf_rows": 60, "bins": 63}),
+    "boosting": Design("boosting", "guess", _TREES | {"trees": 250, "min_leaf_rows": 40}),
+    "tcn": Design("tcn", "guess", _TCN | {"learning_rate": 0.005, "weight_decay": 0.1}),
+    "weather_boosting": Design("boosting", None, _TREES | {"trees": 300}),
     "weather_ann": Design(
         "ann",
-        False,
+        None,
         {"hidden": 96, "epochs": 40, "batch_size": 512, "learning_rate": 0.01, "weight_decay": 0.3},
     ),
 }
 
 
-def learner_params(settings: FillOptions) -> dict[str, dict[str, Any]]:
-    """The checked settings of each learner that the method needs."""
-    return {
-        name: DESIGNS[name].params | _kind(name).checked(settings.params.get(name, {}), f"params.{name}")
-        for name in ([] if settings.method == MDS else settings.learners)
-    }
+def model_kind(learner: str) -> type[Model]:
+    model = DESIGNS[learner].model
+    return registry("estimate")[model] if isinstance(model, str) else model
+
+
+@dataclass(frozen=True)
+class Learners:
+    """`params` has the checked settings of those that are fitted. The `network` is there if any needs it."""
+
+    names: list[str]
+    params: dict[str, dict[str, Any]]
+    network: Network | None
+
+    @classmethod
+    def of(cls, settings: FillOptions) -> Self:
+        chosen: dict[str, Sequence[str]] = {MDS: [], PRETRAINED: [PRETRAINED]}
+        names = list(dict.fromkeys(chosen.get(settings.method, settings.learners)))
+        given: Mapping[Any, Any] = settings.params
+        params = {
+            name: DESIGNS[name].params | model_kind(name).checked(given.get(name, {}), f"params.{name}")
+            for name in names
+            if name != PRETRAINED
+        }
+        needed = PRETRAINED in [*names, *(DESIGNS[name].corrects for name in params)]
+        return cls(names, params, load_network(Path(settings.weights or WEIGHTS))[0] if needed else None)
 
 
 @dataclass(frozen=True)
 class FillData:
-    """What all jobs share. `learners` has the checked settings of each."""
+    """What all jobs share."""
 
     flux: np.ndarray
     weather: pd.DataFrame
     drivers: list[str]
+    cut_off: list[str]
+    events: list[str]
     steps_a_day: int
-    learners: dict[str, dict[str, Any]]
+    sign: int
+    learners: Learners
 
     @classmethod
     def of(cls, record: TowerRecord, settings: FillOptions) -> Self:
-        return cls(record.flux, record.weather, record.drivers, record.steps_a_day, learner_params(settings))
+        return cls(
+            record.flux,
+            record.weather,
+            record.drivers,
+            record.cut_off,
+            settings.events,
+            record.steps_a_day,
+            settings.flux.sign,
+            Learners.of(settings),
+        )
 
     def sampled(self, flux: np.ndarray, weather: pd.DataFrame | None = None) -> Sampled:
         drivers = (self.weather if weather is None else weather)[["SW_IN", "VPD", "TA"]].to_numpy().T
@@ -73,74 +109,102 @@ class FillData:
 
 
 class FillJob(NamedTuple):
-    """With `hidden`, those rows are predicted; without, the real gaps are."""
+    """With `hidden`, those rows are predicted; without, the real gaps are. With `blind`, also without their weather."""
 
     seed: int
     hidden: np.ndarray | None = None
+    blind: bool = False
 
 
 class FillResult(NamedTuple):
-    """A column of `values` for each method. `guessed` marks the rows without radiation."""
+    """A column of `values` for each method. `guessed` marks the rows without radiation, and `doubt` is the
+    size of the error that the network expects."""
 
     values: pd.DataFrame
     guessed: np.ndarray
     day: np.ndarray
+    doubt: np.ndarray
 
 
-def run_job(fill_data: FillData, job: FillJob) -> list[FillResult]:
-    """Artificial gaps are filled twice: with their weather, and without it, as in a power cut."""
-    flux, records = fill_data.flux, [fill_data.weather]
-    if job.hidden is not None:
-        flux = np.where(job.hidden, np.nan, flux)
-        records.append(fill_data.weather.mask(pd.Series(job.hidden, fill_data.weather.index), axis=0))
-    weathers = [FilledWeather.of(each[fill_data.drivers], fill_data.steps_a_day) for each in records]
-    models = _fit(fill_data, flux, weathers[0], job.seed) if fill_data.learners else {}
-    return [
-        FillResult(
-            pd.DataFrame(
-                {MDS: fill_data.sampled(flux, record).values}
-                | _predict(models, flux, weather, fill_data.steps_a_day)
-            ),
-            weather.guessed,
-            is_light(weather.drivers["SW_IN"].to_numpy()),
-        )
-        for record, weather in zip(records, weathers, strict=True)
-    ]
+class Surroundings(NamedTuple):
+    """What the learners that see the flux read, and the fills that they correct."""
+
+    x: np.ndarray
+    fills: dict[str, np.ndarray]
+    doubt: np.ndarray
 
 
-def _kind(learner: str) -> type[Model]:
-    return registry("estimate")[DESIGNS[learner].model]
+class Inputs:
+    """What the learners read under one version of the record's weather."""
+
+    def __init__(self, data: FillData, measured: pd.DataFrame) -> None:
+        self.data, self.measured = data, measured
+        drivers = measured[data.drivers]
+        if data.events:
+            drivers = drivers.assign(**{REGROWTH: regrowth(measured.index, data.events)})
+        self.weather = FilledWeather.of(drivers, data.steps_a_day, data.cut_off)
+        network = data.learners.network
+        self.pretrained = network and PretrainedFill(network, self.weather, data.steps_a_day, data.sign)
+
+    def surroundings(self, flux: np.ndarray) -> Surroundings:
+        fills, doubt, columns = {}, np.zeros(len(flux)), [self.weather.columns]
+        if self.pretrained:
+            fills[PRETRAINED], doubt = self.pretrained(flux)
+        if any(DESIGNS[name].corrects for name in self.data.learners.params):
+            fills[GUESS], nearby = flux_features(self.weather.terms, flux, self.data.steps_a_day)
+            columns.append(nearby)
+            if self.pretrained:
+                light = self.weather.drivers["SW_IN"].to_numpy()
+                columns.append(residual_columns(nearby, fills[GUESS], fills[PRETRAINED], doubt, light))
+        return Surroundings(np.column_stack([each.astype(np.float32) for each in columns]), fills, doubt)
+
+    def fit(self, flux: np.ndarray, seed: int) -> dict[str, Model]:
+        """Those that see the flux are trained only inside artificial gaps, from what lies outside them."""
+        size, params = len(flux), self.data.learners.params
+        copies = int(np.clip(round(COPIES * YEAR_ROWS / size), MIN_COPIES, COPIES))
+        masks = artificial_gaps(flux, self.data.steps_a_day, copies, np.random.default_rng(seed))
+        needed = any(DESIGNS[name].corrects for name in params)
+        seen = [self.surroundings(np.where(hidden, np.nan, flux)) for hidden in masks] if needed else []
+        around = np.vstack([each.x for each in seen]) if needed else self.weather.columns
+        models = {}
+        for name, own in params.items():
+            x, y = self.weather.columns, flux
+            if base := DESIGNS[name].corrects:
+                x, y = around, np.where(masks, flux - [each.fills[base] for each in seen], np.nan).ravel()
+            model, rows = (
+                model_kind(name)(**own).set_params(random_state=seed),
+                np.flatnonzero(np.isfinite(y)),
+            )
+            models[name] = model.fit(_view(name, x, rows, size), y[rows])
+        return models
+
+    def predict(self, models: Mapping[str, Model], flux: np.ndarray) -> FillResult:
+        rows, seen = np.flatnonzero(np.isnan(flux)), self.surroundings(flux)
+        filled = {MDS: self.data.sampled(flux, self.measured).values}
+        for name in self.data.learners.names:
+            filled[name] = seen.fills.get(name, flux).copy()
+            if name in models and len(rows):
+                base = DESIGNS[name].corrects
+                x = _view(name, seen.x if base else self.weather.columns, rows, len(flux))
+                filled[name][rows] = models[name].predict(x) + (seen.fills[base][rows] if base else 0)
+        day = is_light(self.weather.drivers["SW_IN"].to_numpy())
+        return FillResult(pd.DataFrame(filled), self.weather.guessed, day, seen.doubt)
 
 
-def _fit(fill_data: FillData, flux: np.ndarray, weather: FilledWeather, seed: int) -> dict[str, Model]:
-    """Those that see the flux are trained only inside artificial gaps, from what lies outside them."""
-    size, steps_a_day = len(flux), fill_data.steps_a_day
-    copies = int(np.clip(round(COPIES * YEAR_ROWS / size), MIN_COPIES, COPIES))
-    blocks, targets = [], []
-    for hidden in artificial_gaps(flux, steps_a_day, copies, np.random.default_rng(seed)):
-        guess, columns = flux_features(weather.terms, np.where(hidden, np.nan, flux), steps_a_day)
-        blocks.append(np.hstack([weather.columns, columns]))
-        targets.append(np.where(hidden, flux - guess, np.nan))
-    examples = {True: (np.vstack(blocks), np.concatenate(targets)), False: (weather.columns, flux)}
-    models = {}
-    for name, params in fill_data.learners.items():
-        x, y = examples[DESIGNS[name].sees_flux]
-        model, rows = _kind(name)(**params).set_params(random_state=seed), np.flatnonzero(np.isfinite(y))
-        models[name] = model.fit(_view(name, x, rows, size), y[rows])
-    return models
+class JobResult(NamedTuple):
+    """`models` are kept only by the job that has seen all the data."""
+
+    fills: list[FillResult]
+    models: dict[str, Model]
 
 
-def _predict(
-    models: dict[str, Model], flux: np.ndarray, weather: FilledWeather, steps_a_day: int
-) -> dict[str, np.ndarray]:
-    filled, rows = {name: flux.copy() for name in models}, np.flatnonzero(np.isnan(flux))
-    if models and len(rows):
-        guess, columns = flux_features(weather.terms, flux, steps_a_day)
-        for name, model in models.items():
-            sees_flux = DESIGNS[name].sees_flux
-            x = np.hstack([weather.columns, columns]) if sees_flux else weather.columns
-            filled[name][rows] = model.predict(_view(name, x, rows, len(flux))) + sees_flux * guess[rows]
-    return filled
+def run_job(data: FillData, job: FillJob) -> JobResult:
+    flux = data.flux if job.hidden is None else np.where(job.hidden, np.nan, data.flux)
+    versions = [Inputs(data, data.weather)]
+    if job.blind:
+        versions.append(Inputs(data, data.weather.mask(pd.Series(job.hidden, data.weather.index), axis=0)))
+    models = versions[0].fit(flux, job.seed)
+    return JobResult([each.predict(models, flux) for each in versions], models if job.hidden is None else {})
 
 
 def _view(learner: str, x: np.ndarray, rows: np.ndarray, size: int) -> Any:

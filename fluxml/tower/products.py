@@ -1,4 +1,4 @@
-"""From a screened record to everything that is published: the filled fluxes and their sums."""
+"""From one flux's screened record to all that is published of it: the filled values and their sums."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,28 +6,30 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fluxml.data.options import Site
-from fluxml.data.radiation import sun_height
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress, silent
-from fluxml.physics.partitioning import MAX_REACH_DAYS, respiration
-from fluxml.physics.sun import NIGHT_RADIATION
-from fluxml.tower.budgets import UNITS, Errors, Ledger
-from fluxml.tower.filling import Filling, fill
+from fluxml.physics.energy import latent_heat
+from fluxml.tower.budgets import Ledger
+from fluxml.tower.filler import Filler, Filling
+from fluxml.tower.filling import fill
+from fluxml.tower.fluxes import WATER
 from fluxml.tower.methods import MDS, FillData
 from fluxml.tower.options import FillOptions
+from fluxml.tower.partition import PARTS, Partition
 from fluxml.tower.record import TowerRecord
 from fluxml.tower.turbulence import SCENARIOS
-from fluxml.tower.weather import FilledWeather
 
 DECIMALS = 4  # of what is computed; measured values keep all theirs
-TWILIGHT_HOURS = 1
 PERIODS = {"daily": "D", "monthly": "M", "annual": "Y"}
+USUAL_TEMPERATURE = 20.0  # °C; for the latent heat, where none was measured
 
 
 @dataclass(frozen=True)
 class Products:
-    """`filled` is the content of filled.csv, and `partitioning` says how GPP and RECO came about."""
+    """`filled` has the flux's columns of filled.csv, and `partitioning` says how GPP and RECO came about.
+
+    `scenarios` has the flux and its parts under each u* scenario. `water` sums the evaporation.
+    """
 
     settings: FillOptions
     record: TowerRecord
@@ -35,32 +37,64 @@ class Products:
     filled: pd.DataFrame
     ledger: Ledger
     partitioning: str
+    scenarios: dict[str, pd.DataFrame]
+    water: Ledger | None
 
     @cached_property
     def sums(self) -> dict[str, pd.DataFrame]:
-        return {name: self.ledger.sums(frequency) for name, frequency in PERIODS.items()}
+        sums = {name: self.ledger.sums(frequency) for name, frequency in PERIODS.items()}
+        if self.water:
+            for name, frequency in PERIODS.items():
+                water = self.water.sums(frequency)
+                sums[name] = sums[name].assign(
+                    ET=water["ET"], ET_lower=water["lower"], ET_upper=water["upper"]
+                )
+        return sums
 
 
 def make_products(
-    record: TowerRecord, settings: FillOptions, executor: Executor, progress: Progress = silent
+    record: TowerRecord,
+    settings: FillOptions,
+    executor: Executor,
+    progress: Progress = silent,
+    filler: Filler | None = None,
 ) -> Products:
-    fill_data, target, time = FillData.of(record, settings), settings.target, record.table.time
-    filling = fill(fill_data, settings.method, settings.seed, executor, progress)
-    rows, sampled = filling.rows, fill_data.sampled(record.flux)
-    fluxes, partitioning = pd.DataFrame({target: rows["value"]}), ""
-    if target == "NEE":
-        values, partitioning = _respiration(record, settings.site)
-        fluxes = fluxes.assign(
-            GPP=values - rows["value"], RECO=np.where(rows["value"].isna(), np.nan, values)
-        )
-    if filling.method != MDS:
-        fluxes[f"{target}_F_MDS"] = np.where(rows["value"].isna(), np.nan, sampled.values)
+    """Fill with `filler`, or else fit one."""
+    target, time, flux = settings.target, record.table.time, settings.flux
+    filling = filler.fill(record, settings.events) if filler else fill(record, settings, executor, progress)
+    rows, sampler = filling.rows, FillData.of(record, settings.model_copy(update={"method": MDS}))
+    value, sampled = rows["value"].to_numpy(), sampler.sampled(record.flux)
+    partition = Partition.of(record, settings.site) if flux.partitioned else None
 
-    computed = {
-        "lower": rows["value"] - rows["half"],
-        "upper": rows["value"] + rows["half"],
-        **fluxes.iloc[:, 1:],
-    }
+    def with_parts(measured: np.ndarray, filled: np.ndarray) -> tuple[pd.DataFrame, str]:
+        parts, account = partition.parts(measured, filled) if partition else (pd.DataFrame(), "")
+        return pd.DataFrame({target: filled, **parts}), account
+
+    fluxes, partitioning = with_parts(record.flux, value)
+    scenarios = {}
+    for name in record.filter.thresholds.columns.intersection(list(SCENARIOS)):
+        passed = record.filter.applied(record.filter.thresholds[name])
+        shift = np.nan_to_num(sampler.sampled(passed).values - sampled.values)
+        scenarios[name] = with_parts(passed, np.where(np.isfinite(passed + value), passed, value + shift))[0]
+    shifts = [(SCENARIOS[name][1], own - fluxes) for name, own in scenarios.items()]
+    if filling.method != MDS:
+        fluxes[f"{target}_F_MDS"] = filling.rivals[MDS]
+    ledger = Ledger(
+        fluxes.set_index(time),
+        rows,
+        shifts,
+        filling.rivals.sub(value, axis=0),
+        PARTS if partition else {},
+        filling.filler.errors,
+        filling.filler.noise,
+        flux.units.get(settings.unit) or next(iter(flux.units.values())),
+        record.table.step_seconds,
+        settings.year_start,
+        flux.exchanged,
+    )
+
+    computed = {"lower": value - rows["half"], "upper": value + rows["half"], **fluxes.iloc[:, 1:]}
+    later = {name: computed.pop(name) for name in ("GPP_DT", "RECO_DT") if name in computed}
     columns = {
         "time": time,
         target: record.flux,
@@ -70,50 +104,10 @@ def make_products(
         f"{target}_UNFILTERED": record.measured,
     }
     if filling.method == MDS:
-        columns[f"{target}_F_SD"] = pd.Series(sampled.sd).where(rows["flag"] > 0).round(DECIMALS)
-
-    thresholds = record.filter.thresholds
-    shifts = [
-        (weight, fill_data.sampled(record.filter.applied(thresholds[name])).values - sampled.values)
-        for name, (_, weight) in SCENARIOS.items()
-        if name in thresholds
-    ]
-    shortest = filling.trials[filling.trials["kind"] == filling.trials["kind"].min()]
-    ledger = Ledger(
-        fluxes.set_index(time),
-        rows,
-        [(weight, np.where(rows["value"].isna(), np.nan, shift)) for weight, shift in shifts],
-        Errors.of(filling.trials, pd.factorize(time.normalize())[0]),
-        (shortest["error"] ** 2).mean(),
-        UNITS[settings.unit if target == "NEE" else "MJ"],
-        record.table.step_seconds,
-    )
-    return Products(settings, record, filling, pd.DataFrame(columns), ledger, partitioning)
-
-
-def _respiration(record: TowerRecord, site: Site) -> tuple[np.ndarray, str]:
-    weather, height = record.weather, sun_height(record.table, site)
-    if weather["TA"].isna().all():
-        return np.full(
-            len(weather), np.nan
-        ), "GPP and RECO are empty, because there is no air temperature (TA)."
-    complete = FilledWeather.of(weather[["SW_IN", "TA"]], record.steps_a_day).drivers
-    if height is None:
-        span = 2 * TWILIGHT_HOURS * record.steps_a_day // 24 + 1
-        sun_down = complete["SW_IN"].rolling(span, 1, center=True).max() <= NIGHT_RADIATION
-    else:
-        sun_down = height <= 0
-    night = (weather["SW_IN"] <= NIGHT_RADIATION) & sun_down & weather["TA"].notna()
-    day = np.arange(1, len(weather) + 1) // record.steps_a_day
-    values, sensitivity = respiration(np.where(night, record.flux, np.nan), complete["TA"].to_numpy(), day)
-    if np.isnan(sensitivity):
-        return values, (
-            "GPP and RECO are empty: fewer than three fortnights have nights that show how respiration "
-            "depends on temperature."
-        )
-    account = f"Respiration follows air temperature with E0 = {sensitivity:.0f} K, fitted on measured nights."
-    if height is None:
-        account += " Without the site's coordinates, night is the darkness more than an hour from daylight."
-    if np.isnan(values).any():
-        account += f" GPP and RECO are empty more than {MAX_REACH_DAYS} days from any measured night."
-    return values, account
+        later = {f"{target}_F_SD": pd.Series(sampled.sd).where(rows["flag"] > 0)} | later
+    filled, water = pd.DataFrame({**columns, **pd.DataFrame(later).round(DECIMALS)}), None
+    if flux.evaporates:
+        air = record.weather["TA"].interpolate(limit_direction="both").fillna(USUAL_TEMPERATURE)
+        water = ledger.converted("ET", 1 / latent_heat(air.to_numpy()), WATER)
+        filled["ET"] = (water.fluxes["ET"].to_numpy() * record.table.step_seconds).round(DECIMALS + 2)
+    return Products(settings, record, filling, filled, ledger, partitioning, scenarios, water)

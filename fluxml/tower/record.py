@@ -12,7 +12,8 @@ from fluxml.errors import InputError
 from fluxml.io.variables import relatives
 from fluxml.io.vocabulary import FLUXES
 from fluxml.physics.runs import STUCK_STEPS, is_stuck, run_lengths
-from fluxml.physics.sun import NIGHT_RADIATION
+from fluxml.physics.spikes import is_spike
+from fluxml.physics.sun import NIGHT_RADIATION, is_light
 from fluxml.tower.options import FillOptions
 from fluxml.tower.turbulence import Filter, choose_filter
 
@@ -23,6 +24,7 @@ MIN_COVERAGE = 0.5  # of the gaps, for a driver
 HIGH_SUN = 0.2  # the sine of an elevation at which no sky is dark
 BRIGHT = 150  # more radiation than the day before a polar night has
 POLAR_DAYS = 185
+WINDY = 0.6  # a driver's rank correlation with u* by night, above which the filter cuts it off too
 FOG = 1.0  # hPa; a VPD this low can truly stay the same
 WEATHER = [
     *("SW_IN", "PPFD_IN", "PPFD_DIF", "NETRAD", "LW_IN", "SW_OUT", "PPFD_OUT", "LW_OUT"),
@@ -34,9 +36,10 @@ _RESTLESS = ["TA", "USTAR", "WS", "NETRAD", "VPD"]  # never the same for a whole
 
 @dataclass(frozen=True)
 class TowerRecord:
-    """`flux` is `measured` without the values that are stuck or that the u* filter removes.
+    """`flux` is `measured` without the values that are stuck, that are spikes or that the u* filter removes.
 
-    `weather` is indexed by time, and always has SW_IN, TA and VPD. The learners read its `drivers`.
+    `weather` is indexed by time, and always has SW_IN, TA and VPD. The learners read its `drivers`, but
+    not the nights of those that are `cut_off`: the filter leaves them no calm night to learn from.
     """
 
     table: Table
@@ -44,6 +47,7 @@ class TowerRecord:
     flux: np.ndarray
     weather: pd.DataFrame
     drivers: list[str]
+    cut_off: list[str]
     filter: Filter
     steps_a_day: int
 
@@ -63,6 +67,13 @@ def prepare_record(source: Table, settings: FillOptions) -> TowerRecord:
 
     light, note = sunlight(table, settings.site)
     table = table.with_note(note) if note else table
+    if settings.despike == "auto" and settings.flux.despiked:
+        spikes = is_spike(unfiltered, is_light(light), steps_a_day)
+        unfiltered = np.where(spikes, np.nan, unfiltered)
+        if spikes.any():
+            table = table.with_note(
+                f"{spikes.sum():,} values of {target} were removed as spikes (--despike none keeps them)."
+            )
     names = [*(name for name in WEATHER if name in table.variables), *_extra_drivers(table, settings)]
     weather = pd.DataFrame({name: table.values(name) for name in names}, index=table.time).assign(SW_IN=light)
     weather = weather.reindex(columns=weather.columns.union(["TA", "VPD"], sort=False))
@@ -79,10 +90,21 @@ def prepare_record(source: Table, settings: FillOptions) -> TowerRecord:
         table = table.with_note(
             f"Not used by the learners, being constant or missing in most gaps: {', '.join(left_out)}."
         )
-    return TowerRecord(table, measured, flux, weather, drivers, screen, steps_a_day)
+    filtered = settings.flux.filtered or screen.thresholds["threshold"].notna().any()
+    cut_off = _windy(weather[drivers], screen) if filtered else []
+    return TowerRecord(table, measured, flux, weather, drivers, cut_off, screen, steps_a_day)
 
 
-def _period(table: Table, settings: FillOptions) -> Table:
+def _windy(drivers: pd.DataFrame, screen: Filter) -> list[str]:
+    """The wind speed, and any extra driver that follows u* by night."""
+    dark = ~is_light(screen.radiation) & np.isfinite(screen.ustar)
+    extra = drivers.drop(columns=WEATHER, errors="ignore")[dark].assign(USTAR=screen.ustar[dark])
+    follows = extra.corr("spearman")["USTAR"].abs() > WINDY
+    return [name for name in drivers.columns if name == "WS" or follows.get(name, False)]
+
+
+def check_step(table: Table) -> int:
+    """The steps in a day, of a table that holds one tower's fluxes."""
     if len(table.series) > 1:
         raise InputError(
             f"{table.name} holds {len(table.series)} stations. Gaps are filled for one tower at a time: "
@@ -93,6 +115,11 @@ def _period(table: Table, settings: FillOptions) -> Table:
             f"{table.name} has a step of {table.step_seconds / 60:g} minutes. Gap-filling needs fluxes at a "
             f"step of {', '.join(map(str, STEP_MINUTES))} minutes."
         )
+    return round(86400 / table.step_seconds)
+
+
+def _period(table: Table, settings: FillOptions) -> Table:
+    check_step(table)
     kept = np.ones(len(table), dtype=bool)
     if settings.start:
         kept &= table.time >= pd.Timestamp(settings.start)

@@ -13,7 +13,7 @@ from fluxml.tower.gaps import KINDS, gap_kinds
 from fluxml.tower.methods import MDS, FillResult
 
 BLEND = "blend"
-SHRINKAGE = 0.3  # long gaps are few, so their weights stay near equal
+SHRINKAGE = 0.1  # long gaps are few, so their weights stay near equal
 SEASON_DAYS = 10
 STRATA = ["kind", "day", "guessed"]
 
@@ -26,41 +26,48 @@ def describe_gaps(result: FillResult, flux: np.ndarray, steps_a_day: int) -> pd.
         kind=gap_kinds(flux, steps_a_day),
         day=result.day,
         guessed=result.guessed,
+        doubt=result.doubt,
         season=season.fillna(season.mean()),
         discord=result.values.std(axis=1).fillna(0).rolling(steps_a_day // 8, 1, center=True).mean(),
     )
     return rows[np.isnan(flux) & rows["kind"].lt(len(KINDS)) & rows[MDS].notna()]
 
 
-def blended(trials: pd.DataFrame, rows: pd.DataFrame, learners: list[str]) -> np.ndarray:
-    """The learners' mean at `rows`, with the weights that did best on `trials` of the same kind."""
-    values = rows[learners].mean(axis=1).to_numpy(copy=True)
-    for kind, own in trials[~trials["blind"]].groupby("kind"):
-        wanted = (rows["kind"] == kind).to_numpy()
-        if len(own) >= MIN_STRATUM and wanted.any():
-            blend = Blend(shrinkage=SHRINKAGE).fit(own[learners].to_numpy(), own["observed"].to_numpy())
-            values[wanted] = blend.predict(rows[learners].to_numpy()[wanted])
-    return values
+def blend_weights(trials: pd.DataFrame, learners: list[str]) -> np.ndarray:
+    """Kinds of gap × learners: the weights that did best on `trials` of each kind."""
+    weights = np.full((len(KINDS), len(learners)), 1 / max(1, len(learners)))
+    for kind in range(len(KINDS) if len(learners) > 1 else 0):
+        own = trials[~trials["blind"] & (trials["kind"] == kind)]
+        if len(own) >= MIN_STRATUM:
+            weights[kind] = (
+                Blend(shrinkage=SHRINKAGE).fit(own[learners].to_numpy(), own["observed"].to_numpy()).weights_
+            )
+    return weights
+
+
+def blended(rows: pd.DataFrame, learners: list[str], weights: np.ndarray) -> np.ndarray:
+    return (rows[learners].to_numpy() * weights[rows["kind"]]).sum(axis=1)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Errors grow with the flux, the season and the discord among the methods. What is left is
-    calibrated for each kind of gap, by day and by night, with and without weather."""
+    """Errors grow with the flux, the season, the discord among the methods and the network's doubt. What
+    is left is calibrated for each kind of gap, by day and by night, with and without weather."""
 
     method: str
-    growth: dict[bool, np.ndarray]
+    growth: np.ndarray  # by night and by day
     quantiles: np.ndarray  # by the STRATA
 
     @classmethod
     def fit(cls, trials: pd.DataFrame, method: str) -> Self:
         trials = trials[~trials["blind"] | trials["guessed"]]
-        growth = {}
-        for day in (False, True):
+        growth = np.zeros((2, 5))
+        for day in (0, 1):
             own = trials[trials["day"] == day]
             own = own if len(own) >= MIN_STRATUM else trials
             sizes = (own[method] - own["observed"]).abs()
-            growth[day] = nnls(_predictors(own, method), sizes)[0] + [0.1 * sizes.mean() + 1e-9, 0, 0, 0]
+            growth[day] = nnls(_predictors(own, method), sizes)[0]
+            growth[day, 0] += 0.1 * sizes.mean() + 1e-9
         sizes = (trials[method] - trials["observed"]).abs() / _scale(trials, method, growth)
         quantiles = np.full((len(KINDS), 2, 2), np.nan)
         for stratum, own in sizes.groupby([trials[name].astype(int) for name in STRATA]):
@@ -78,12 +85,14 @@ class Calibration:
 
 
 def _predictors(rows: pd.DataFrame, method: str) -> np.ndarray:
-    return np.column_stack([np.ones(len(rows)), rows[method].abs(), rows["season"], rows["discord"]])
+    return np.column_stack(
+        [np.ones(len(rows)), rows[method].abs(), rows["season"], rows["discord"], rows["doubt"]]
+    )
 
 
-def _scale(rows: pd.DataFrame, method: str, growth: dict[bool, np.ndarray]) -> np.ndarray:
+def _scale(rows: pd.DataFrame, method: str, growth: np.ndarray) -> np.ndarray:
     x = _predictors(rows, method)
-    return np.where(rows["day"], x @ growth[True], x @ growth[False])
+    return np.where(rows["day"], x @ growth[1], x @ growth[0])
 
 
 def with_blend(trials: pd.DataFrame, learners: list[str]) -> pd.DataFrame:
@@ -91,31 +100,43 @@ def with_blend(trials: pd.DataFrame, learners: list[str]) -> pd.DataFrame:
     values = np.empty(len(trials))
     for fold in trials["fold"].unique():
         own = (trials["fold"] == fold).to_numpy()
-        values[own] = blended(trials[~own], trials[own], learners)
+        values[own] = blended(trials[own], learners, blend_weights(trials[~own], learners))
     return trials.assign(**{BLEND: values})
 
 
 def score_methods(trials: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
     """A row for each method and kind of gap. Each fold's intervals are calibrated on the other folds."""
     seen, parts = trials[~trials["blind"]], []
+    rounds = [(own, trials[trials["fold"] != fold]) for fold, own in seen.groupby("fold")]
     for method in methods:
-        error, half = seen[method] - seen["observed"], pd.Series(np.nan, seen.index)
-        for fold, own in seen.groupby("fold"):
-            half[own.index] = Calibration.fit(trials[trials["fold"] != fold], method).half_width(own)
-        each = {
-            "rmse": error**2,
-            "mae": error.abs(),
-            "bias": error,
-            "coverage": error.abs() <= half,
-            "width": 2 * half,
-        }
-        means = pd.DataFrame(each).groupby(seen["kind"]).mean()
-        parts.append(
-            means.assign(rmse=means["rmse"] ** 0.5, method=method, values=seen.groupby("kind").size())
-        )
-    scores = pd.concat(parts).reset_index()
-    scores["gap"] = [KINDS[kind].name for kind in scores["kind"]]
-    return scores[["method", "gap", "values", "rmse", "mae", "bias", "coverage", "width"]]
+        half = pd.Series(np.nan, seen.index)
+        for own, others in rounds:
+            half[own.index] = Calibration.fit(others, method).half_width(own)
+        parts.append(_scores(seen, method, half, seen["kind"]))
+    scores = pd.concat(parts, ignore_index=True)
+    return scores.assign(gap=[KINDS[kind].name for kind in scores["gap"]])
+
+
+def score_apart(trials: pd.DataFrame, rows: pd.DataFrame, methods: list[str], name: str) -> pd.DataFrame:
+    """The same for `rows` of one further test, with the intervals that `trials` give."""
+    return pd.concat(
+        _scores(rows, method, Calibration.fit(trials, method).half_width(rows), pd.Series(name, rows.index))
+        for method in methods
+    )
+
+
+def _scores(rows: pd.DataFrame, method: str, half: np.ndarray | pd.Series, gap: pd.Series) -> pd.DataFrame:
+    error = rows[method] - rows["observed"]
+    each = {
+        "rmse": error**2,
+        "mae": error.abs(),
+        "bias": error,
+        "coverage": error.abs() <= half,
+        "width": 2 * half,
+    }
+    groups = pd.DataFrame(each).groupby(gap.rename("gap"))
+    means = groups.mean().assign(rmse=lambda own: own["rmse"] ** 0.5, method=method, values=groups.size())
+    return means.reset_index()[["method", "gap", "values", *each]]
 
 
 def expected_errors(scores: pd.DataFrame, kinds: pd.Series) -> pd.Series:

@@ -8,10 +8,10 @@ import pandas as pd
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.physics.sun import is_light
-from fluxml.physics.ustar import Nights, too_calm
+from fluxml.physics.ustar import DRAWS, Nights, too_calm, years_of
 from fluxml.tower.options import FillOptions
 
-DRAWS = 200
+RIVAL_DRAWS = 50  # of the moving point, among those of the change point: the methods disagree
 # Quantiles of the bootstrap, with Pearson and Tukey's weights for a mean over a distribution.
 SCENARIOS = {"5 %": (0.05, 0.185), "50 %": (0.5, 0.63), "95 %": (0.95, 0.185)}
 
@@ -41,10 +41,10 @@ class Filter:
 
 def choose_filter(table: Table, flux: np.ndarray, weather: pd.DataFrame, settings: FillOptions) -> Filter:
     ustar = table.values("USTAR") if "USTAR" in table.variables else np.full(len(table), np.nan)
-    radiation, years = weather["SW_IN"].to_numpy(), table.time.year.to_numpy()
+    radiation, years = weather["SW_IN"].to_numpy(), years_of(table.time, settings.year_start)
     thresholds = pd.DataFrame({"threshold": np.nan}, index=pd.Index(np.unique(years), name="year"))
     screen = Filter(flux, ustar, radiation, years, thresholds)
-    if settings.ustar == "none" or (settings.ustar == "auto" and settings.target != "NEE"):
+    if settings.ustar == "none" or (settings.ustar == "auto" and not settings.flux.filtered):
         return replace(screen, account="No u* filter was applied.")
     if settings.ustar == "auto" and "USTAR" not in table.variables:
         account = (
@@ -63,17 +63,24 @@ def choose_filter(table: Table, flux: np.ndarray, weather: pd.DataFrame, setting
     if not (np.isfinite(flux) & ~is_light(radiation)).any():
         return replace(screen, account="No flux was measured in the dark, so no u* filter was applied.")
 
-    nights = Nights.of(table.time, flux, ustar, weather["TA"].to_numpy(), radiation)
-    found = nights.by_year(table.name, "--ustar 0.2, or --ustar none")
+    nights = Nights.of(table.time, flux, ustar, weather["TA"].to_numpy(), radiation, settings.year_start)
+    refusal = table.name, "--ustar 0.2, or --ustar none"
+    if settings.ustar_method == "moving_point":
+        found = nights.moving_points(*refusal)
+        draws = [np.append(nights.bootstrap(year, DRAWS, settings.seed), found[year]) for year in found.index]
+    else:
+        points = nights.change_points(*refusal, settings.seed)
+        found = points.mean(axis=1)
+        draws = [
+            np.append(nights.bootstrap(year, RIVAL_DRAWS, settings.seed), points.loc[year])
+            for year in found.index
+        ]
     shares = [share for share, _ in SCENARIOS.values()]
-    quantiles = [
-        np.quantile(np.append(nights.bootstrap(year, DRAWS, settings.seed), threshold), shares)
-        for year, threshold in found.items()
-    ]
-    own = pd.DataFrame(quantiles, found.index, list(SCENARIOS))
+    own = pd.DataFrame([np.quantile(each, shares) for each in draws], found.index, list(SCENARIOS))
     own.insert(0, "threshold", found)
     span = " to ".join(dict.fromkeys(f"{value:.3f}" for value in (found.min(), found.max())))
-    account = f"The u* threshold is {span} m/s."
+    low, high = own.iloc[:, 1].min(), own.iloc[:, -1].max()
+    account = f"The u* threshold is {span} m/s, and could be from {low:.2f} to {high:.2f}."
     if lacking := thresholds.index.difference(found.index).tolist():
         account += (
             f" None was found in {', '.join(map(str, lacking))}, where the other years' median is used."

@@ -1,5 +1,6 @@
 """The drivers with their own gaps filled, and with their history and future."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fluxml.physics.runs import gap_lengths
+from fluxml.physics.sun import is_light
 
 INTERPOLATED_HOURS = 2
 TWIN_CORRELATION = 0.9
 COURSE_DAYS = 15
+REGROWTH, REGROWTH_DAYS = "REGROWTH", 12
 BEND = 0.3  # the size expected of a driver's effect, beside that of light
 
 
@@ -27,15 +30,31 @@ class FilledWeather:
     terms: np.ndarray
 
     @classmethod
-    def of(cls, measured: pd.DataFrame, steps_a_day: int) -> Self:
-        """`measured` is indexed by time and has SW_IN."""
-        drivers = _from_twins(_interpolated(measured, steps_a_day))
-        guessed = drivers["SW_IN"].isna().to_numpy()
-        drivers = drivers.where(drivers.notna(), _course(drivers, steps_a_day, "mean"))
-        drivers = drivers.fillna(drivers.mean()).fillna(0.0)
+    def of(cls, measured: pd.DataFrame, steps_a_day: int, cut_off: Sequence[str] = ()) -> Self:
+        """`measured` is indexed by time and has SW_IN. The drivers `cut_off` are held constant in the dark."""
+        drivers, unknown = complete_drivers(measured, steps_a_day)
+        guessed, light = unknown["SW_IN"].to_numpy(), is_light(drivers["SW_IN"].to_numpy())
+        for name in cut_off:
+            drivers[name] = drivers[name].where(light, drivers[name][light].mean() if light.any() else 0)
         ratios = _ratios(drivers, steps_a_day)
         columns = np.column_stack([_columns(drivers, steps_a_day), ratios, guessed]).astype(np.float32)
         return cls(drivers, guessed, columns, _terms(drivers, ratios))
+
+
+def complete_drivers(measured: pd.DataFrame, steps_a_day: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The drivers without gaps, and where only their mean daily course is known."""
+    drivers = _from_twins(_interpolated(measured, steps_a_day))
+    guessed = drivers.isna()
+    drivers = drivers.where(~guessed, _course(drivers, steps_a_day, "mean"))
+    return drivers.fillna(drivers.mean()).fillna(0.0), guessed
+
+
+def regrowth(time: pd.Index, events: Sequence[str]) -> np.ndarray:
+    """1 at noon on the day of a harvest or a cut, fading to 0 as the plants grow back."""
+    dates = pd.DatetimeIndex(sorted(map(pd.Timestamp, events))) + pd.Timedelta(hours=12)
+    last = dates.searchsorted(time, "right") - 1
+    days = np.asarray((time - dates[last]) / pd.Timedelta(days=1))
+    return np.exp(-np.where(last < 0, np.inf, days) / REGROWTH_DAYS)
 
 
 def _interpolated(drivers: pd.DataFrame, steps_a_day: int) -> pd.DataFrame:
@@ -84,13 +103,12 @@ def _columns(drivers: pd.DataFrame, steps_a_day: int) -> np.ndarray:
     main = drivers.filter(["SW_IN", "TA", "VPD", "P"])
     back = [main.rolling(span, 1).mean() for span in (3 * hour, steps_a_day, 5 * steps_a_day)]
     ahead = [main[::-1].rolling(span, 1).mean()[::-1] for span in (2 * hour, steps_a_day)]
-    changes = [drivers.filter(["SW_IN", "TA", "WS"]).diff(step).fillna(0) for step in (1, -1)]
+    changes = [drivers.filter(["SW_IN", "TA"]).diff(step).fillna(0) for step in (1, -1)]
     turns = np.column_stack([_day_share(drivers), time.day_of_year / 365.25, drivers.filter(["WD"]) / 360])
     plain = drivers.drop(columns="WD", errors="ignore")
     waves = [np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)]
-    return np.column_stack(
-        [plain, _saturating(drivers, 200), *back, *ahead, *changes, *waves, np.arange(len(time))]
-    )
+    days = (time - pd.Timestamp("2000")) / pd.Timedelta(days=1)
+    return np.column_stack([plain, _saturating(drivers, 200), *back, *ahead, *changes, *waves, days])
 
 
 def _terms(drivers: pd.DataFrame, ratios: pd.DataFrame) -> np.ndarray:
@@ -98,7 +116,7 @@ def _terms(drivers: pd.DataFrame, ratios: pd.DataFrame) -> np.ndarray:
     light = _saturating(drivers, 200)
     angle = 2 * np.pi * _day_share(drivers)[:, None]
     changes = [pd.DataFrame(light).diff(step).fillna(0) for step in (1, -1)]
-    others = np.column_stack([drivers.filter(["TA", "VPD", "TS", "SWC", "WS"]), ratios])
+    others = np.column_stack([drivers.filter(["TA", "VPD", "TS", "SWC", "WS", REGROWTH]), ratios])
     others = ((others - others.mean(axis=0)) / (others.std(axis=0) + 1e-9)).clip(-4, 4)
     bends = np.hstack([others, others * light, light * np.sin(angle), np.sin(angle), np.cos(angle)])
     return np.hstack([np.full_like(light, 0.7), light, _saturating(drivers, 1000), *changes, BEND * bends])

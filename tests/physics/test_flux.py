@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fluxml.errors import InputError
+from fluxml.physics.daytime import daytime_partition
 from fluxml.physics.mds import mds
 from fluxml.physics.partitioning import respiration
 from fluxml.physics.runs import gap_lengths, is_stuck
@@ -61,20 +62,52 @@ def test_mds_leaves_gaps_over_sixty_days(days, filled):
     assert set(np.isfinite(mds(flux, *np.zeros((3, len(flux))), 24).values[48:-48])) == {filled}
 
 
-def nights(start, days, threshold):
+def nights(start, days, threshold, noise=0.2, dropped=False):
     rng, time = np.random.default_rng(0), pd.date_range(start, periods=days * 48, freq="30min")
     ustar, air = rng.uniform(0.02, 0.8, len(time)), rng.uniform(0, 20, len(time))
-    nee = 4 * (ustar / threshold).clip(max=1) + rng.normal(0, 0.2, len(time))
+    nee = 4 * (ustar / threshold).clip(max=1) + rng.normal(0, noise, len(time))
+    nee = np.where(dropped, NAN, nee)
     return Nights.of(time, nee, ustar, air, np.where(time.hour < 12, 0, 500))
 
 
 @pytest.mark.parametrize("threshold", [0.2, 0.4])
 def test_the_threshold_is_where_the_flux_levels_off(threshold):
     records = nights("2020-01-01", 366, threshold)
-    assert records.by_year("tower", "0.2")[2020] == pytest.approx(threshold, abs=0.03)
+    assert records.moving_points("tower", "0.2")[2020] == pytest.approx(threshold, abs=0.03)
+    assert records.change_points("tower", "0.2").loc[2020].mean() == pytest.approx(threshold, abs=0.03)
     draws = records.bootstrap(2020, 10, seed=0)
     assert 0 < np.ptp(draws) < 0.08
     assert np.array_equal(draws, records.bootstrap(2020, 10, seed=0))
+
+
+def test_a_few_values_do_not_move_the_threshold_of_noisy_nights():
+    rng = np.random.default_rng(1)
+    whole, *thinned = (
+        nights("2020-01-01", 300, 0.3, 4, rng.random(300 * 48) < share).change_points("", "").loc[2020].mean()
+        for share in [0, *[0.01] * 5]
+    )
+    assert thinned == pytest.approx([whole] * 5, rel=0.03)
+
+
+def test_a_year_leans_on_its_neighbours():
+    points = nights(
+        "2020-01-01", 1096, np.repeat([0.2, 0.4, 0.2], [366 * 48, 365 * 48, 365 * 48])
+    ).change_points("", "")
+    assert points.loc[2021].mean() == pytest.approx(0.3, abs=0.03)
+
+
+def test_the_light_response_gives_back_uptake_and_respiration():
+    rng, step = np.random.default_rng(0), np.arange(30 * 48)
+    light = 800 * (-np.cos(2 * np.pi * step / 48)).clip(0) * rng.uniform(0.3, 1, len(step))
+    air, deficit = rng.uniform(5, 25, len(step)), rng.uniform(0, 25, len(step))
+    greatest = 30 * np.exp(-0.05 * (deficit - 10).clip(0))
+    gpp, reco = (
+        0.08 * light * greatest / (0.08 * light + greatest),
+        3 * np.exp(180 * (1 / 61.02 - 1 / (air + 46.02))),
+    )
+    flux = reco - gpp + rng.normal(0, 0.1, len(step))
+    found = daytime_partition(flux, np.full(len(step), 0.1), np.stack([light, air, deficit]), light < 1, 48)
+    assert (found.gpp, found.reco) == (pytest.approx(gpp, abs=0.3), pytest.approx(reco, abs=0.2))
 
 
 def test_a_winter_belongs_to_the_year_of_its_middle_and_few_records_give_nothing():
@@ -84,7 +117,7 @@ def test_a_winter_belongs_to_the_year_of_its_middle_and_few_records_give_nothing
         ["2021-03", 2021],
     ]
     with pytest.raises(InputError, match="480 night records"):
-        nights("2020-06-01", 20, 0.3).by_year("tower", "0.2")
+        nights("2020-06-01", 20, 0.3).change_points("tower", "0.2")
 
 
 def test_bins_never_part_equal_values():

@@ -8,7 +8,7 @@ from fluxml.physics.sun import elevation_sine
 from tests.tower.towers import MISSING, products_of, record_of, rows_of, settings_of
 
 SITE = {"latitude": 45, "longitude": 15, "utc_offset": 1}
-TREES = {"method": "auto", "learners": ["boosting"]}
+LEARNED = {"method": "auto"}
 
 
 def test_without_ustar_nothing_is_filtered_and_that_is_said(tower):
@@ -40,7 +40,13 @@ def test_refusals(tower, change, keys, message):
 
 @pytest.mark.parametrize(
     ("keys", "message"),
-    [({"ustar": "nan"}, "auto, none"), ({"ustar": -1}, "auto, none"), ({"site.latitud": 1}, "'latitude'")],
+    [
+        ({"ustar": "nan"}, "auto, none"),
+        ({"ustar": -1}, "auto, none"),
+        ({"site.latitud": 1}, "'latitude'"),
+        ({"target": "NEE,N2O"}, "one or more of"),
+        ({"preset": "x"}, "reddyproc"),
+    ],
 )
 def test_bad_keys(keys, message):
     with pytest.raises(InputError, match=message):
@@ -59,7 +65,7 @@ def test_what_stands_in_for_radiation(tower, absent, site, note):
 
 
 def test_radiation_alone_fills_but_does_not_partition(tower):
-    products = products_of(tower[["TIMESTAMP_START", "FC", "SW_IN"]], ustar="auto", **TREES)
+    products = products_of(tower[["TIMESTAMP_START", "FC", "SW_IN"]], ustar="auto", **LEARNED)
     assert products.filled["NEE_F"].notna().all()
     assert products.filled["GPP"].isna().all()
     assert "no air temperature" in products.partitioning
@@ -105,11 +111,11 @@ def test_a_polar_year():
 
 def test_a_record_that_is_all_polar_night():
     raw, truth = arctic(30)
-    assert (products_of(raw, **TREES).filled["NEE_F"] - truth).abs().mean() < 0.2
+    assert (products_of(raw, **LEARNED).filled["NEE_F"] - truth).abs().mean() < 0.2
 
 
 def test_an_hourly_record_that_starts_at_noon_and_has_no_gaps(tower):
     raw = tower[24:700:2].drop(columns="TIMESTAMP_END").assign(FC=lambda t: np.sin(t.index / 5))
-    products = products_of(raw, ustar="none", **TREES)
+    products = products_of(raw, ustar="none", **LEARNED)
     assert products.filled["NEE_F"].tolist() == raw["FC"].tolist()
     assert products.ledger.sums("D")["complete"].tolist() == [False, *[True] * 13, False]

@@ -39,7 +39,9 @@ def test_a_simulated_year_from_the_command_to_the_run():
     client = MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
     run = client.get_run(summary["run_id"])
     assert (run.info.status, run.data.metrics["NEE.2021"]) == ("FINISHED", pytest.approx(year["NEE"]))
-    assert {"filled.csv", "report.html"} <= {each.path for each in client.list_artifacts(run.info.run_id)}
+    assert {"filled.csv", "fluxnet.csv", "report.html"} <= {
+        each.path for each in client.list_artifacts(run.info.run_id)
+    }
 
 
 def test_options_and_keys_reach_a_part_of_a_file(tower):

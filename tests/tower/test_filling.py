@@ -2,27 +2,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fluxml import fill_gaps
 from fluxml.analysis.blocks import memory
 from fluxml.data.simulated.tower import simulate
-from fluxml.execution.executor import Executor
-from fluxml.io.read import read_table
 from fluxml.tower.flux_features import flux_features
 from fluxml.tower.gaps import artificial_gaps, gap_kinds
-from fluxml.tower.methods import FillData, FillJob, run_job
-from fluxml.tower.products import make_products
-from fluxml.tower.record import prepare_record
+from fluxml.tower.methods import FillJob, run_job
 from fluxml.tower.weather import FilledWeather
 from tests.support import real_file
-from tests.tower.towers import MISSING, products_of, record_of, rows_of, settings_of
+from tests.tower.towers import MISSING, data_of, products_of, record_of, rows_of
 
+ALL = ["pretrained", "residual", "boosting", "tcn", "weather_boosting", "weather_ann"]
 THARANDT = {"latitude": 51.0, "longitude": 13.6, "utc_offset": 1}
 
 
 def tharandt(**keys):
-    settings = settings_of(**keys)
-    return make_products(
-        prepare_record(read_table([real_file("flux/Example_DETha98.txt")]), settings), settings, Executor(1)
-    )
+    return fill_gaps(real_file("flux/Example_DETha98.txt"), preset="reddyproc", track=False, **keys).products
 
 
 def assert_widths_follow_errors(harder, easier):
@@ -56,15 +51,8 @@ def test_the_default_beats_mds_on_values_it_never_saw_and_alters_no_measurement(
     raw = tower.assign(FC=tower["FC"].mask(hidden, MISSING))
     products = products_of(raw, method="auto", ustar="none")
     filled = products.filled
-    assert products.filling.method == products.filling.expected.idxmin() != "mds"
-    assert set(products.filling.scores["method"]) == {
-        "mds",
-        "boosting",
-        "tcn",
-        "weather_boosting",
-        "weather_ann",
-        "blend",
-    }
+    assert products.filling.method == products.filling.filler.expected.idxmin() != "mds"
+    assert set(products.filling.filler.scores["method"]) == {"mds", "pretrained", "residual", "blend"}
     errors = filled[["NEE_F", "NEE_F_MDS"]][hidden].sub(tower["FC"][hidden], axis=0).pow(2).mean() ** 0.5
     assert errors["NEE_F"] < 0.95 * errors["NEE_F_MDS"]
     assert 0.84 < tower["FC"].between(filled["lower"], filled["upper"])[hidden].mean() < 0.96
@@ -82,12 +70,35 @@ def test_a_job_sees_neither_the_hidden_values_nor_the_other_fluxes(tower):
     hidden = (tower.index // 48 % 5 == 2) | (tower.index % 17 == 0)
     other = tower.assign(FC=tower["FC"].mask(hidden, tower["FC"] + 50), LE=tower["FC"], H=-tower["FC"])
     first, second = (
-        run_job(FillData.of(record_of(raw), settings_of(method="ml")), FillJob(1, hidden))
+        run_job(data_of(raw, method="ml", learners=ALL), FillJob(1, hidden, blind=True)).fills
         for raw in (tower, other)
     )
     for one, another in zip(first, second, strict=True):
         assert one.values.notna().all(axis=None)
         pd.testing.assert_frame_equal(one.values, another.values)
+
+
+def test_wind_steers_no_night_under_any_name(tower):
+    tower = tower[: 30 * 48].assign(gusts=lambda t: t["WS"].mask(t["WS"] > 0, 2 * t["WS"]))
+    dark = tower["SW_IN"].between(0, 5) & (tower["WS"] > 0)
+    stiller = tower.assign(**{name: tower[name].mask(dark, 0.8 * tower[name]) for name in ("WS", "gusts")})
+    first, second = (
+        run_job(data_of(raw, method="ml", extra_drivers="gusts"), FillJob(1)).fills[0].values
+        for raw in (tower, stiller)
+    )
+    assert (first - second)[dark].abs().max(axis=None) < 0.05
+
+
+def test_the_calmest_nights_are_tested_and_what_methods_disagree_on_is_uncertain(tower):
+    products = products_of(tower, method="pretrained")
+    scores = products.filling.filler.scores.set_index(["gap", "method"])
+    nights = np.isfinite(products.record.flux) & (tower["SW_IN"] < 10)
+    assert scores.loc[("calm nights", "pretrained"), "values"] == pytest.approx(nights.sum() / 4, rel=0.05)
+    days = products.sums["daily"]
+    assert days["sd_methods"].to_numpy() == pytest.approx((days["NEE"] - days["NEE_F_MDS"]).abs().to_numpy())
+    assert (days["upper"] - days["NEE"]).to_numpy() == pytest.approx(
+        1.645 * np.hypot(days["sd_filling"], days["sd_methods"]).to_numpy(), rel=1e-3
+    )
 
 
 def test_the_first_guess_learns_from_both_sides_of_a_gap(tower):

@@ -18,9 +18,15 @@ def gapfill(
         list[str] | None,
         typer.Argument(metavar="FILE...", help="One tower's files. Default: a simulated year."),
     ] = None,
-    method: Annotated[str, _text("auto|mds|ml", "Default: auto, the best on artificial gaps.")] = "",
+    method: Annotated[
+        str, _text("auto|mds|ml|pretrained", "Default: auto, the best on artificial gaps.")
+    ] = "",
     ustar: Annotated[str, _text("auto|none|NUMBER", "The u* threshold in m/s. Default: auto.")] = "",
-    target: Annotated[str, _text("NEE|LE|H", "The flux to fill. Default: NEE.")] = "",
+    target: Annotated[str, _text("NEE,LE,H,FCH4", "The fluxes to fill. Default: NEE.")] = "",
+    despike: Annotated[str, _text("auto|none", "Default: auto, which spares methane.")] = "",
+    preset: Annotated[str, _text("reddyproc", "REddyProc's threshold and MDS, with spikes left in.")] = "",
+    filler: Annotated[str, _text("URI", "Fill with an earlier run's filler, without fitting.")] = "",
+    year_start: Annotated[int | None, _text("MONTH", "The month in which a year starts. Default: 1.")] = None,
     start: Annotated[str, _text("DATE", "The first day or year to fill.")] = "",
     end: Annotated[str, _text("DATE", "The last day or year to fill.")] = "",
     unit: Annotated[str, _text("gC|gCO2", "The unit of the sums of NEE, per m². Default: gC.")] = "",
@@ -46,8 +52,13 @@ def gapfill(
     from fluxml.studies.gapfill.config import Gapfill
 
     keys = {"method": method, "ustar": ustar, "target": target, "start": start, "end": end, "unit": unit}
+    keys |= {"despike": despike, "preset": preset, "filler": filler}
     site = {"site.latitude": latitude, "site.longitude": longitude, "site.utc_offset": utc_offset}
-    options = {key: value for key, value in {**keys, **site}.items() if value not in ("", None)}
+    options = {
+        key: value
+        for key, value in {**keys, **site, "year_start": year_start}.items()
+        if value not in ("", None)
+    }
     settings = Gapfill.parse(nested(parse_assignments(given(assignments)) | options))
 
     from fluxml.execution import open_executor
@@ -61,8 +72,10 @@ def gapfill(
     if not isinstance(filled, Filled):
         return print_finished(filled)
     summary = filled.summary
-    print_frame(f"Annual sums, in {summary['unit']}.", filled.table)
+    print_frame("Annual sums, with their 90 % intervals.", filled.table)
     print(*summary["verdict"], *summary["notes"], sep="\n")
     print(f"\nFilled  {filled.folder / 'filled.csv'}")
     print(f"Report  {filled.folder / 'report.html'}")
+    if uri := summary.get("model_uri"):
+        print(f"Filler  {uri}  (for later data, with --filler)")
     return print_run(summary, filled.unsent)

@@ -12,6 +12,11 @@ LATITUDE, LONGITUDE, UTC_OFFSET = 45.0, 15.0, 1.0
 
 def simulate(days: int = 1095, seed: int = 0) -> pd.DataFrame:
     """Half-hours from 2021: light-limited uptake, warmth-driven respiration, noise and outages."""
+    return simulate_with_truth(days, seed)[0]
+
+
+def simulate_with_truth(days: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Also the ecosystem's true NEE, without noise or the losses of calm nights."""
     rng = np.random.default_rng(seed)
     time = pd.date_range("2021-01-01", periods=days * 48, freq="30min")
     n, day = len(time), time.day_of_year.to_numpy()
@@ -60,4 +65,4 @@ def simulate(days: int = 1095, seed: int = 0) -> pd.DataFrame:
     }
     columns = {name: np.where(no_flux, -9999, values) for name, values in fluxes.items()}
     columns |= {name: np.where(no_weather, -9999, values) for name, values in weather.items()}
-    return pd.DataFrame(stamps | columns).round(3)
+    return pd.DataFrame(stamps | columns).round(3), respiration - uptake

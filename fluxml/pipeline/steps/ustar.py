@@ -35,11 +35,11 @@ class Ustar(Step):
         columns = [table.measured("NEE"), table.values("USTAR"), table.values("TA"), sunlight(table, site)[0]]
         for name in table.series:
             rows = train & (table.frame["series"] == name).to_numpy()
-            nee, *drivers = (column[rows] for column in columns)
-            nights = Nights.of(table.time[rows], np.where(is_stuck(nee), np.nan, nee), *drivers)
+            nee, ustar, air, light = (column[rows] for column in columns)
+            nights = Nights.of(table.time[rows], np.where(is_stuck(nee), np.nan, nee), ustar, air, light)
             try:
-                years = nights.by_year(f"{name}, training period", "--set prepare.ustar.threshold=0.2")
-                found[name] = float(years.median())
+                years = nights.change_points(f"{name}, training period", "--set prepare.ustar.threshold=0.2")
+                found[name] = float(years.mean(axis=1).median())
             except InputError as refusal:
                 refusals.append(refusal)
         if not found:

@@ -8,6 +8,7 @@ from matplotlib import colormaps, dates
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
+from fluxml.physics.energy import Closure
 from fluxml.report.style import BLUE, COLOURS, GREEN, GREY, INK, RED, panels
 
 MISSING = "#555555"
@@ -82,6 +83,17 @@ def months(sums: pd.DataFrame, target: str, label: str) -> Figure:
     panel.set(ylabel=label)
     if "balance" in sums:
         figure.legend(loc="outside upper right", ncols=3)
+    return figure
+
+
+def closure(available: np.ndarray, turbulent: np.ndarray, line: Closure) -> Figure:
+    figure, (panel,) = panels(height=3.2)
+    both = np.isfinite(available + turbulent)
+    panel.hexbin(available[both], turbulent[both], gridsize=70, bins="log", cmap="Blues", linewidths=0)
+    panel.axline((0, 0), slope=1, color=GREY, label="full closure")
+    panel.axline((0, line.intercept), slope=line.slope, color=RED, label=f"slope {line.slope:.2f}")
+    panel.set(xlabel="Available energy (W m⁻²)", ylabel="LE + H (W m⁻²)")
+    panel.legend(loc="upper left")
     return figure
 
 

@@ -5,4 +5,5 @@ from fluxml.tower.options import FillOptions
 
 
 class Gapfill(FillOptions):
+    filler: str | None = None  # a saved one, which fills without being fitted again
     data: DataOptions = DataOptions()

@@ -1,0 +1,135 @@
+"""A tower's fillers on disk: JSON, Parquet and safetensors, with no pickle."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from fluxml.data.identity import Identity
+from fluxml.data.options import DataOptions
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+from fluxml.io.schema import InputSchema
+from fluxml.models.storage import load_model, save_model
+from fluxml.tower.budgets import Errors
+from fluxml.tower.filler import Filler
+from fluxml.tower.fluxes import FLUXES
+from fluxml.tower.methods import FillData, Learners, model_kind
+from fluxml.tower.options import FillOptions
+from fluxml.tower.pretrained.network import load_network, save_network
+from fluxml.tower.selection import Calibration
+from fluxml.tower.whole_tower import TowerProducts
+
+FORMAT_VERSION = 1
+MANIFEST, NETWORK, HISTORY = "filler.json", "network.safetensors", "history.parquet"
+# The keys that hold for later data too, unless they are given anew.
+KEPT = {"despike", "unit", "year_start", "extra_drivers", "site"}
+
+
+@dataclass(frozen=True)
+class TowerFiller:
+    """A filler for each flux. `keys` screen later data as the first was, with its last year's u* threshold."""
+
+    fillers: dict[str, Filler]
+    keys: dict[str, Any]
+    layout: InputSchema
+    identity: Identity
+
+    @classmethod
+    def of(cls, products: TowerProducts, options: DataOptions) -> Self:
+        fluxes, table = products.fluxes, products.first.record.table
+        last = pd.Series(
+            [own.record.filter.thresholds["threshold"].iloc[-1] for own in fluxes.values()]
+        ).max()
+        keys = products.first.settings.model_dump(mode="json", include=KEPT)
+        keys |= {"target": ",".join(fluxes), "ustar": "none" if np.isnan(last) else float(last)}
+        fillers = {name: own.filling.filler for name, own in fluxes.items()}
+        identity = Identity.of(table, list(fluxes), np.ones(len(table), dtype=bool))
+        return cls(fillers, keys, InputSchema.of(table, options, list(fluxes)), identity)
+
+    def check(self, table: Table, settings: FillOptions) -> None:
+        """Refuse what this filler cannot fill."""
+        if lacking := [name for name in settings.targets if name not in self.fillers]:
+            raise InputError(
+                f"The filler is for {', '.join(self.fillers)}, not {', '.join(lacking)}. Change --target."
+            )
+        if table.named and self.identity.stations and not set(table.series) <= set(self.identity.stations):
+            raise InputError(
+                f"The filler was fitted at {self.identity.stations[0]}, and this is {table.series[0]}. "
+                "Fill it without --filler."
+            )
+        if settings.events and not any(each.data.events for each in self.fillers.values()):
+            raise InputError(
+                "The filler was fitted without 'events', so it cannot use any. Fit a new one with them."
+            )
+
+    def save(self, folder: Path) -> None:
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "keys": self.keys,
+            "layout": self.layout.model_dump(mode="json"),
+            "identity": self.identity.model_dump(mode="json"),
+            "fillers": {name: _save(each, folder / name) for name, each in self.fillers.items()},
+        }
+        if network := next(iter(self.fillers.values())).data.learners.network:
+            save_network(network, folder / NETWORK, {})
+        (folder / MANIFEST).write_text(
+            json.dumps(manifest, default=lambda each: each.tolist()), encoding="utf-8"
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError("This filler was saved by a newer fluxml. Upgrade to use it.")
+        fillers = {
+            name: _load(manifest["fillers"][name], folder / name)
+            for name in FLUXES
+            if name in manifest["fillers"]
+        }
+        return cls(
+            fillers, manifest["keys"], InputSchema(**manifest["layout"]), Identity(**manifest["identity"])
+        )
+
+
+def _save(filler: Filler, folder: Path) -> dict[str, Any]:
+    data = filler.data
+    folder.mkdir(parents=True)
+    data.weather.assign(flux=data.flux).to_parquet(folder / HISTORY, compression="zstd")
+    for name, model in filler.models.items():
+        save_model(model, folder / f"{name}.safetensors")
+    return {
+        "data": {
+            name: getattr(data, name) for name in ("drivers", "cut_off", "events", "steps_a_day", "sign")
+        },
+        "learners": {"names": data.learners.names, "params": data.learners.params},
+        "plain": {"method": filler.method, "kinds": filler.kinds, "noise": filler.noise},
+        "weights": filler.weights,
+        "growth": filler.calibration.growth,
+        "quantiles": filler.calibration.quantiles,
+        "errors": vars(filler.errors),
+        "scores": filler.scores.to_dict("list"),
+        "expected": filler.expected.to_dict(),
+    }
+
+
+def _load(saved: dict[str, Any], folder: Path) -> Filler:
+    weather, file = pd.read_parquet(folder / HISTORY), folder.parent / NETWORK
+    learners = Learners(**saved["learners"], network=load_network(file)[0] if file.exists() else None)
+    return Filler(
+        data=FillData(weather.pop("flux").to_numpy(), weather, **saved["data"], learners=learners),
+        models={
+            name: load_model(model_kind(name), folder / f"{name}.safetensors") for name in learners.params
+        },
+        weights=np.array(saved["weights"]),
+        calibration=Calibration(
+            saved["plain"]["method"], np.array(saved["growth"]), np.array(saved["quantiles"])
+        ),
+        errors=Errors(**{name: np.array(each) for name, each in saved["errors"].items()}),
+        scores=pd.DataFrame(saved["scores"]),
+        expected=pd.Series(saved["expected"]),
+        **saved["plain"],
+    )
