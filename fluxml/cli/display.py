@@ -85,6 +85,8 @@ def print_finished(finished: "Finished | Leaderboard") -> None:
     print(f"\nReport  {finished.folder / 'report.html'}")
     aliases = ", ".join(f"@{alias}" for alias in summary["aliases"])
     print(f"Model   {summary['model_uri']}{f'  ({aliases})' if aliases else ''}")
+    if "comparison" in summary:
+        print(f"        {summary['comparison']}")
     print_run(summary, finished.unsent)
 
 

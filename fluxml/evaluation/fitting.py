@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,19 @@ class Fit:
     @property
     def mean(self) -> np.ndarray:
         return self.predictions.mean(axis=0)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The model's settings, with the values that its first repeat found for those that were left to it."""
+        candidate = self.candidate
+        params = candidate.kind(**candidate.params).get_params(deep=False)
+        fitted = {} if self.weights else vars(self.members[0][1].repeats[0][0])
+        for name in [name for name, value in params.items() if value is None or value == "search"]:
+            if isinstance(found := fitted.get(f"{name}_"), int | float):
+                params[name] = found
+        del params["random_state"]
+        told = {"model": candidate.model, "inputs": list(candidate.inputs), "repeats": len(self.predictions)}
+        return params | told | ({"weight": self.weights} if self.weights else {})
 
     @property
     def curves(self) -> list[dict[str, list[float]]]:

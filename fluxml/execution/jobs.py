@@ -19,7 +19,7 @@ from ray.util.state import list_nodes
 
 from fluxml.errors import InputError
 
-PACKAGE_BYTES = 500 * 2**20  # a little below what Ray takes
+PACKAGE_BYTES = 95 * 2**20  # a little below what Ray's dashboard takes in one upload
 POLL_SECONDS = 0.5
 PATIENCE_SECONDS = 300  # with a head node that has stopped answering
 STOP_SECONDS = 60
@@ -77,8 +77,11 @@ class RayJob:
     id: str
 
     def submit(self, command: str, runtime_env: dict[str, Any]) -> None:
+        """`excludes` is for the working folder. Ray would strip the modules with it too, so those go up first."""
         try:
-            self.client.submit_job(entrypoint=command, submission_id=self.id, runtime_env=runtime_env)
+            modules = {"py_modules": runtime_env.get("py_modules", [])}
+            self.client._upload_py_modules_if_needed(modules)
+            self.client.submit_job(entrypoint=command, submission_id=self.id, runtime_env=runtime_env | modules)
         except (OSError, RuntimeError, TypeError, ValueError) as failure:
             raise InputError(
                 f"Ray did not take the job: {failure} Check 'runtime_env' in the backend's configuration; "

@@ -1,6 +1,12 @@
-"""The name under which a study's model is registered."""
+"""The name under which a study's model is registered, and what goes with it."""
 
+from pathlib import Path
+
+from fluxml.evaluation.card import CARD, ModelCard
 from fluxml.evaluation.preparation import PreparedStudy
+from fluxml.evaluation.results import Results
+from fluxml.folders import MODEL, ResultFolder
+from fluxml.tracking.parked import parked
 from fluxml.tracking.runs import Registration, check_name
 
 
@@ -13,7 +19,7 @@ def registration(setup: PreparedStudy, key: str = "", each: bool = False) -> Reg
     study, site, table = setup.study, setup.study.site, setup.table
     if study.registry.name:
         name = f"{study.registry.name}-{table.name}" if each else study.registry.name
-        return Registration([name], True, study.registry.champion, key)
+        return Registration([name], True, study.registry.champion, key, parked(setup.source))
     targets = [name for name in setup.task.targets if name.casefold() != study.name.casefold()]
     place = (
         [f"{site.latitude:.3f}N{site.longitude:.3f}E"] if None not in (site.latitude, site.longitude) else []
@@ -23,7 +29,15 @@ def registration(setup: PreparedStudy, key: str = "", each: bool = False) -> Reg
         *([file.parent.name] for file in table.files[:1] if not table.name.startswith(file.parent.name)),
     ]
     names = ["-".join([study.name, *targets, *folder, table.name, *place]) for folder in folders]
-    return Registration(names, False, study.registry.champion, key)
+    return Registration(names, False, study.registry.champion, key, parked(setup.source))
+
+
+def write_card(folder: ResultFolder, results: Results) -> None:
+    def write(stage: Path) -> None:
+        (stage / MODEL).mkdir()
+        (stage / MODEL / CARD).write_text(ModelCard.of(results).model_dump_json(), encoding="utf-8")
+
+    folder.write(write)
 
 
 def check_registration(setup: PreparedStudy) -> None:

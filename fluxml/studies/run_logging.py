@@ -1,10 +1,15 @@
 """What a study and each of its models log to MLflow."""
 
+import os
+
 from fluxml.data.splits import Role
+from fluxml.data.table import Table
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import pooled
 from fluxml.evaluation.scoring import ENSEMBLE, Scored, pooled_loss
 from fluxml.tracking.runs import Run
+
+MOST_COLUMNS = 300  # MLflow limits the length of a dataset's schema
 
 
 def log_study(run: Run, setup: PreparedStudy) -> None:
@@ -16,7 +21,14 @@ def log_study(run: Run, setup: PreparedStudy) -> None:
         "split": setup.split.model_dump(exclude_defaults=True, exclude={"own"}),
     }
     run.log({"study": study, "resolved": resolved}, tags={"fluxml.simulated": str(setup.table.simulated)})
-    run.log_data(setup.table.name, setup.digest)
+    log_table(run, setup.source, setup.digest)
+
+
+def log_table(run: Run, table: Table, digest: str, use: str = "training") -> None:
+    """Several files are named by their common folder."""
+    source = os.path.commonpath([file.absolute() for file in table.files]) if table.files else ""
+    columns = ["time", "series", *table.variables][:MOST_COLUMNS]
+    run.log_data(table.name, digest, source=source, columns=columns, rows=len(table), use=use)
 
 
 def metrics_of(setup: PreparedStudy, scored: Scored) -> dict[str, float]:
@@ -41,9 +53,7 @@ def metrics_of(setup: PreparedStudy, scored: Scored) -> dict[str, float]:
 
 def log_candidate(parent: Run, setup: PreparedStudy, scored: Scored) -> None:
     fit, candidate = scored.fit, scored.fit.candidate
-    params = candidate.kind(**candidate.params).get_params(deep=False)
-    params |= {"model": candidate.model, "inputs": list(candidate.inputs), "repeats": len(fit.predictions)}
-    params |= {"random_state": setup.study.seed, "weight": fit.weights}
+    params = fit.settings | {"random_state": setup.study.seed}
     curves = {
         f"{name}.repeat{repeat}" if repeat else name: curve
         for repeat, each in enumerate(fit.curves)
@@ -55,4 +65,4 @@ def log_candidate(parent: Run, setup: PreparedStudy, scored: Scored) -> None:
     }
     with parent.child(candidate.label, fit.seconds, tags) as child:
         child.log(params, metrics_of(setup, scored) | {"seconds": fit.seconds}, curves)
-        child.log_data(setup.table.name, setup.digest)
+        log_table(child, setup.source, setup.digest)

@@ -10,17 +10,21 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunInfo, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunInfo, RunTag
+from mlflow.environment_variables import MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING
 from mlflow.exceptions import MlflowException
+from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
 
 from fluxml.errors import InputError
 from fluxml.folders import SUMMARY
 from fluxml.tracking import registry
+from fluxml.tracking.origin import INHERITED
 from fluxml.tracking.outbox import Event
 from fluxml.tracking.runs import SWEEP, TRIAL
-from fluxml.tracking.store import SQLITE, connect, local_folder, once, run_url, tracking_uri
+from fluxml.tracking.store import SQLITE, connect, local_folder, once, pages, run_url, tracking_uri
 
 PARENT, KEY = "mlflow.parentRunId", "fluxml.key"
+KIND = {"mlflow.experimentKind": "custom_model_development"}  # without it, the UI opens on its GenAI screens
 
 
 class Delivery:
@@ -34,6 +38,8 @@ class Delivery:
             tuple[str | None, str | None], Any
         ] = {}  # the runs that trials already have, by sweep and number
         self.skipped: set[str] = set()
+        self.origin: dict[str, str] = {}  # the tags that children take from their parent
+        self.system_monitors: dict[str, Any] = {}
 
     @cached_property
     def client(self) -> MlflowClient:
@@ -67,20 +73,34 @@ class Delivery:
             self.client.get_run(run_id) if run_id else self.trials.get((tags.get(SWEEP), tags.get(TRIAL)))
         )
         if run_id:
+            tags = {k: v for k, v in tags.items() if k not in INHERITED or k not in found.data.tags}
+            tags |= {"mlflow.runName": name} if _has_random_name(found.info.run_name or "") else {}
             self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
+            _mark_kind(self.client, self.client.get_experiment(found.info.experiment_id))
         elif found and found.data.tags.get(KEY) != run and found.info.status in ("FINISHED", "FAILED"):
             self.skipped.add(run)
         elif not found:
             if parent:
                 experiment_id, tags = (
                     self.runs[parent].experiment_id,
-                    tags | {PARENT: self.runs[parent].run_id},
+                    self.origin | tags | {PARENT: self.runs[parent].run_id},
                 )
             experiment_id = experiment_id or _experiment_id(self.client, experiment)
             if self.in_doubt or not self.fresh:
                 found = next(iter(find_runs(self.client, [experiment_id], f"tags.{KEY} = '{run}'")), None)
             found = found or once(self.client.create_run, experiment_id, time, tags | {KEY: run}, name)
         self.runs[run] = found.info
+        if not parent:
+            self.origin = {k: v for k, v in (tags | found.data.tags).items() if k in INHERITED}
+            self._watch_system(run)
+
+    def _watch_system(self, run: str) -> None:
+        if self.fresh and MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING.get() and run not in self.system_monitors:
+            with suppress(ImportError):  # MLflow needs psutil for it
+                from mlflow.system_metrics.system_metrics_monitor import SystemMetricsMonitor
+
+                self.system_monitors[run] = SystemMetricsMonitor(self.runs[run].run_id)
+                self.system_monitors[run].start()
 
     def log(self, run: str, metrics: list[list[Any]], params: dict[str, str], tags: dict[str, str]) -> None:
         self.client.log_batch(
@@ -90,9 +110,12 @@ class Delivery:
             [RunTag(*each) for each in tags.items()],
         )
 
-    def log_data(self, run: str, name: str, digest: str) -> None:
-        dataset = Dataset(name, digest, "local", json.dumps({"uri": name}))
-        self.client.log_inputs(self.runs[run].run_id, [DatasetInput(dataset)])
+    def log_data(self, run: str, name: str, digest: str, source: str = "", columns: Sequence[str] = (), rows: int = 0, use: str = "training") -> None:
+        kinds = {"time": "datetime", "series": "string"}
+        specs = [{"type": kinds.get(each, "double"), "name": each, "required": each in kinds} for each in columns]
+        described = [json.dumps({"mlflow_colspec": specs}), json.dumps({"num_rows": rows})] if columns else []
+        dataset = Dataset(name, digest, "local", json.dumps({"uri": source or name}), *described)
+        self.client.log_inputs(self.runs[run].run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", use)])])
 
     def log_file(self, run: str, folder: str, name: str) -> None:
         if Path(
@@ -116,19 +139,21 @@ class Delivery:
         self.client.log_text(info.run_id, text, SUMMARY)
 
     def end(self, run: str, status: str, time: int) -> None:
+        if run in self.system_monitors:
+            self.system_monitors.pop(run).finish()
         self.client.set_terminated(self.runs[run].run_id, status, time)
 
     def register(
-        self, run: str, model: str, names: list[str], shared: bool, champion: bool, key: str
+        self, run: str, model: str, names: list[str], shared: bool, champion: bool, key: str, table: str = ""
     ) -> None:
         self.registered[run] = registry.register(
-            self.client, self.runs[run], Path(model), names, shared, champion, key or run
+            self.client, self.runs[run], Path(model), names, shared, champion, key or run, table
         )
 
     def continue_sweep(self, run: str, sweep: str) -> None:
         """Only one driver holds a sweep, so its earlier runs that are still running have been killed."""
         parent, client = self.runs[run], self.client
-        experiments = [each.experiment_id for each in _pages(client.search_experiments)]
+        experiments = [each.experiment_id for each in pages(client.search_experiments)]
         found = find_runs(client, experiments, f"tags.{SWEEP} = '{sweep}'")
         self.trials = {(sweep, each.data.tags[TRIAL]): each for each in found if TRIAL in each.data.tags}
         drivers = {each.info.run_id: each.info for each in found if TRIAL not in each.data.tags}
@@ -143,7 +168,7 @@ class Delivery:
 
 
 def find_runs(client: MlflowClient, experiment_ids: list[str], condition: str) -> list[Any]:
-    return _pages(lambda page_token: client.search_runs(experiment_ids, condition, page_token=page_token))
+    return pages(lambda page_token: client.search_runs(experiment_ids, condition, page_token=page_token))
 
 
 def end_abandoned(client: MlflowClient, run_id: str, status: str) -> None:
@@ -172,12 +197,10 @@ def reason_of(failure: Exception) -> str:
     return text.partition(" [SQL:")[0][:400].rstrip(". ")
 
 
-def _pages(search: Any) -> list[Any]:
-    found, token = [], None
-    while True:
-        found += (page := search(page_token=token))
-        if not (token := page.token):
-            return found
+def _has_random_name(name: str) -> bool:
+    """Whether MLflow has made it up, as it does for `mlflow run` without --run-name."""
+    words = re.fullmatch(r"(\w+)-(\w+)-\d+", name)
+    return bool(words and words[1] in _GENERATOR_PREDICATES and words[2] in _GENERATOR_NOUNS)
 
 
 def _experiment_id(client: MlflowClient, name: str) -> str:
@@ -185,10 +208,17 @@ def _experiment_id(client: MlflowClient, name: str) -> str:
     found = client.get_experiment_by_name(name)
     if found is None:
         artifacts = (local_folder() / "mlruns").as_uri() if tracking_uri().startswith(SQLITE) else None
-        return client.create_experiment(name, artifacts)
+        return client.create_experiment(name, artifacts, KIND)
     if found.lifecycle_stage != "active":
         raise InputError(
             f"The MLflow experiment '{name}' was deleted. Restore it with 'mlflow experiments restore -x "
             f"{found.experiment_id}'"
         )
+    _mark_kind(client, found)
     return found.experiment_id
+
+
+def _mark_kind(client: MlflowClient, experiment: Any) -> None:
+    for key in KIND.keys() - experiment.tags.keys():
+        with suppress(MlflowException):  # the right to add runs may not reach this far
+            client.set_experiment_tag(experiment.experiment_id, key, KIND[key])

@@ -67,6 +67,14 @@ class Outbox:
                 shutil.rmtree(kept, ignore_errors=True)
         return folder.absolute()
 
+    def hold(self, content: bytes) -> str:
+        """The path of a file with this content, or nothing if there is no room for it."""
+        with suppress(OSError):
+            if self.folder:
+                (path := self.folder / uuid.uuid4().hex[:8]).write_bytes(content)
+                return str(path)
+        return ""
+
     def close(self, delivered: bool) -> None:
         for folder, lock in self._held:
             lock.release()

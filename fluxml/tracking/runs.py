@@ -17,6 +17,7 @@ from typing import Any
 from fluxml.errors import InputError
 from fluxml.folders import MODEL, SUMMARY, ResultFolder
 from fluxml.tracking.entries import entries, now
+from fluxml.tracking.origin import origin_tags
 from fluxml.tracking.outbox import Event, Outbox, left_behind, lines
 from fluxml.tracking.store import tracking_uri
 
@@ -101,12 +102,14 @@ class Registration:
     """The model in a result folder is registered under the first of `names` that no other site has taken.
 
     `shared` means that the user has named it, for any site. A `key` is registered only once.
+    `table` is the study's data, parked, on whose newest rows the model is compared with the champion.
     """
 
     names: list[str]
     shared: bool
     champion: bool
     key: str = ""
+    table: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True)
@@ -126,8 +129,9 @@ class Run:
     ) -> None:
         self.channel.send(self._event("log", **entries(params, metrics, curves, tags)))
 
-    def log_data(self, name: str, digest: str) -> None:
-        self.channel.send(self._event("log_data", name=name[:400], digest=digest))
+    def log_data(self, name: str, digest: str, **details: Any) -> None:
+        """`details` are the further arguments of `Delivery.log_data`."""
+        self.channel.send(self._event("log_data", name=name[:400], digest=digest, **details))
 
     def log_folder(self, folder: ResultFolder, registration: Registration | None = None) -> None:
         """Log the results. The model is registered, and an alias moved, only after the run has FINISHED."""
@@ -139,9 +143,9 @@ class Run:
             *summaries, *(self._event("log_file", folder=str(kept), name=name) for name in names)
         )
         if registration:
-            self._after_end.extend(
-                [self._event("register", model=str(kept / MODEL), **vars(registration)), summary]
-            )
+            assert isinstance(self.channel, Channel)
+            arguments = vars(registration) | {"table": self.channel.outbox.hold(registration.table)}
+            self._after_end.extend([self._event("register", model=str(kept / MODEL), **arguments), summary])
 
     def continue_sweep(self, sweep: str) -> None:
         """Take over the trials of the sweep's earlier runs, so that each is in the store once."""
@@ -199,7 +203,7 @@ def parent_run(experiment: str, name: str, tags: Mapping[str, str] | None = None
     channel = Channel()
     run = Run(channel, channel.outbox.id)
     try:
-        with run.lasting(name, 0, tags, **where):
+        with run.lasting(name, 0, origin_tags() | dict(tags or {}), **where):
             yield run
     finally:
         channel.close()

@@ -26,6 +26,7 @@ UI_ADDRESS = "http://127.0.0.1:5000"
 def tracking_uri() -> str:
     """`MLFLOW_TRACKING_URI` or else ./mlflow.db, with a SQLite path made absolute."""
     uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
+    uri = re.sub(r"^postgres://", "postgresql://", uri)  # as hosting services spell it
     return f"{SQLITE}{Path(uri.removeprefix(SQLITE)).resolve()}" if uri.startswith(SQLITE) else uri
 
 
@@ -65,6 +66,15 @@ def once(request: Callable[..., T], *arguments: Any, **options: Any) -> T:
     """Make a request that creates something. MLflow would repeat it when only its answer was lost."""
     with mock.patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0"):
         return request(*arguments, **options)
+
+
+def pages(search: Callable[..., Any]) -> list[Any]:
+    """All that one of the client's searches finds."""
+    found, token = [], None
+    while True:
+        found += (page := search(page_token=token))
+        if not (token := page.token):
+            return found
 
 
 def connect() -> "MlflowClient":

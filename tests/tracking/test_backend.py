@@ -78,6 +78,8 @@ def test_a_sweep_is_shipped_with_its_data_and_resumed_by_a_second_job(cluster, t
         "baselines": ["ridge"],
         "data": {"files": [tower_file.name]},
     }
+    config = {"address": cluster.dashboard, "runtime_env": {"excludes": ["data", "*.csv"]}}
+    Path("cluster.json").write_text(json.dumps(config))  # which must strip neither fluxml/data nor the input
     Path("mine.yaml").write_text(json.dumps(study))
     common = ["model=puppet", "space=my space.yaml", "name=shipped", "out=out", "study=mine.yaml"]
     python(*mlflow_run(ROOT, *common, "trials=2", entry="sweep"))
@@ -137,7 +139,7 @@ def test_what_a_remote_cluster_could_not_use_is_refused_before_submitting(cluste
     refused("would lie in the job's folder", storage="sqlite:///state.db")
     with Path("large.csv").open("wb") as large:
         large.truncate(jobs.PACKAGE_BYTES + 1)
-    refused("a Ray job can carry 500", data="large.csv")
+    refused("a Ray job can carry 95", data="large.csv")
     assert not jobs.Cluster(cluster.dashboard).is_remote()
     answers = iter([True, False] * 3)  # the address is a tunnel's: local, with a head node that is not
     monkeypatch.setattr(jobs, "on_this_machine", lambda host: next(answers))

@@ -12,7 +12,7 @@ from fluxml.tracking.entries import safe_key
 from fluxml.tracking.runs import parent_run
 from fluxml.tracking.store import connect
 from tests.execution.stage import all_runs
-from tests.support import SMALL_NEE, environment
+from tests.support import SMALL_NEE, environment, wait_until
 
 
 def statuses():
@@ -80,3 +80,11 @@ def test_any_text_makes_a_distinct_key_that_mlflow_accepts():
     data = found.data
     assert len(data.metrics) == len(data.params) == len(names)
     assert safe_key("温度") == "温度"
+
+
+def test_system_metrics_are_logged_when_switched_on(monkeypatch):
+    monkeypatch.setenv("MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING", "true")
+    monkeypatch.setenv("MLFLOW_SYSTEM_METRICS_SAMPLING_INTERVAL", "1")
+    with parent_run("system", "system"):
+        wait_until(lambda: any("system/cpu_utilization_percentage" in run.data.metrics for run in all_runs()))
+    assert statuses() == {"system": "FINISHED"}

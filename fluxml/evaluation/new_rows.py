@@ -1,0 +1,171 @@
+"""Saved models on measurements that they have not seen: one against its own test, and two against each other."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from fluxml.analysis import drift
+from fluxml.analysis.intervals import BOUNDS
+from fluxml.analysis.scores import LABELS
+from fluxml.analysis.significance import UNTESTED, compare_losses
+from fluxml.data.table import Table, seconds_of
+from fluxml.errors import InputError
+from fluxml.evaluation.card import ModelCard
+from fluxml.evaluation.scoring import row_losses
+from fluxml.models.threads import thread_limit
+from fluxml.pipeline.predictor import Predictor
+from fluxml.pipeline.task import KEYS, Task
+from fluxml.pipeline.uncertainty import quantiles, with_prediction
+from fluxml.settings import Settings
+
+MARGIN = 0.05  # a challenger whose loss is higher by more is worse, even if the rows are too few to prove it
+
+
+class SavedModel(NamedTuple):
+    predictor: Predictor
+    card: ModelCard
+
+    @classmethod
+    def of(cls, predictor: Predictor, card: ModelCard) -> "SavedModel":
+        """With the steps that the study applied to its target, so that new rows are scored as its test rows were."""
+        return cls(replace(predictor, steps=card.study_steps() | predictor.steps), card)
+
+
+@thread_limit(1)
+def hindcast(predictor: Predictor, table: Table, after: datetime) -> tuple[pd.DataFrame, Table]:
+    """The measured target rows after a time whose inputs are whole, with their predictions; and the prepared table."""
+    if table.step_seconds != seconds_of(predictor.layout.step):
+        raise InputError(f"The model has steps of {predictor.layout.step}, and {table.name} of {table.step}.")
+    table = replace(table, sites=table.sites.combine_first(pd.DataFrame.from_dict(predictor.sites, "index")))
+    site = predictor.site_of(table)
+    for step in predictor.steps.values():
+        table = step.apply(table, site)
+    for name in [*predictor.task.needs, *predictor.task.targets]:
+        table.find(name)
+
+    def predicted(task: Task) -> pd.DataFrame:
+        samples = task.samples(table, site)
+        rows = samples.target_rows
+        new = (rows.get("first_time", rows["time"]) > after) & rows["whole"] & rows["observed"].notna()
+        wanted = new.to_numpy().reshape(len(samples.y), -1).any(axis=1)
+        if not wanted.any():
+            raise InputError(
+                f"{table.name} has no measured {', '.join(task.targets)} with all inputs after {after:%Y-%m-%d %H:%M}. "
+                "Earlier rows have been trained on. Give newer measurements."
+            )
+        rows, x = rows[wanted.repeat(len(rows) // len(wanted))], samples.x[wanted]
+        mean = sum(share * task.decode(rows, each.predict(x)).mean(axis=0) for share, each in predictor.members)
+        spread = predictor.members[0][1].spread(x) if predictor.own_spread else None
+        return with_prediction(rows, np.asarray(mean), spread)[new[rows.index]]
+
+    each = list(map(predicted, predictor.task.stand_ins(table)))
+    rows = each[0].assign(**{k: np.mean([one[k] for one in each], axis=0) for k in ("predicted", "scale")})
+    rows = rows.dropna(subset="predicted")
+    lower, upper = quantiles(predictor.intervals, rows)[:, BOUNDS].T
+    kept = rows[[*KEYS, "observed", "predicted", "unit", "flag"]].assign(lower=lower, upper=upper)
+    return kept.astype(dict.fromkeys(["series", "variable", "flag"], str)).reset_index(drop=True), table
+
+
+class Comparison(Settings):
+    """Each pair holds the champion's figure and then the challenger's."""
+
+    objective: str
+    values: int
+    first: datetime
+    last: datetime
+    losses: tuple[float, float]
+    coverages: tuple[float, float]
+    p: float | None
+    outcome: str
+
+    @property
+    def is_worse(self) -> bool:
+        return self.outcome == "worse" or self.losses[1] > (1 + MARGIN) * self.losses[0]
+
+    def __str__(self) -> str:
+        relation = "better than" if self.outcome == "better" else "within noise of"
+        relation = "worse than" if self.is_worse else "not told from" if self.outcome == UNTESTED else relation
+        test = UNTESTED if self.p is None else f"p = {self.p:.2g}"
+        return (
+            f"The challenger is {relation} the champion: {self.objective} {self.losses[1]:.4g} against "
+            f"{self.losses[0]:.4g} ({test}), on {self.values:,} values from {self.first:%Y-%m-%d} to "
+            f"{self.last:%Y-%m-%d} that neither has seen."
+        )
+
+
+def compare(champion: SavedModel, challenger: SavedModel, tables: tuple[Table, Table]) -> Comparison:
+    """By the champion's objective, on the rows that both would score. Each model gets its own reading of the data."""
+    after, objective = max(champion.card.seen_until, challenger.card.seen_until), champion.card.objective
+    old, new = (
+        hindcast(model.predictor, table, after)[0]
+        for model, table in zip((champion, challenger), tables, strict=True)
+    )
+    if old["series"].nunique() == new["series"].nunique() == 1:  # a lone series may be called after its model
+        new["series"] = old["series"].iloc[0]
+    rows = old.merge(new[[*KEYS, "predicted", "lower", "upper"]], on=KEYS, suffixes=("0", "1"))
+    losses = pd.DataFrame({k: row_losses(rows, rows[f"predicted{k}"].to_numpy(), objective) for k in "01"}).dropna()
+    if losses.empty:
+        raise InputError("The champion and the challenger predict none of the same measured values.")
+    rows = rows.loc[losses.index]
+    squares = pd.Series({k: np.mean((rows[f"predicted{k}"] - rows["observed"]) ** 2) for k in "01"})
+    root = objective == "rmse"
+    tested = compare_losses(losses, rows["time"].to_numpy(), "0", root, 0, None if root else squares)
+    scaled = objective != "mape" and (rows["unit"] != 1).any()
+    return Comparison(
+        objective=f"{'scaled ' * int(scaled)}{LABELS[objective]}",
+        values=len(rows),
+        first=rows["time"].min(),
+        last=rows["time"].max(),
+        losses=tuple(tested["loss"]),
+        coverages=tuple(rows["observed"].between(rows[f"lower{k}"], rows[f"upper{k}"]).mean() for k in "01"),
+        p=None if np.isnan(tested.loc["1", "p"]) else tested.loc["1", "p"],
+        outcome=tested.loc["1", "outcome"],
+    )
+
+
+@dataclass(frozen=True)
+class Watch:
+    """A model on new `rows`. `errors` and `inputs` hold each period beside what the model's card expects."""
+
+    table: Table
+    rows: pd.DataFrame
+    errors: pd.DataFrame
+    inputs: pd.DataFrame
+
+    @classmethod
+    def of(cls, model: SavedModel, table: Table) -> Self:
+        rows, table = hindcast(model.predictor, table, model.card.seen_until)
+        task, step = model.predictor.task, table.step_seconds
+        inputs = [name for name in task.needs if name not in task.targets]
+        statistics = drift.input_statistics(table.frame[table.time > model.card.seen_until], inputs, step)
+        test, climate = model.card.reference()
+        known = test["series"].unique()
+        if len(known) == len(table.series) == 1 and not drift.is_coarse(step):  # whatever its file is called
+            test, climate = (each.assign(series=table.series[0]) for each in (test, climate))
+        errors = drift.errors_beside(drift.error_sums(rows, step, "period"), test)
+        if errors["scale"].isna().all():
+            raise InputError(f"{table.name} has none of the series that were tested: {', '.join(known[:10])}.")
+        return cls(table, rows, errors, drift.inputs_beside(statistics, climate))
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        found = [drift.error_findings(self.errors), drift.input_findings(self.inputs)]
+        return pd.concat([each for each in found if len(each)] or found[:1], ignore_index=True)
+
+    @property
+    def drifted(self) -> bool:
+        return not self.findings.empty
+
+    def scores(self, by: list[str]) -> pd.DataFrame:
+        """The scores over the groups `by`, beside those of the test's same seasons."""
+        errors = self.errors.dropna(subset="scale")
+        names = [*drift.TERMS, *(f"test_{name}" for name in drift.TERMS)]
+        totals = errors[names].mul(errors["n"], axis=0).join(errors[[*by, "n"]]).groupby(by).sum()
+        means = totals[names].div(totals["n"], axis=0)
+        means = means.assign(rmse=means["square"] ** 0.5, test_rmse=means["test_square"] ** 0.5, n=totals["n"])
+        shown: list[Any] = [f"{k}{name}" for name in ("rmse", "bias", "coverage") for k in ("", "test_")]
+        return means[["n", *shown]].reset_index()
