@@ -65,4 +65,11 @@ def _with(table: Table, name: str, values: np.ndarray) -> Table:
 
 def _row(work: str, outcomes: list[bool], detail: str = "") -> Row:
     share = float(np.mean(outcomes))
-    return Row(work, f"{sum(outcomes)} of {len(outcomes)} years", detail, f"{share:.0%}", "at least 90 %", share >= 0.9)
+    return Row(
+        work,
+        f"{sum(outcomes)} of {len(outcomes)} years",
+        detail,
+        f"{share:.0%}",
+        "at least 90 %",
+        share >= 0.9,
+    )

@@ -27,7 +27,10 @@ def is_coarse(step_seconds: float) -> bool:
 
 def _periods(time: pd.Series, step_seconds: float) -> dict[str, pd.Series | int]:
     coarse = is_coarse(step_seconds)
-    return {"period": time.dt.to_period("Y" if coarse else "M").dt.start_time, "season": 0 if coarse else time.dt.month}
+    return {
+        "period": time.dt.to_period("Y" if coarse else "M").dt.start_time,
+        "season": 0 if coarse else time.dt.month,
+    }
 
 
 def error_sums(rows: pd.DataFrame, step_seconds: float, by: str) -> pd.DataFrame:
@@ -68,12 +71,15 @@ def error_findings(errors: pd.DataFrame) -> pd.DataFrame:
         length, names = min(RUN, len(own)), [*TERMS, *(f"test_{name}" for name in TERMS), "scale"]
         counts = own["n"].rolling(length).sum()
         runs = own[names].mul(own["n"], axis=0).rolling(length).sum().div(counts, axis=0)
-        runs = runs[counts >= FEWEST_VALUES].assign(rmse=runs["square"] ** 0.5, test_rmse=runs["test_square"] ** 0.5)
+        runs = runs[counts >= FEWEST_VALUES].assign(
+            rmse=runs["square"] ** 0.5, test_rmse=runs["test_square"] ** 0.5
+        )
         scale = runs["scale"] ** 0.5 + 1e-12
         excesses = {
             "rmse": (runs["rmse"] / scale - 1) / (ERROR_RATIO - 1),
             "bias": (runs["bias"] - runs["test_bias"]).abs() / scale / BIAS_SHIFT,
-            "coverage": (1 - runs["coverage"] / runs["test_coverage"].clip(lower=1e-9)) / (1 - LEAST_COVERAGE),
+            "coverage": (1 - runs["coverage"] / runs["test_coverage"].clip(lower=1e-9))
+            / (1 - LEAST_COVERAGE),
         }
         for score, excess in excesses.items():
             if excess.max() > np.sqrt(RUN / length):

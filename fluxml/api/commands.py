@@ -20,7 +20,7 @@ from fluxml.studies.sources import Source, open_source
 from fluxml.tower.products import make_products
 from fluxml.tower.record import prepare_record
 
-SWEEP_OPTIONS = ["space", "name", "sampler", "pruner", "timeout", "storage"]
+SWEEP_OPTIONS = ["space", "name", "sampler", "pruner", "timeout", "folds", "storage"]
 
 T = TypeVar("T")
 SavedT = TypeVar("SavedT", bound=Saved)
@@ -73,29 +73,35 @@ def sweep(
     study: str | Path | dict[str, Any],
     data: Source = (),
     *,
-    model: str,
+    model: str | list[str],
     each: Literal[False] = False,
     **keys: Any,
 ) -> Result: ...
 @overload
 def sweep(
-    study: str | Path | dict[str, Any], data: Source = (), *, model: str, each: Literal[True], **keys: Any
+    study: str | Path | dict[str, Any],
+    data: Source = (),
+    *,
+    model: str | list[str],
+    each: Literal[True],
+    **keys: Any,
 ) -> Leaderboard: ...
 def sweep(
     study: str | Path | dict[str, Any],
     data: Source = (),
     *,
-    model: str,
+    model: str | list[str],
     each: bool = False,
-    trials: int = 30,
+    trials: int | None = None,
     track: bool = True,
     out: Place = None,
     executor: Executor | None = None,
     **keys: Any,
 ) -> Result | Leaderboard:
-    """Search a model's settings on validation rows, and test the best beside its defaults and the baselines.
+    """Search models' settings on validation rows, and test the best beside its defaults and the baselines.
 
-    The keywords `space`, `name`, `sampler`, `pruner`, `timeout` and `storage` are the options of `fluxml sweep`.
+    `model` is a name, a list of them or "all"; several share the budget, and their best trials are blended.
+    `trials`, `space`, `name`, `sampler`, `pruner`, `timeout`, `folds` and `storage` are the options of `fluxml sweep`.
     All else is as for `run`. A tracked sweep is resumed by the same call; any other is held in memory.
     """
     from fluxml.studies.sweep import SweepOptions, open_sweep, sweep_each

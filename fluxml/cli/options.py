@@ -43,7 +43,7 @@ GpusPerTrial = Annotated[
         "--gpus-per-trial",
         "--gpus_per_trial",  # as `mlflow run -P` spells it
         metavar="F",
-        help="GPUs, or a share of one, for each trial. Default: 1 if there are any.",
+        help="GPUs, or a share of one, for each network. Default: a quarter, or more if it needs that.",
     ),
 ]
 Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where networks train.")]
@@ -59,6 +59,15 @@ EXTRA_KEYS = {"allow_extra_args": True, "ignore_unknown_options": True}
 def given(values: Sequence[str] | None) -> list[str]:
     """Without the empty texts that an MLflow project passes for parameters left at their defaults."""
     return [value for value in values or [] if value]
+
+
+def device_for(study: "Study", device: str, gpus_per_trial: float | None) -> str:
+    """A study without networks takes no GPU unless asked."""
+    from fluxml.evaluation.candidates import model_kinds
+    from fluxml.execution.supply import uses_gpu
+
+    networks = any(uses_gpu(kind, {}) for kind in model_kinds(study).values())
+    return "cpu" if device == "auto" and gpus_per_trial is None and not networks else device
 
 
 def study_from(context: typer.Context, study: str, assignments: Sequence[str] | None, out: str) -> "Study":

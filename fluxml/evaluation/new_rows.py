@@ -22,7 +22,7 @@ from fluxml.pipeline.task import KEYS, Task
 from fluxml.pipeline.uncertainty import quantiles, with_prediction
 from fluxml.settings import Settings
 
-MARGIN = 0.05  # a challenger whose loss is higher by more is worse, even if the rows are too few to prove it
+MARGIN = 0.01  # a challenger whose loss is higher by more is worse, even if the rows are too few to prove it
 
 
 class SavedModel(NamedTuple):
@@ -58,7 +58,9 @@ def hindcast(predictor: Predictor, table: Table, after: datetime) -> tuple[pd.Da
                 "Earlier rows have been trained on. Give newer measurements."
             )
         rows, x = rows[wanted.repeat(len(rows) // len(wanted))], samples.x[wanted]
-        mean = sum(share * task.decode(rows, each.predict(x)).mean(axis=0) for share, each in predictor.members)
+        mean = sum(
+            share * task.decode(rows, each.predict(x)).mean(axis=0) for share, each in predictor.members
+        )
         spread = predictor.members[0][1].spread(x) if predictor.own_spread else None
         return with_prediction(rows, np.asarray(mean), spread)[new[rows.index]]
 
@@ -88,7 +90,9 @@ class Comparison(Settings):
 
     def __str__(self) -> str:
         relation = "better than" if self.outcome == "better" else "within noise of"
-        relation = "worse than" if self.is_worse else "not told from" if self.outcome == UNTESTED else relation
+        relation = (
+            "worse than" if self.is_worse else "not told from" if self.outcome == UNTESTED else relation
+        )
         test = UNTESTED if self.p is None else f"p = {self.p:.2g}"
         return (
             f"The challenger is {relation} the champion: {self.objective} {self.losses[1]:.4g} against "
@@ -107,7 +111,9 @@ def compare(champion: SavedModel, challenger: SavedModel, tables: tuple[Table, T
     if old["series"].nunique() == new["series"].nunique() == 1:  # a lone series may be called after its model
         new["series"] = old["series"].iloc[0]
     rows = old.merge(new[[*KEYS, "predicted", "lower", "upper"]], on=KEYS, suffixes=("0", "1"))
-    losses = pd.DataFrame({k: row_losses(rows, rows[f"predicted{k}"].to_numpy(), objective) for k in "01"}).dropna()
+    losses = pd.DataFrame(
+        {k: row_losses(rows, rows[f"predicted{k}"].to_numpy(), objective) for k in "01"}
+    ).dropna()
     if losses.empty:
         raise InputError("The champion and the challenger predict none of the same measured values.")
     rows = rows.loc[losses.index]
@@ -148,7 +154,9 @@ class Watch:
             test, climate = (each.assign(series=table.series[0]) for each in (test, climate))
         errors = drift.errors_beside(drift.error_sums(rows, step, "period"), test)
         if errors["scale"].isna().all():
-            raise InputError(f"{table.name} has none of the series that were tested: {', '.join(known[:10])}.")
+            raise InputError(
+                f"{table.name} has none of the series that were tested: {', '.join(known[:10])}."
+            )
         return cls(table, rows, errors, drift.inputs_beside(statistics, climate))
 
     @cached_property
@@ -166,6 +174,8 @@ class Watch:
         names = [*drift.TERMS, *(f"test_{name}" for name in drift.TERMS)]
         totals = errors[names].mul(errors["n"], axis=0).join(errors[[*by, "n"]]).groupby(by).sum()
         means = totals[names].div(totals["n"], axis=0)
-        means = means.assign(rmse=means["square"] ** 0.5, test_rmse=means["test_square"] ** 0.5, n=totals["n"])
+        means = means.assign(
+            rmse=means["square"] ** 0.5, test_rmse=means["test_square"] ** 0.5, n=totals["n"]
+        )
         shown: list[Any] = [f"{k}{name}" for name in ("rmse", "bias", "coverage") for k in ("", "test_")]
         return means[["n", *shown]].reset_index()

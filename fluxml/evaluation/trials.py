@@ -1,86 +1,144 @@
 """Running a sweep's trials: the workers fit, and the driver scores, prunes and records."""
 
 import math
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+import time
+from collections.abc import Generator
+from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fluxml.data.splits import Role
+from fluxml.errors import InputError
 from fluxml.evaluation.candidates import Candidate
-from fluxml.evaluation.fitting import held_out
-from fluxml.evaluation.preparation import PreparedStudy
+from fluxml.evaluation.preparation import MIN_TRAINING_ROWS, PreparedStudy
 from fluxml.evaluation.scoring import pooled_loss
 from fluxml.execution.executor import Done, Executor, Stopped
+from fluxml.execution.supply import Taken, uses_gpu
 from fluxml.models.base import Monitor
 from fluxml.pipeline.trial import Problem, Trial, run_trial
-from fluxml.tuning.search import Proposal, Search, TrialRecord
+from fluxml.tuning.portfolio import Portfolio
+from fluxml.tuning.search import Proposal, TrialRecord
 
 # Settings that change what a learning curve measures, so that two trials' curves cannot be compared.
 UNITS_OF_CURVES = {"scaling", "loss"}
+COUNTLESS = 10**9
 
 
-def validation_output(problem: Problem, trial: Trial, monitor: Monitor) -> tuple[np.ndarray, str]:
-    """A trial's output and device. Its weights stay on the worker, as only the winner's are needed."""
-    outcome = run_trial(problem, trial, monitor)
-    return outcome.output[0], outcome.device
+def validation_outputs(
+    problem: Problem, folds: list[Trial], monitor: Monitor
+) -> tuple[list[np.ndarray], str]:
+    """A trial's output in each fold, and its device. It is watched in the first. Its weights stay on the worker."""
+    outputs: list[np.ndarray] = []
+    for trial in folds:
+        outcome = run_trial(problem, trial, None if outputs else monitor)
+        outputs.append(outcome.output[0])
+    return outputs, outcome.device
+
+
+def earlier_folds(setup: PreparedStudy, count: int) -> list[np.ndarray]:
+    """The roles of `count` more folds, cut from the end of the training period. Each trains on what precedes it."""
+    rows, folds = setup.target_rows, []
+    train, whole = (rows["role"] == Role.TRAIN).to_numpy(), rows["whole"].to_numpy()
+    times = np.unique(rows["time"][train])
+    size = min(rows["time"][rows["role"] == Role.VALIDATION].nunique(), len(times) // (count + 1))
+    for back in range(1, count + 1):
+        first, last = times[-max(size, 1) * back :][: max(size, 1)][[0, -1]]
+        inside = (rows.get("first_time", rows["time"]) >= first) & (rows["time"] <= last)
+        before = rows.get("last_time", rows["time"]) < first
+        roles = np.select([train & inside, train & before], [Role.VALIDATION, Role.TRAIN]).astype(np.int8)
+        if (roles[whole] == Role.TRAIN).sum() < MIN_TRAINING_ROWS or Role.VALIDATION not in roles[whole]:
+            raise InputError(f"The training period is too short for --folds {count + 1}. Give fewer.")
+        folds.append(roles.reshape(setup.problem.y.shape))
+    return folds
 
 
 @dataclass(frozen=True)
 class Trials:
-    """`default` is the swept model with the study's own settings."""
+    """`defaults` are the swept models with the study's own settings. `folds` are judged beside the validation period."""
 
     setup: PreparedStudy
-    default: Candidate
-    search: Search
+    defaults: dict[str, Candidate]
+    search: Portfolio
+    folds: list[np.ndarray]
 
-    def params(self, point: dict[str, Any]) -> dict[str, Any]:
-        return self.search.space.params(self.default.kind, self.default.params, point)
+    def params(self, model: str, point: dict[str, Any]) -> dict[str, Any]:
+        default = self.defaults[model]
+        return self.search.searches[model].space.params(default.kind, default.params, point)
 
-    @property
-    def prunable(self) -> bool:
+    def prunable(self, model: str) -> bool:
         """Whether a trial has one learning curve, in the same unit as the other trials'."""
-        one_fit = self.default.kind.multi_output or self.setup.problem.y.shape[1] == 1
-        return one_fit and not UNITS_OF_CURVES & set(self.search.space.dimensions)
+        one_fit = self.defaults[model].kind.multi_output or self.setup.problem.y.shape[1] == 1
+        return one_fit and not UNITS_OF_CURVES & set(self.search.searches[model].space.dimensions)
 
     def run(
         self, executor: Executor, count: int, seconds: float | None, prune: bool
     ) -> Generator[TrialRecord]:
-        """Yield up to `count` more trials, each once Optuna has it. None starts after `seconds`."""
-        target_rows, model, inputs = held_out(self.setup), self.default.model, self.default.inputs
-        running: dict[int, Proposal] = {}
-
-        def jobs() -> Iterator[Trial]:
-            for number, proposal in enumerate(self.search.proposals(seconds)):
-                running[number] = proposal
-                yield Trial(model, inputs, (self.setup.study.seed,), self.params(proposal.point), refit=False)
+        """Yield up to `count` more trials, each once Optuna has it. No new one starts after `seconds`."""
+        supply = _Proposals(self, count, math.inf if seconds is None else time.monotonic() + seconds)
 
         def watch(number: int, share: float, loss: float) -> bool:
-            return running[number].goes_on(share, loss, prune and self.prunable)
+            proposal = supply.running[number]
+            return proposal.goes_on(share, loss, prune and self.prunable(proposal.model))
 
         try:
-            for done in executor.stream(validation_output, self.setup.problem, jobs(), count, watch):
-                yield self._finish(running.pop(done.number), done, target_rows)
+            for done in executor.stream(validation_outputs, self.setup.problem, supply, watch):
+                yield self._finish(supply.running.pop(done.number), done)
         finally:
             self.search.pause()
 
-    def _finish(self, proposal: Proposal, done: Done, target_rows: pd.DataFrame) -> TrialRecord:
-        facts = {
-            "seconds": done.seconds,
-            "node": done.place.node,
-            "device": done.place.device,
-            "gpu": done.place.gpu,
-        }
+    def _finish(self, proposal: Proposal, done: Done) -> TrialRecord:
+        facts = {"seconds": done.seconds, **vars(done.place)}
         if isinstance(done.failure, Stopped):
             return self.search.finish(proposal, "PRUNED", None, facts)
         error = f"{type(done.failure).__name__}: {done.failure}"
         if not done.failure:
-            output, facts["device"] = done.result
-            predicted = self.setup.task.decode(target_rows, output[None])[0]
-            loss = pooled_loss(target_rows, predicted, self.setup.study.objective, Role.VALIDATION)
+            outputs, facts["device"] = done.result
+            loss = fmean(map(self._loss, [self.setup.problem.roles, *self.folds], outputs))
             if math.isfinite(loss):
                 return self.search.finish(proposal, "COMPLETE", loss, facts)
             error = "its validation score is not finite"
         return self.search.finish(proposal, "FAIL", None, facts | {"error": error[:1000]})
+
+    def _loss(self, roles: np.ndarray, output: np.ndarray) -> float:
+        rows = self.setup.target_rows.assign(role=roles.ravel())[roles.ravel() >= Role.VALIDATION]
+        predicted = self.setup.task.decode(rows, output[None])[0]
+        return pooled_loss(rows, predicted, self.setup.study.objective, Role.VALIDATION)
+
+
+@dataclass
+class _Proposals:
+    """The supply of a sweep's trials. `count` of them are still to be taken."""
+
+    trials: Trials
+    count: int
+    deadline: float
+    running: dict[int, Proposal] = field(default_factory=dict)
+
+    def left(self, gpu: bool) -> int:
+        return self.count if self._models(gpu) else 0
+
+    def take(self, gpu: bool | None) -> Taken | None:
+        if not (models := self._models(gpu)):
+            return None
+        proposal = self.trials.search.propose(models)
+        self.count -= 1
+        self.running[self.count] = proposal
+        model, seeds = proposal.model, (self.trials.setup.study.seed,)
+        params = self.trials.params(model, proposal.point)
+        trial = Trial(model, self.trials.defaults[model].inputs, seeds, params, refit=False)
+        return Taken(
+            self.count, [replace(trial, roles=each) for each in [None, *self.trials.folds]], self._gpu(model)
+        )
+
+    def _gpu(self, model: str) -> bool:
+        return uses_gpu(self.trials.defaults[model].kind, self.trials.defaults[model].params)
+
+    def _models(self, gpu: bool | None) -> list[str]:
+        """The last trials are kept for the models that are owed one, however quick the other kind's workers are."""
+        search = self.trials.search
+        models = search.owed() if self.count <= len(search.owed()) else search.open()
+        if time.monotonic() >= self.deadline:
+            models = [model for model in models if search.searches[model].orphans]
+        return [model for model in models if self.count > 0 and gpu in (None, self._gpu(model))]

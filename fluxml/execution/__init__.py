@@ -32,4 +32,4 @@ def open_executor(
     from fluxml.execution.pool import RayExecutor
 
     with joined_ray(address) if address else private_ray(request):
-        yield RayExecutor(request)
+        yield RayExecutor(request, joined=bool(address))

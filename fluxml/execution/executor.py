@@ -4,16 +4,16 @@ import os
 import platform
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Any, TypeVar
 
 import torch
 
-from fluxml.errors import InputError
+from fluxml.errors import InputError, StorageError
+from fluxml.execution.supply import Listed, Supply
 from fluxml.models.base import Monitor
 from fluxml.models.devices import resolve_device
 from fluxml.models.threads import thread_limit
@@ -31,6 +31,10 @@ class Stopped(Exception):
     """Raised inside a job whose watcher has seen enough."""
 
 
+class WorkerLost(StorageError):
+    """Workers or their devices keep dying, or there is no node left to start one on."""
+
+
 @dataclass(frozen=True)
 class Place:
     """`gpu` is the share of a GPU that Ray has set aside, in words, or ""."""
@@ -42,13 +46,14 @@ class Place:
 
 @dataclass(frozen=True)
 class Done:
-    """A job's end: its `result`, or else the `failure` that it raised."""
+    """A job's end: its `result`, or else the `failure` that it raised. `broken`: no later job can use its GPU."""
 
     number: int
     place: Place
     seconds: float
     result: Any = None
     failure: Exception | None = None
+    broken: bool = False
 
 
 class Executor:
@@ -75,17 +80,20 @@ class Executor:
         self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
     ) -> Generator[tuple[int, Result | Exception]]:
         """The same, with the error in place of a failed job's result. A job is read only when it can start."""
-        for done in self.stream(partial(_unwatched, function), shared, jobs, len(jobs), lambda *_: True):
+        for done in self.stream(partial(_unwatched, function), shared, Listed(jobs, shared), lambda *_: True):
             yield done.number, done.failure or done.result
 
-    def stream(self, work: Work, shared: Any, jobs: Iterable[Any], most: int, watch: Watch) -> Iterator[Done]:
-        """Yield the end of each `work(shared, job, monitor)`, for at most `most` jobs.
-
-        A job is taken from `jobs` only when it can start, so it may depend on those that have ended.
-        """
+    def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch) -> Iterator[Done]:
+        """Yield the end of each `work(shared, job, monitor)`."""
         place = Place(platform.node(), str(resolve_device("auto")))
-        for number, job in enumerate(islice(jobs, most)):
-            yield attempt(work, shared, job, number, place, self.threads, watch)
+        while taken := supply.take(None):
+            done = attempt(work, shared, taken.job, taken.number, place, self.threads, watch)
+            if done.broken:
+                raise WorkerLost(
+                    f"The GPU has failed in this process: {done.failure}. The same command resumes the work; "
+                    "with --workers, a process whose GPU fails is replaced."
+                )
+            yield done
 
     def close(self) -> None:
         """End the processes that this executor has started."""
@@ -104,9 +112,21 @@ def attempt(work: Work, shared: Any, job: Any, number: int, place: Place, thread
             result = work(shared, job, monitor)
     except Exception as failure:
         traceback.clear_frames(failure.__traceback__)  # they may hold all the memory that there is
-        torch.cuda.empty_cache()
-        return Done(number, place, time.perf_counter() - started, failure=failure)
+        return Done(
+            number, place, time.perf_counter() - started, failure=failure, broken=not _device_recovers()
+        )
     return Done(number, place, time.perf_counter() - started, result)
+
+
+def _device_recovers() -> bool:
+    """After a fatal CUDA error, every call on the device raises for as long as the process lives."""
+    try:
+        torch.cuda.empty_cache()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _unwatched(function: Callable[[Any, Any], Any], shared: Any, job: Any, monitor: Monitor) -> Any:

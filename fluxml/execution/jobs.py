@@ -81,7 +81,9 @@ class RayJob:
         try:
             modules = {"py_modules": runtime_env.get("py_modules", [])}
             self.client._upload_py_modules_if_needed(modules)
-            self.client.submit_job(entrypoint=command, submission_id=self.id, runtime_env=runtime_env | modules)
+            self.client.submit_job(
+                entrypoint=command, submission_id=self.id, runtime_env=runtime_env | modules
+            )
         except (OSError, RuntimeError, TypeError, ValueError) as failure:
             raise InputError(
                 f"Ray did not take the job: {failure} Check 'runtime_env' in the backend's configuration; "

@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from queue import SimpleQueue
@@ -12,7 +11,8 @@ from typing import Any
 import loky
 
 from fluxml.execution.executor import Executor, Job, Result, Shared
-from fluxml.models.devices import resolve_device
+from fluxml.execution.supply import Listed, Taken
+from fluxml.models.devices import DEVICE_VARIABLE, resolve_device
 from fluxml.models.threads import thread_limit
 
 HEAD_START = 2.0  # seconds: a helper takes about as long to start, so shorter work gets none
@@ -22,35 +22,37 @@ _shared: Any = None  # in a helper
 
 
 class LocalExecutor(Executor):
-    """`map` and `outcomes` run jobs side by side, unless they go to a GPU.
+    """`map` and `outcomes` run jobs side by side. A GPU is this process's alone, and the helpers take the other jobs.
 
     A `stream` stays in this process: its jobs depend on those before, and so its result would on their timing.
     """
 
     def __init__(self, threads: int | None = None, device: str = "auto") -> None:
         super().__init__(threads, device)
-        others = loky.cpu_count() // self.threads - 1 if resolve_device("auto").type == "cpu" else 0
+        self._has_gpu = resolve_device("auto").type == "cuda"
+        others = loky.cpu_count() // self.threads - 1
         self._helpers: list[loky.ProcessPoolExecutor | None] = [None] * min(others, MOST_HELPERS)
 
     def outcomes(
         self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
     ) -> Generator[tuple[int, Result | Exception]]:
-        waiting, over = deque(range(len(jobs))), threading.Event()
-        ended: SimpleQueue[tuple[int, Any]] = SimpleQueue()
+        supply, over = Listed(jobs, shared), threading.Event()
+        own_kind, helpers_kind = (True, False) if self._has_gpu else (None, None)
+        ended: SimpleQueue[tuple[Taken, Any]] = SimpleQueue()
 
         def feed(index: int) -> None:
-            if over.wait(0 if self._helpers[index] else HEAD_START) or len(waiting) <= index:
+            if over.wait(0 if self._helpers[index] else HEAD_START):
+                return
+            if supply.left(False) + (0 if self._has_gpu else supply.left(True)) <= index:
                 return
             helper = self._helpers[index] = self._helpers[index] or _new_helper()
             with suppress(Exception):  # a helper that cannot start leaves the work to the others
                 helper.submit(_hold, shared, function).result()
-                while not over.is_set() and (number := _next(waiting)) is not None:
+                while not over.is_set() and (taken := supply.take(helpers_kind)):
                     try:
-                        ended.put(
-                            (number, helper.submit(_run, function, jobs[number], self.threads).result())
-                        )
+                        ended.put((taken, helper.submit(_run, function, taken.job, self.threads).result()))
                     except Exception as failure:
-                        ended.put((number, failure))
+                        ended.put((taken, failure))
                         if isinstance(failure, loky.BrokenProcessPool):
                             return
 
@@ -59,15 +61,15 @@ class LocalExecutor(Executor):
         left = len(jobs)
         try:
             while left:
-                if ended.empty() and (own := _next(waiting)) is not None:
-                    ((_, result),) = super().outcomes(function, shared, [jobs[own]])
+                if ended.empty() and (own := supply.take(own_kind) or supply.take(None)):
+                    ((_, result),) = super().outcomes(function, shared, [own.job])
                     ended.put((own, result))
-                number, result = ended.get()
+                taken, result = ended.get()
                 if isinstance(result, loky.BrokenProcessPool):  # the helper died, perhaps for want of memory
-                    waiting.append(number)
+                    supply.put_back(taken)
                 else:
                     left -= 1
-                    yield number, result
+                    yield taken.number, result
         finally:
             over.set()
             if left:
@@ -84,15 +86,14 @@ def or_local(executor: Executor | None) -> AbstractContextManager[Executor]:
     return nullcontext(executor) if executor else closing(LocalExecutor())
 
 
-def _next(waiting: deque[int]) -> int | None:
-    with suppress(IndexError):
-        return waiting.popleft()
-    return None
-
-
 def _new_helper() -> loky.ProcessPoolExecutor:
     one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-    return loky.ProcessPoolExecutor(1, initializer=_follow, initargs=[os.getpid()], env=one_thread)
+    return loky.ProcessPoolExecutor(
+        1,
+        initializer=_follow,
+        initargs=[os.getpid()],
+        env=one_thread | {"CUDA_VISIBLE_DEVICES": "", DEVICE_VARIABLE: "cpu"},
+    )
 
 
 def _follow(driver: int) -> None:

@@ -1,6 +1,8 @@
 """How many workers a cluster holds, and what each of them gets."""
 
 import math
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,6 +11,8 @@ from fluxml.errors import InputError, suggest
 
 DEVICES = ["auto", "cpu", "cuda"]
 GRAIN = 10_000  # Ray counts resources in these parts of one
+FIRST_SHARE = 0.25  # of a GPU
+GROWTH = "FLUXML_AUTOSCALE"
 
 
 class Node(NamedTuple):
@@ -16,14 +20,30 @@ class Node(NamedTuple):
     gpus: float
 
 
+def promised_nodes() -> list[Node]:
+    """The worker nodes that an autoscaler may start. Ray does not tell its drivers, so the user does."""
+    nodes = []
+    for group in filter(None, os.environ.get(GROWTH, "").replace(" ", "").split(",")):
+        if not (found := re.fullmatch(r"(\d{1,4})x(\d+)cpu(?:\+(\d+)gpu)?", group)):
+            raise InputError(
+                f"{GROWTH} cannot hold '{group}'. Write the node groups as in 4x8cpu+1gpu,10x16cpu."
+            )
+        nodes += [Node(int(found[2]), int(found[3] or 0))] * int(found[1])
+    return nodes
+
+
 @dataclass(frozen=True)
 class Request:
-    """What the user asked for. None leaves the choice to `settled`."""
+    """What the user asked for. None leaves the choice to `settled`.
+
+    `spare` workers have no GPU, and fill the CPUs that the others leave.
+    """
 
     workers: int | None
     gpus: float | None
     device: str
     threads: int
+    spare: int = 0
 
     def __post_init__(self) -> None:
         if self.device not in DEVICES:
@@ -59,14 +79,17 @@ class Request:
                 f"were asked for, but {room} fit: the {len(nodes)} node(s) have "
                 f"{', '.join(f'{node.cpus:g}' for node in nodes)} CPU(s) and "
                 f"{', '.join(f'{node.gpus:g}' for node in nodes)} GPU(s). "
-                "Lower --workers, --threads or --gpus-per-trial, or add nodes."
+                f"Lower --workers, --threads or --gpus-per-trial, add nodes, or name an autoscaler's in {GROWTH}."
             )
-        return replace(request, workers=self.workers or room)
+        spare = 0 if self.workers else replace(self, gpus=0).room(nodes) - room
+        return replace(request, workers=self.workers or room, spare=spare)
 
     def _default_gpus(self, nodes: Sequence[Node]) -> float:
-        """One GPU, or the largest share that makes room for all the workers."""
+        """The largest share that makes room for all the workers, if their number is given."""
         gpus = sum(node.gpus for node in nodes)
         if self.device == "cpu" or not gpus:
             return float(self.device == "cuda")
+        if not self.workers:
+            return FIRST_SHARE
         shares = (math.floor(GRAIN / sharing) / GRAIN for sharing in range(1, 101))
         return next((s for s in shares if replace(self, gpus=s).room(nodes) >= (self.workers or 1)), 1.0)

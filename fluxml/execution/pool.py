@@ -3,18 +3,19 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import ray
+import torch
 from ray import cloudpickle
 from ray.exceptions import OutOfMemoryError, RayActorError
 
 from fluxml.errors import InputError
-from fluxml.execution.executor import Done, Executor, Place, Watch, Work
-from fluxml.execution.placement import Node, Request
+from fluxml.execution.executor import Done, Executor, Place, Watch, Work, WorkerLost
+from fluxml.execution.placement import GROWTH, Node, Request, promised_nodes
+from fluxml.execution.supply import Supply
 from fluxml.execution.worker import Report, Worker
 
 ATTEMPTS = 3  # a job that has lost this many workers is taken to be the cause
@@ -22,16 +23,14 @@ NOTICE_SECONDS = 60
 ABANDON_SECONDS = 300  # how long a cluster may be without room for any worker
 
 log = logging.getLogger(__name__)
+_REMOTE: Any = ray.remote(Worker)
 
 
-class WorkerLost(RuntimeError):
-    """A job's workers keep dying, or there is no node left to start one on."""
-
-
-@dataclass
+@dataclass(eq=False)
 class _Task:
     number: int
     job: Any
+    gpu: bool
     attempts: int = 0
     started: float = 0
 
@@ -42,68 +41,100 @@ class _Slot:
 
     actor: Any
     call: ray.ObjectRef | None
+    gpus: float
+    spare: bool
     place: Place | None = None
     task: _Task | None = None
 
 
-def _nodes() -> list[Node]:
+def _nodes(promised: list[Node]) -> list[Node]:
+    """The living nodes; or the head and the `promised` ones. Workers that wait for those make the autoscaler act."""
     resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return [Node(each.get("CPU", 0), each.get("GPU", 0)) for each in resources]
+    resources = [each for each in resources if not promised or "node:__internal_head__" in each]
+    return [*(Node(each.get("CPU", 0), each.get("GPU", 0)) for each in resources), *promised]
 
 
 class RayExecutor(Executor):
-    """Runs jobs on the Ray that this process is connected to."""
+    """Runs jobs on the Ray that this process is connected to. Workers are started only as there are jobs for them."""
 
-    def __init__(self, request: Request) -> None:
-        self.request = request.settled(_nodes())
+    def __init__(self, request: Request, joined: bool) -> None:
+        self._asked, self._promised = request, promised_nodes() if joined else []
+        self.request = request.settled(_nodes(self._promised))
         super().__init__(
             request.threads, "cpu" if request.device == "cpu" else "auto"
         )  # the driver needs no GPU
         self._needs_cuda = bool(self.request.gpus) and request.device != "cpu"
-        self._worker: Any = ray.remote(num_cpus=self.threads, num_gpus=self.request.gpus or 0)(Worker)
+        if (
+            joined
+            and request.device == "auto"
+            and request.gpus is None
+            and not (self.request.gpus or self._promised)
+        ):
+            log.warning(
+                "The cluster has no GPU, so networks train on CPUs. If it can start one, set %s.", GROWTH
+            )
         self._slots: list[_Slot] = []
         self._stored: tuple[Any, ray.ObjectRef] | None = None
         self._failed_starts = 0
-        self._hire(1)
+        self._hire(1, spare=False)
         while self._needs_cuda and not self._slots[0].place:  # refuse now, before any run exists
             self._greet(self._next_answer())
-            self._hire(1)
+            self._hire(1, spare=False)
 
-    def stream(self, work: Work, shared: Any, jobs: Iterable[Any], most: int, watch: Watch) -> Iterator[Done]:
+    def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch) -> Iterator[Done]:
         if self._stored is None or self._stored[0] is not shared:
             self._stored = shared, ray.put(shared)
-        fresh = (_Task(number, job) for number, job in enumerate(islice(jobs, most)))
         again: deque[_Task] = deque()
-        left, exhausted = most, not most
         try:
             while True:
-                self._hire(min(left, self.request.workers or 1))
-                for slot in (slot for slot in self._slots if slot.call is None):
-                    slot.task = again.popleft() if again else next(fresh, None)
-                    if slot.task is None:
-                        exhausted = True
-                        break
-                    slot.task.attempts += 1
-                    slot.task.started = time.perf_counter()
-                    slot.call = slot.actor.start.remote(
-                        work, [self._stored[1]], slot.task.job, slot.task.number
-                    )
-                if (exhausted or not left) and not again and not any(slot.task for slot in self._slots):
+                self._staff(supply, again)
+                idle = [slot for slot in self._slots if slot.call is None]
+                for slot in sorted(idle, key=lambda slot: not slot.spare):
+                    slot.task = task = self._task_for(slot, supply, again)
+                    if task:
+                        task.attempts, task.started = task.attempts + 1, time.perf_counter()
+                        slot.call = slot.actor.start.remote(work, [self._stored[1]], task.job, task.number)
+                if not (again or any(s.task for s in self._slots) or supply.left(True) or supply.left(False)):
                     return
+                if not any(slot.call for slot in self._slots):
+                    continue  # the last job taken has changed what is left
                 slot = self._next_answer()
                 if slot.task is None:
                     self._greet(slot)
                 elif done := self._follow(slot, watch, again):
-                    left -= 1
                     yield done
         finally:
             for slot in [slot for slot in self._slots if slot.task]:
                 self._dismiss(slot)
 
-    def _hire(self, count: int) -> None:
-        while len(self._slots) < count:
-            actor = self._worker.remote(self.threads, self.request.gpus, self.request.device)
-            self._slots.append(_Slot(actor, actor.ready.remote()))
+    def _task_for(self, slot: _Slot, supply: Supply, again: deque[_Task]) -> _Task | None:
+        """Beside spare workers, one with a GPU takes their kind of job only when it has no other."""
+        for kind in [False] if slot.spare else [True, False] if self.request.spare else [None]:
+            for task in again:
+                if kind in (None, task.gpu):
+                    again.remove(task)
+                    return task
+            if taken := supply.take(kind):
+                return _Task(*taken)
+        return None
+
+    def _staff(self, supply: Supply, again: deque[_Task]) -> None:
+        for slot in [slot for slot in self._slots if not (slot.task or slot.spare)]:
+            if slot.gpus != self.request.gpus:
+                self._dismiss(slot)
+        begun = [*again, *(slot.task for slot in self._slots if slot.task)]
+        gpu, cpu = (supply.left(kind) + sum(task.gpu == kind for task in begun) for kind in (True, False))
+        spare = min(cpu, self.request.spare)
+        self._hire(min(gpu + cpu - spare, self.request.workers or 1), spare=False)
+        self._hire(spare, spare=True)
+
+    def _hire(self, count: int, spare: bool) -> None:
+        gpus = 0 if spare else self.request.gpus or 0
+        for _ in range(count - sum(slot.spare == spare for slot in self._slots)):
+            actor = _REMOTE.options(num_cpus=self.threads, num_gpus=gpus).remote(
+                self.threads, gpus, self.request.device
+            )
+            self._slots.append(_Slot(actor, actor.ready.remote(), gpus, spare))
 
     def _dismiss(self, slot: _Slot) -> None:
         self._slots.remove(slot)
@@ -117,7 +148,9 @@ class RayExecutor(Executor):
         while not (answered := ray.wait(list(calls), timeout=NOTICE_SECONDS)[0]):
             if any(slot.task for slot in self._slots):
                 continue
-            without_room = 0 if self.request.room(_nodes()) else without_room + NOTICE_SECONDS
+            for idle in [slot for slot in self._slots if slot.spare and not slot.call]:
+                self._dismiss(idle)  # it may hold the CPU that a GPU's worker waits for
+            without_room = 0 if self.request.room(_nodes(self._promised)) else without_room + NOTICE_SECONDS
             if without_room >= ABANDON_SECONDS:
                 raise WorkerLost("The nodes that could hold a worker have left the cluster.")
             log.warning("Waiting for a worker. The cluster has free: %s", _free())
@@ -135,7 +168,7 @@ class RayExecutor(Executor):
             if self._failed_starts >= ATTEMPTS * (len(self._slots) + 1):
                 raise WorkerLost("Workers cannot start. Has every node fluxml's dependencies?") from failure
             return
-        if self._needs_cuda and place.device != "cuda":
+        if self._needs_cuda and not slot.spare and place.device != "cuda":
             raise InputError(
                 f"Each trial gets {self.request.gpus:g} GPU(s), but the worker that holds {place.gpu} on "
                 f"{place.node} finds 0 CUDA devices. Install a CUDA build of torch there, or give --device cpu."
@@ -162,7 +195,24 @@ class RayExecutor(Executor):
             slot.call = slot.actor.answer.remote(watch(task.number, *event))
             return None
         slot.call = slot.task = None
-        return cloudpickle.loads(event)
+        done: Done = cloudpickle.loads(event)
+        if done.broken:
+            self._dismiss(slot)
+            log.warning("The GPU of a worker on %s has failed. The worker is replaced.", place.node)
+        if (done.broken and task.attempts < ATTEMPTS) or self._gets_more_memory(slot, done):
+            again.append(task)
+            return None
+        return done
+
+    def _gets_more_memory(self, slot: _Slot, done: Done) -> bool:
+        """A share of a GPU that the user has left open is doubled when a trial does not fit in it."""
+        left_open = self._asked.gpus is None and self._asked.workers is None
+        if not (left_open and 0 < slot.gpus < 1 and isinstance(done.failure, torch.OutOfMemoryError)):
+            return False
+        if slot.gpus == self.request.gpus:
+            self.request = replace(self._asked, gpus=2 * slot.gpus).settled(_nodes(self._promised))
+            log.warning("A trial did not fit in its share of a GPU. Each now gets %g.", self.request.gpus)
+        return True
 
 
 def _free() -> str:

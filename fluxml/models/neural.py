@@ -27,6 +27,7 @@ class Neural(Model):
     # In single precision, a row's prediction would depend slightly on the rows predicted with it.
     inference_dtype: ClassVar[torch.dtype] = torch.float64
     inference_rows: ClassVar[int] = 16384
+    stacks_on_cuda: ClassVar[bool] = True
 
     epochs: Count = 30
     learning_rate: Positive = 3e-3
@@ -95,7 +96,8 @@ class Neural(Model):
     def fit_repeats(
         cls, models: Sequence[Self], train: Examples, validation: Examples | None, monitor: Monitor | None
     ) -> None:
-        if not cls.stacks:
+        on_cuda = resolve_device(models[0].device).type == "cuda"
+        if not cls.stacks or (on_cuda and not cls.stacks_on_cuda):
             super().fit_repeats(models, train, validation, monitor)
             return
         first, before = models[0], dict(vars(models[0]))

@@ -53,7 +53,10 @@ def monitor(
         totals = scores.set_index("variable").stack()
         output.run.log(
             {"model_uri": shown, "seen_until": model.card.seen_until},
-            {f"{score}.{name}" if len(scores) > 1 else score: value for (name, score), value in totals.items()}
+            {
+                f"{score}.{name}" if len(scores) > 1 else score: value
+                for (name, score), value in totals.items()
+            }
             | {"drifted": watch.drifted},
             sections[0].curves,
             {"fluxml.drifted": str(watch.drifted), "mlflow.note.content": " ".join(verdict)},

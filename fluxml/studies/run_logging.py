@@ -1,13 +1,16 @@
 """What a study and each of its models log to MLflow."""
 
 import os
+from typing import Any
 
 from fluxml.data.splits import Role
 from fluxml.data.table import Table
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import pooled
 from fluxml.evaluation.scoring import ENSEMBLE, Scored, pooled_loss
-from fluxml.tracking.runs import Run
+from fluxml.evaluation.trials import Trials
+from fluxml.tracking.runs import SWEEP, TRIAL, Run
+from fluxml.tuning.search import TrialRecord
 
 MOST_COLUMNS = 300  # MLflow limits the length of a dataset's schema
 
@@ -66,3 +69,16 @@ def log_candidate(parent: Run, setup: PreparedStudy, scored: Scored) -> None:
     with parent.child(candidate.label, fit.seconds, tags) as child:
         child.log(params, metrics_of(setup, scored) | {"seconds": fit.seconds}, curves)
         log_table(child, setup.source, setup.digest)
+
+
+def log_trial(parent: Run, trials: Trials, record: TrialRecord) -> None:
+    facts: dict[str, Any] = {**record.facts, "state": record.state}
+    seconds = facts.pop("seconds", 0)
+    tags = {f"fluxml.{key}": value for key, value in facts.items() if value}
+    tags |= {SWEEP: trials.search.id, TRIAL: str(record.number)}
+    params = trials.params(record.model, record.point) if record.point else {}
+    with parent.child(f"trial {record.number}", seconds, tags) as child:
+        metrics = {"validation_objective": record.value, "seconds": seconds}
+        child.log(params | {"model": record.model}, metrics, {"validation_loss": record.curve})
+        if record.state == "FAIL":
+            child.fail()

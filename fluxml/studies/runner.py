@@ -23,6 +23,7 @@ from fluxml.report.page import Section
 from fluxml.report.sections.comparison import score_caption, score_table
 from fluxml.studies.analyses import ANALYSES
 from fluxml.studies.analysis import Analysis
+from fluxml.studies.checkpoints import resumable
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.outputs import Output, open_output
 from fluxml.studies.publishing import Extras, publish
@@ -72,7 +73,8 @@ def run_study(
         or_local(executor) as executor,
         open_output(out, study.name, table.files, study.name, f"{study.name} {table.name}") as output,
     ):
-        results = _compare_and_publish(plan, output, executor, progress, started)
+        with resumable(executor, plan.folds[-1]) as fitter:
+            results = _compare_and_publish(plan, output, executor, progress, started, fitter)
         output.run.log_folder(output.folder, registration(results.setup))
     return Finished.of(results, output)
 
@@ -113,10 +115,15 @@ def _checked_plan(study: Study, table: Table) -> Plan:
 
 
 def _compare_and_publish(
-    plan: Plan, output: Output, executor: Executor, progress: Progress, started: float
+    plan: Plan,
+    output: Output,
+    executor: Executor,
+    progress: Progress,
+    started: float,
+    fitter: Executor | None = None,
 ) -> Results:
     log_study(output.run, plan.folds[-1])
-    results = carry_out(plan, executor, progress, partial(log_candidate, output.run))
+    results = carry_out(plan, fitter or executor, progress, partial(log_candidate, output.run))
     publish(output, results, Extras(analysed(results, executor, progress)), started)
     write_card(output.folder, results)
     parts = len(results.setup.study.analyses) + 1

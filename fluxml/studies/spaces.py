@@ -1,10 +1,10 @@
 """Finding and reading the search space of a model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from fluxml.errors import InputError
+from fluxml.errors import InputError, suggest
 from fluxml.models import registry
 from fluxml.resources import bundled
 from fluxml.studies.loading import read_yaml
@@ -16,15 +16,29 @@ def bundled_space(task: str, model: str) -> Path:
     return bundled("search_spaces") / ("" if task == "estimate" else task) / f"{model}.yaml"
 
 
-def load_space(task: str, model: str, base: Mapping[str, Any], file: str | Path | None = None) -> SearchSpace:
-    """The space in `file`, or else the model's own, checked against the model with the settings `base`."""
-    kind = registry(task)[model]
+def load_space(
+    task: str, model: str, base: Mapping[str, Any], file: str | Path | None = None, swept: Sequence[str] = ()
+) -> SearchSpace:
+    """The space in `file`, or else the model's own, checked against the model with the settings `base`.
+
+    Where several models are `swept`, the file has a block for each whose own space is to be replaced.
+    """
+    kind, path = registry(task)[model], Path(file or bundled_space(task, model))
     if kind.combines:
-        raise InputError(f"{model} combines other models, and cannot be swept. Sweep one of its members.")
-    path = Path(file or bundled_space(task, model))
+        raise InputError(f"{model} combines other models, and cannot be swept. Sweep its members.")
     if not file and not path.exists():
         raise InputError(f"fluxml has no search space for {model}. Write one, and give it with --space FILE.")
     values = read_yaml(path)
+    if file and len(swept) > 1:
+        version = {key: values.pop(key) for key in values.keys() & {"format_version"}}
+        for key in (key for key, block in values.items() if key not in swept or not isinstance(block, dict)):
+            raise InputError(
+                f"For several models, {path} needs a block under each model's name, and '{key}' is none. "
+                f"{suggest(str(key), swept)}"
+            )
+        if model not in values:
+            return load_space(task, model, base)
+        values = version | values[model]
     try:
         space = SearchSpace.parse(values)
         space.check(kind, base)

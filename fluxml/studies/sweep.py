@@ -1,69 +1,67 @@
-"""Sweeps: searching a model's settings on validation rows, and publishing the winner."""
+"""Sweeps: searching models' settings on validation rows, and publishing the winner."""
 
 import hashlib
 import json
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import pandas as pd
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from fluxml.data.table import Table
-from fluxml.errors import InputError
-from fluxml.evaluation.candidates import model_kinds
 from fluxml.evaluation.core import carry_out
+from fluxml.evaluation.finalists import best_of_each, with_finalists
 from fluxml.evaluation.leaderboard import entries_of
-from fluxml.evaluation.preparation import Plan, PreparedStudy, plan_study
+from fluxml.evaluation.preparation import Plan
 from fluxml.evaluation.results import Results
 from fluxml.evaluation.study import Study
-from fluxml.evaluation.trials import Trials
+from fluxml.evaluation.trials import COUNTLESS, Trials, earlier_folds
 from fluxml.execution.executor import Executor
 from fluxml.execution.local import or_local
 from fluxml.execution.progress import Progress, silent
 from fluxml.folders import SUMMARY, copy_files, run_files
 from fluxml.io.export import write_csv
-from fluxml.models import registry
 from fluxml.report.sections.sweep import against_default, sweep_section, trial_table
 from fluxml.settings import Settings
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.outputs import Output, open_output
 from fluxml.studies.publishing import Extras, publish
-from fluxml.studies.registration import check_registration, registration
-from fluxml.studies.run_logging import log_candidate, log_study
+from fluxml.studies.registration import check_registration, registration, write_card
+from fluxml.studies.run_logging import log_candidate, log_study, log_trial
 from fluxml.studies.runner import Finished
 from fluxml.studies.series_sources import SeriesSources
 from fluxml.studies.sources import Source, open_source
-from fluxml.studies.spaces import load_space
+from fluxml.studies.sweep_setup import SweepSetup, location, searched
 from fluxml.tracking.entries import safe_key
-from fluxml.tracking.runs import SWEEP, TRIAL, Recording, Run, is_project_run, sync
-from fluxml.tracking.store import SQLITE, store_key, sweep_folder, tracking_uri
-from fluxml.tuning.search import Sampler, Search, TrialRecord
-from fluxml.tuning.space import SearchSpace
+from fluxml.tracking.runs import SWEEP, Recording, Run, is_project_run, sync
+from fluxml.tracking.store import store_key
+from fluxml.tuning.portfolio import Portfolio
+from fluxml.tuning.search import Sampler, TrialRecord
 from fluxml.tuning.storage import open_storage
 
-# The study keys that no trial's value depends on, and that may therefore change when a sweep is resumed.
-INCIDENTAL = {
-    *("format_version", "name", "models", "baselines", "featured", "params", "variants", "repeats", "scores"),
-    *("example", "analyses", "registry", "preset", "presets", "pooling"),
-}
+TRIALS = 30
+
+
+def _joined(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
 class SweepOptions(Settings):
     """The options of `fluxml sweep`. `trials` counts those of earlier runs under the same `name`."""
 
-    model: str
-    trials: int = Field(30, ge=1)
+    model: Annotated[str, BeforeValidator(_joined)]
+    trials: int | None = Field(None, ge=1)
     space: Path | None = None
     name: str | None = Field(None, min_length=1, max_length=70)
     sampler: Sampler = "tpe"
     pruner: Literal["median", "none"] = "median"
-    timeout: float | None = Field(None, gt=0)
+    timeout: float | None = Field(None, gt=0, allow_inf_nan=False)
+    folds: int = Field(1, ge=1, le=20)
     storage: str | None = None
 
 
@@ -112,9 +110,18 @@ class Sweep:
         search.remember("published", place | {"outcome": self.outcome()})
         return Finished.of(results, output)
 
-    def _total(self) -> int:
-        grid = self.trials.search.grid
-        return min(self.options.trials, len(grid)) if grid else self.options.trials
+    @property
+    def _by_time(self) -> bool:
+        """Whether the timeout alone is the budget. It then counts the seconds of earlier runs too."""
+        return bool(self.options.timeout and self.options.trials is None and len(self.trials.defaults) > 1)
+
+    def _remaining(self) -> tuple[int, float | None]:
+        """The trials and the seconds that are left."""
+        search, seconds = self.trials.search, self.options.timeout
+        most = int(min(self.options.trials or (COUNTLESS if self._by_time else TRIALS), search.grid_size))
+        if seconds and self._by_time:
+            seconds -= search.recalled("seconds") or 0
+        return max(0, most - len(search.records())), seconds
 
     def outcome(self) -> str:
         """A digest of all that the published results depend on."""
@@ -124,11 +131,11 @@ class Sweep:
 
     def _published(self) -> Path | None:
         """The folder that holds this sweep's results, if they are complete and nothing has changed."""
-        known = self.trials.search.recalled("published")
+        known, (trials, seconds) = self.trials.search.recalled("published"), self._remaining()
         if (
             known
             and known["outcome"] == self.outcome()
-            and len(self.trials.search.records()) >= self._total()
+            and (not trials or (seconds is not None and seconds <= 0))
         ):
             with suppress(OSError, ValueError):
                 folder = Path(known["folder"])
@@ -141,74 +148,73 @@ class Sweep:
         self, executor: Executor, progress: Progress = silent, output: Output | None = None
     ) -> Swept:
         """Run the missing trials and the closing comparison. Without an `output`, nothing is written or tracked."""
-        search, default = self.trials.search, self.trials.default
+        trials, several = self.trials, len(self.trials.defaults) > 1
         run = output.run if output else Run(Recording(), "")
-        log_study(run, self.trials.setup)
-        options = self.options.model_dump(include={"model", "trials", "sampler", "pruner", "timeout"})
-        run.log(
-            {"sweep": options | {"name": self.name}, "searched": search.space.described()},
-            tags={SWEEP: search.id},
-        )
+        log_study(run, trials.setup)
+        options = self.options.model_dump(exclude={"space", "storage"}) | {"name": self.name}
+        spaces = {model: search.space.described() for model, search in trials.search.searches.items()}
+        described = spaces if several else next(iter(spaces.values()))
+        run.log({"sweep": options, "searched": described}, tags={SWEEP: trials.search.id})
         records = self._complete(run, executor, progress)
-        table = trial_table(records, search.space)
+        table = trial_table(records, trials)
         if output:
             output.folder.write(lambda stage: write_csv(table, stage / "trials.csv"))
-        best = _best(records)
-        params = self.trials.params(best.point)
-
-        def with_winner(setup: PreparedStudy) -> PreparedStudy:
-            tuned = replace(setup.candidates[0], label=default.model, params=params)
-            return replace(setup, candidates=[tuned, *setup.candidates])
-
+        each = best_of_each(records)
+        best, plan = next(iter(each.values())), self.plan.changed(partial(with_finalists, trials, records))
         results = carry_out(
-            self.plan.changed(with_winner), executor, progress, partial(log_candidate, run), default.model
+            plan, executor, progress, partial(log_candidate, run), None if several else best.model
         )
         run.log({"best": best.point}, {"best_trial": best.number, "best_trial_objective": best.value})
         details = {
             "name": self.name,
             "trials": len(records),
             "best_trial": best.number,
-            "best_params": params,
+            "best_params": trials.params(best.model, best.point),
+            "models": {model: trials.params(model, record.point) for model, record in each.items()},
         }
-        sections = [sweep_section(results, default, search, records, best)]
-        return Swept(
-            results, table, Extras(sections, [against_default(results, default)], {"sweep": details})
+        sections, remark = (
+            [sweep_section(results, trials, records)],
+            against_default(results, trials, best.model),
         )
+        return Swept(results, table, Extras(sections, [remark], {"sweep": details}))
 
     def publish(self, output: Output, executor: Executor, progress: Progress, started: float) -> Results:
         swept = self.evaluate(executor, progress, output)
         publish(output, swept.results, swept.extras, started)
+        write_card(output.folder, swept.results)
         self.swept[:] = [swept]
         return swept.results
 
     def _complete(self, run: Run, executor: Executor, progress: Progress) -> list[TrialRecord]:
         """A trial goes to Optuna first. MLflow is then given whatever it lacks, from earlier runs too."""
-        search, options, total = self.trials.search, self.options, self._total()
+        search, started = self.trials.search, time.monotonic()
         if search.is_begun:
             run.continue_sweep(search.id)
         search.give_up_on_crashers()
-        earlier = search.records()
-        progress("trials", len(earlier), max(total, len(earlier)))
+        earlier, (missing, seconds), before = (
+            search.records(),
+            self._remaining(),
+            search.recalled("seconds") or 0,
+        )
         for record in earlier:
-            self._log(run, record)
-        missing = max(0, options.trials - len(earlier))
-        with closing(self.trials.run(executor, missing, options.timeout, options.pruner == "median")) as new:
-            for done, record in enumerate(new, len(earlier) + 1):
-                self._log(run, record)
-                progress("trials", done, max(total, done))
-        return search.records()
+            log_trial(run, self.trials, record)
 
-    def _log(self, run: Run, record: TrialRecord) -> None:
-        facts: dict[str, Any] = {**record.facts, "state": record.state}
-        seconds = facts.pop("seconds", 0)
-        tags = {f"fluxml.{key}": value for key, value in facts.items() if value}
-        tags |= {SWEEP: self.trials.search.id, TRIAL: str(record.number)}
-        params = self.trials.params(record.point) if record.point else {}
-        with run.child(f"trial {record.number}", seconds, tags) as child:
-            metrics = {"validation_objective": record.value, "seconds": seconds}
-            child.log(params | {"model": self.options.model}, metrics, {"validation_loss": record.curve})
-            if record.state == "FAIL":
-                child.fail()
+        def tell(done: int) -> None:
+            spent, budget = before + time.monotonic() - started, int(self.options.timeout or 0)
+            if self._by_time:
+                search.remember("seconds", spent)
+                progress("seconds of trials", min(int(spent), budget), budget)
+            else:
+                progress("trials", done, len(earlier) + missing)
+
+        tell(len(earlier))
+        with closing(self.trials.run(executor, missing, seconds, self.options.pruner == "median")) as new:
+            for done, record in enumerate(new, len(earlier) + 1):
+                log_trial(run, self.trials, record)
+                tell(done)
+        if self._by_time:
+            search.remember("seconds", before + time.monotonic() - started)
+        return search.records()
 
 
 def _reported(folder: Path, unsent: str) -> Finished:
@@ -226,20 +232,17 @@ def open_sweep(study: Study, options: SweepOptions, data: Source = (), keep: boo
     Without a name, the sweep is called after its data and settings, so that the same command resumes it.
     Without `keep`, its state is in memory alone.
     """
-    study, space = _searched(study, options)
-    plan = plan_study(study, open_source(data, study.data, study.site, study.example))
-    if plan.folds[0].split.months:  # the months that one turn is tuned on are the next turn's test months
-        plan = replace(plan, folds=plan.folds[:1])
-    plan = plan.changed(partial(_narrowed, model=options.model))
-    setup = plan.folds[0]
+    study, spaces = searched(study, options.model, options.space)
+    setup = SweepSetup.of(
+        study, spaces, open_source(data, study.data, study.site, study.example), options.folds
+    )
+    first, name = setup.plan.folds[0], options.name or setup.name
+    folds = earlier_folds(first, options.folds - 1)
     if keep:
-        check_registration(setup)
-    basis = _basis(plan, space)
-    digest = hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
-    name = options.name or f"{study.name[:30]}-{options.model[:30]}-{digest[:8]}"
-    with open_storage(_location(options.storage) if keep else None, safe_key(name)) as storage:
-        search = Search(storage, name, space, basis, options.sampler, study.seed)
-        yield Sweep(name, options, Trials(setup, setup.candidates[0], search), plan)
+        check_registration(first)
+    with open_storage(location(options.storage) if keep else None, safe_key(name)) as storage:
+        search = Portfolio(setup.searches(storage, name, options.sampler), timed=bool(options.timeout))
+        yield Sweep(name, options, Trials(first, setup.defaults, search, folds), setup.plan)
 
 
 def sweep_each(
@@ -252,7 +255,7 @@ def sweep_each(
     track: bool = True,
 ) -> Leaderboard:
     """A sweep for every series by itself. They follow one another, and each one's trials share the workers."""
-    _searched(study, options)
+    searched(study, options.model, options.space)
 
     def one_site(table: Table, output: Output | None) -> Entry:
         name = options.name and f"{options.name}-{table.name}"
@@ -268,67 +271,3 @@ def sweep_each(
         return for_each(
             one_site, sources, study.name, f"test {study.objective.upper()}", out, Executor(), progress, track
         )
-
-
-def uses_gpus(study: Study, model: str) -> bool:
-    return hasattr(registry(study.task_kind.family)[model], "device")
-
-
-def _searched(study: Study, options: SweepOptions) -> tuple[Study, SearchSpace]:
-    """The study of the swept model beside the baselines, and the space."""
-    model = options.model
-    variants = {name: grid for name, grid in study.variants.items() if name != model}
-    study = study.model_copy(
-        update={"models": [model, *study.baselines], "variants": variants, "featured": None}
-    )
-    model_kinds(study)
-    return study, load_space(study.task_kind.family, model, study.params.get(model, {}), options.space)
-
-
-def _narrowed(setup: PreparedStudy, model: str) -> PreparedStudy:
-    """The default comes first. Of several input sets, the sweep and its baselines use the largest."""
-    own = max((each for each in setup.candidates if each.model == model), key=lambda each: len(each.inputs))
-    rivals = [each for each in setup.candidates if each.model != model]
-    rivals = [each for each in rivals if not own.input_set or each.input_set in ("", own.input_set)]
-    return replace(setup, candidates=[replace(own, label=f"{model}/default"), *rivals])
-
-
-def _basis(plan: Plan, space: SearchSpace) -> dict[str, Any]:
-    """Trials are judged on the first fold, whose validation rows no fold tests."""
-    setup, default = plan.folds[0], plan.folds[0].candidates[0]
-    study = setup.study.model_dump(mode="json", exclude=INCIDENTAL, exclude_defaults=True)
-    reading = {key: value for key, value in study.pop("data", {}).items() if key not in ("files", "sites")}
-    if split := {key: value for key, value in study.pop("split", {}).items() if key != "folds"}:
-        study["split"] = split
-    periods = setup.split.model_copy(update={"test_until": plan.folds[-1].split.test_until})
-    sites = hashlib.sha256(setup.source.sites.to_json().encode()).hexdigest()[:16]
-    return {
-        "the model": default.model,
-        **{f"the key 'data.{key}'": value for key, value in reading.items()},
-        "the data's digest": setup.digest,
-        **({} if setup.source.sites.empty else {"the site table's digest": sites}),
-        **({"the key 'pooling'": "by_site"} if getattr(setup.task, "pool", None) else {}),
-        **{f"'{name}' in the space": value for name, value in space.described().items()},
-        **{f"the key '{key}'": value for key, value in study.items()},
-        **{f"'params.{default.model}.{k}'": v for k, v in default.params.items() if k != "device"},
-        "the inputs": list(default.inputs),
-        "the split": periods.model_dump(mode="json", exclude_defaults=True),
-    }
-
-
-def _location(storage: str | None) -> str:
-    if storage and storage.startswith(SQLITE):
-        storage = f"{SQLITE}{Path(storage.removeprefix(SQLITE)).resolve()}"
-    if storage == tracking_uri():
-        raise InputError("--storage is MLflow's own store, whose tables collide with Optuna's. Give another.")
-    return storage or str(sweep_folder())
-
-
-def _best(records: list[TrialRecord]) -> TrialRecord:
-    if complete := [record for record in records if record.state == "COMPLETE"]:
-        return min(complete, key=lambda record: record.value)
-    errors = (record.facts["error"] for record in records if "error" in record.facts)
-    raise InputError(
-        f"None of the {len(records)} trials was completed: "
-        f"{next(chain(errors, ['the time ran out']))}. Change the space, or give more --trials or --timeout."
-    )

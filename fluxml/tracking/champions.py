@@ -48,7 +48,9 @@ class Registered:
     def challenger(self) -> str:
         number = self.aliases.get(CHALLENGER)
         if number is None or number == self.aliases.get(CHAMPION):
-            raise InputError(f"{self.name} has no challenger other than its champion. A new run registers one.")
+            raise InputError(
+                f"{self.name} has no challenger other than its champion. A new run registers one."
+            )
         return number
 
     def compare(self, number: str, read: "Callable[[InputSchema], Table]") -> "Comparison":
@@ -57,7 +59,9 @@ class Registered:
         from fluxml.tracking.saved_models import load_saved
 
         if CHAMPION not in self.aliases:
-            raise InputError(f"{self.name} has no champion. 'fluxml models promote' makes its challenger one.")
+            raise InputError(
+                f"{self.name} has no champion. 'fluxml models promote' makes its challenger one."
+            )
         old, new = (load_saved(f"models:/{self.name}/{each}") for each in (self.aliases[CHAMPION], number))
         found = compare(old, new, (read(old.predictor.layout), read(new.predictor.layout)))
         tags = {WORSE: str(found.is_worse), COMPARISON: str(found), AGAINST: self.aliases[CHAMPION]}

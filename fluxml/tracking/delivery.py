@@ -110,12 +110,25 @@ class Delivery:
             [RunTag(*each) for each in tags.items()],
         )
 
-    def log_data(self, run: str, name: str, digest: str, source: str = "", columns: Sequence[str] = (), rows: int = 0, use: str = "training") -> None:
+    def log_data(
+        self,
+        run: str,
+        name: str,
+        digest: str,
+        source: str = "",
+        columns: Sequence[str] = (),
+        rows: int = 0,
+        use: str = "training",
+    ) -> None:
         kinds = {"time": "datetime", "series": "string"}
-        specs = [{"type": kinds.get(each, "double"), "name": each, "required": each in kinds} for each in columns]
+        specs = [
+            {"type": kinds.get(each, "double"), "name": each, "required": each in kinds} for each in columns
+        ]
         described = [json.dumps({"mlflow_colspec": specs}), json.dumps({"num_rows": rows})] if columns else []
         dataset = Dataset(name, digest, "local", json.dumps({"uri": source or name}), *described)
-        self.client.log_inputs(self.runs[run].run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", use)])])
+        self.client.log_inputs(
+            self.runs[run].run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", use)])]
+        )
 
     def log_file(self, run: str, folder: str, name: str) -> None:
         if Path(

@@ -39,7 +39,9 @@ def listing(client: MlflowClient, name: str = "") -> pd.DataFrame:
     for each in [name] if name else [model.name for model in pages(client.search_registered_models)]:
         aliases = Registered.find(client, each).aliases
         for version in versions(client, each):
-            own = ", ".join(sorted(alias for alias, number in aliases.items() if number == str(version.version)))
+            own = ", ".join(
+                sorted(alias for alias, number in aliases.items() if number == str(version.version))
+            )
             made = pd.Timestamp.fromtimestamp(version.creation_timestamp / 1000)
             tags = [version.tags.get(key) for key in SHOWN]
             rows.append([each, int(version.version), own, f"{made:%Y-%m-%d %H:%M}", *tags])

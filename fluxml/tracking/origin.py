@@ -27,5 +27,7 @@ def origin_tags() -> dict[str, str]:
         tags[USER] = os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
     with suppress(OSError, subprocess.SubprocessError):
         command = ["git", "-C", str(script.parent) if is_script else ".", "rev-parse", "--verify", "HEAD"]
-        tags[COMMIT] = subprocess.run(command, capture_output=True, text=True, check=True, timeout=5).stdout.strip()
+        tags[COMMIT] = subprocess.run(
+            command, capture_output=True, text=True, check=True, timeout=5
+        ).stdout.strip()
     return tags

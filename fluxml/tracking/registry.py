@@ -155,7 +155,13 @@ def _logged(client: MlflowClient, run: RunInfo, folder: Path, name: str, params:
     """The run's logged model. One that an earlier attempt has begun is completed."""
     begun = client.search_logged_models([run.experiment_id], f"source_run_id = '{run.run_id}'")
     values = entries(params)["params"]
-    logged = begun[0] if begun else once(client.create_logged_model, run.experiment_id, name.replace(".", "_"), run.run_id, params=values)
+    logged = (
+        begun[0]
+        if begun
+        else once(
+            client.create_logged_model, run.experiment_id, name.replace(".", "_"), run.run_id, params=values
+        )
+    )
     if not logged.metrics:  # with the times that they have in the run, which therefore gets no second copy
         scores = [
             Metric(each.key, each.value, each.timestamp, each.step, model_id=logged.model_id)

@@ -1,10 +1,9 @@
-"""A sweep's trials in Optuna: proposing, pruning, recording and resuming them."""
+"""One model's trials in Optuna: proposing, pruning, recording and resuming them."""
 
 import json
 import math
-import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -19,7 +18,8 @@ from fluxml.tuning.space import SearchSpace
 FORMAT_VERSION = 1
 CHECKPOINTS = 10  # trials of any length are compared at these parts of their training
 FIRST_CHECKPOINT = 3
-UNPRUNED_TRIALS = 5
+UNPRUNED_TRIALS, UNPRUNED_AFTER_START = 5, 2
+NEARBY_TRIALS, REACH = 10, 0.2  # after a start, these lie about this share of each range from the best so far
 MAX_CRASHES = 3  # a trial that was running at this many deaths of the driver is taken to be the cause
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
 
@@ -33,6 +33,7 @@ class TrialRecord:
     """A finished trial. Only a complete one has a `value`; `facts` is what it was finished with."""
 
     number: int
+    model: str
     state: str
     value: float
     point: dict[str, Any]
@@ -40,10 +41,14 @@ class TrialRecord:
     facts: dict[str, Any]
 
     @classmethod
-    def of(cls, trial: FrozenTrial) -> "TrialRecord":
+    def of(cls, trial: FrozenTrial, model: str) -> "TrialRecord":
         facts = dict(trial.user_attrs.get("facts", {}))
         value = trial.values[0] if trial.state == TrialState.COMPLETE else math.nan
-        return cls(trial.number, trial.state.name, value, trial.params, facts.pop("curve", []), facts)
+        number, point = (
+            trial.user_attrs.get("number", trial.number),
+            trial.user_attrs.get("point", trial.params),
+        )
+        return cls(number, model, trial.state.name, value, point, facts.pop("curve", []), facts)
 
 
 @dataclass
@@ -51,6 +56,7 @@ class Proposal:
     """A running trial."""
 
     trial: optuna.Trial
+    model: str
     point: dict[str, Any]
     curve: list[float] = field(default_factory=list)
     share: float = 0
@@ -72,7 +78,10 @@ class Proposal:
 
 
 class Search:
-    """`basis` is all that a trial's value depends on, by the words for it. It may not change."""
+    """`basis` is all that a trial's value depends on, by the words for it. It may not change.
+
+    A search that shares a budget has a `start`: the model's own settings, which its first trial gets.
+    """
 
     def __init__(
         self,
@@ -82,29 +91,38 @@ class Search:
         basis: Mapping[str, Any],
         sampler: Sampler,
         seed: int,
+        model: str = "",
+        start: Mapping[str, Any] | None = None,
     ) -> None:
-        self.storage, self.space = storage, space
+        self.storage, self.space, self.sampler, self.model, self.start = storage, space, sampler, model, start
         self.study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
         self._bind(json.loads(json.dumps(basis)))
         self.id: str = self.study.user_attrs["id"]
-        self.grid = None
+        self.orphans = self._trials(TrialState.RUNNING, TrialState.WAITING)  # what an earlier driver has left
+        self.count = len(self._trials())
+        self.grid_size: float = math.inf
+        self.unvisited: list[dict[str, Any]] | None = None
         if sampler == "grid":  # shuffled, so that a part of it covers the space too
             points = space.grid()
-            self.grid = [points[index] for index in np.random.default_rng(seed).permutation(len(points))]
+            visited = {frozenset(_planned(trial).items()) for trial in self._trials()}
+            shuffled = (points[index] for index in np.random.default_rng(seed).permutation(len(points)))
+            self.unvisited = [point for point in shuffled if frozenset(point.items()) not in visited][::-1]
+            self.grid_size = self.count + len(self.unvisited)
         # With the first seed again, a resumed sweep would draw its first trials again.
-        seed = int(np.random.SeedSequence([seed, len(self._trials())]).generate_state(1)[0])
-        samplers = optuna.samplers
+        seed = int(np.random.SeedSequence([seed, self.count]).generate_state(1)[0])
+        samplers, self._rng = optuna.samplers, np.random.default_rng([seed, *model.encode()])
         self.study.sampler = (
             samplers.TPESampler(seed=seed) if sampler == "tpe" else samplers.RandomSampler(seed)
         )
-        self.study.pruner = optuna.pruners.MedianPruner(UNPRUNED_TRIALS)
+        self.study.pruner = optuna.pruners.MedianPruner(UNPRUNED_AFTER_START if start else UNPRUNED_TRIALS)
 
     def _bind(self, basis: dict[str, Any]) -> None:
         stored, name = self.study.user_attrs, self.study.study_name
-        if not self._trials():
+        if not self._trials() and stored.get("basis") != basis:
             for key, value in {
                 "format_version": FORMAT_VERSION,
                 "id": uuid.uuid4().hex,
+                "seconds": 0,
                 "basis": basis,
             }.items():
                 self.study.set_user_attr(key, value)
@@ -125,62 +143,61 @@ class Search:
         return self.study.get_trials(deepcopy=False, states=states or None)
 
     def records(self) -> list[TrialRecord]:
-        return [TrialRecord.of(trial) for trial in self._trials(*FINISHED)]
+        return [TrialRecord.of(trial, self.model) for trial in self._trials(*FINISHED)]
 
     @property
-    def is_begun(self) -> bool:
-        return bool(self._trials())
+    def has_more(self) -> bool:
+        return self.unvisited != []
 
-    def remember(self, key: str, value: Any) -> None:
-        """Keep a value with the sweep."""
-        self.study.set_user_attr(key, value)
+    def propose(self, number: int) -> Proposal:
+        """A trial that an earlier driver has left, under its old number, or else a new one under this."""
+        orphan = self.orphans.pop(0) if self.orphans else None
+        if orphan and orphan.state == TrialState.RUNNING:
+            trial = optuna.Trial(self.study, orphan._trial_id)
+            trial.set_user_attr("crashes", trial.user_attrs.get("crashes", 0) + 1)
+        else:
+            if not orphan:
+                self._enqueue(number)
+                self.count += 1
+            trial = self.study.ask()
+        drawn = self.space.draw(trial)
+        return Proposal(trial, self.model, trial.user_attrs.get("point", drawn))
 
-    def recalled(self, key: str) -> Any:
-        return self.study.user_attrs.get(key)
+    def _enqueue(self, number: int) -> None:
+        """What is left open is drawn by the sampler. Of a start outside the space, it is told the nearest point."""
+        facts: dict[str, Any] = {"number": number}
+        fixed = {}
+        if self.unvisited:
+            fixed = self.unvisited.pop()
+        elif self.start and not self.count:
+            facts["point"], fixed = self.space.within(self.start), self.space.near(self.start, self._rng, 0)
+        elif self.start and self.sampler == "tpe" and self.count < NEARBY_TRIALS:
+            centre = self.study.best_params if self._trials(TrialState.COMPLETE) else self.start
+            fixed = self.space.near(centre, self._rng, REACH)
+        if fixed or self.start:
+            self.study.enqueue_trial(fixed, facts)
 
-    def proposals(self, seconds: float | None = None) -> Iterator[Proposal]:
-        """The trials that an earlier driver left running, under their old numbers, and then new ones.
-
-        They end when the grid does, or after `seconds`.
-        """
-        deadline = time.monotonic() + (seconds or math.inf)
-        orphans = self._trials(TrialState.RUNNING)
-        unvisited = self._unvisited()
-        while time.monotonic() < deadline:
-            if orphans:
-                trial = optuna.Trial(self.study, orphans.pop(0)._trial_id)
-                trial.set_user_attr("crashes", trial.user_attrs.get("crashes", 0) + 1)
-            elif self.grid is None or self._trials(TrialState.WAITING):
-                trial = self.study.ask()
-            elif point := next(unvisited, None):
-                self.study.enqueue_trial(point)
-                trial = self.study.ask()
-            else:
-                return
-            yield Proposal(trial, self.space.draw(trial))
-
-    def _unvisited(self) -> Iterator[dict[str, Any]]:
-        visited = {frozenset(trial.params.items()) for trial in self._trials()}
-        yield from (point for point in self.grid or [] if frozenset(point.items()) not in visited)
-
-    def give_up_on_crashers(self) -> None:
-        for trial in self._trials(TrialState.RUNNING):
-            if trial.user_attrs.get("crashes", 0) + 1 >= MAX_CRASHES:
-                reason = f"the driver died {MAX_CRASHES} times while this trial ran"
-                self.storage.set_trial_user_attr(trial._trial_id, "facts", {"error": reason})
-                self.study.tell(trial.number, state=TrialState.FAIL)
+    def give_up_on_crashers(self) -> list[TrialRecord]:
+        failed = []
+        for trial in [each for each in self.orphans if each.user_attrs.get("crashes", 0) + 1 >= MAX_CRASHES]:
+            reason = f"the driver died {MAX_CRASHES} times while this trial ran"
+            self.storage.set_trial_user_attr(trial._trial_id, "facts", {"error": reason})
+            failed.append(TrialRecord.of(self.study.tell(trial.number, state=TrialState.FAIL), self.model))
+        self.orphans = self._trials(TrialState.RUNNING, TrialState.WAITING)
+        return failed
 
     def pause(self) -> None:
         """The driver is ending in good order, which is not to be held against the running trials."""
         for trial in self._trials(TrialState.RUNNING):
             self.storage.set_trial_user_attr(trial._trial_id, "crashes", -1)
+        self.orphans = self._trials(TrialState.RUNNING, TrialState.WAITING)
 
     def finish(
         self, proposal: Proposal, state: str, value: float | None, facts: Mapping[str, Any]
     ) -> TrialRecord:
         curve = [loss for loss in proposal.curve if math.isfinite(loss)]
         proposal.trial.set_user_attr("facts", {**facts, "curve": curve})
-        return TrialRecord.of(self.study.tell(proposal.trial, value, TrialState[state]))
+        return TrialRecord.of(self.study.tell(proposal.trial, value, TrialState[state]), self.model)
 
     def importance(self) -> dict[str, float]:
         """Each setting's share in what sets the better half apart, by PED-ANOVA. Empty with too few trials."""
@@ -189,3 +206,8 @@ class Search:
         # Optuna's default, the best tenth, is two trials of a short sweep, which agree on something by chance.
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.5)
         return optuna.importance.get_param_importances(self.study, evaluator=evaluator)
+
+
+def _planned(trial: FrozenTrial) -> dict[str, Any]:
+    """A trial's point, also if it was enqueued and has yet to draw it."""
+    return trial.system_attrs.get("fixed_params", {}) | trial.params

@@ -1,5 +1,6 @@
 """Search spaces: which of a model's settings are tried, and over which values."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
@@ -70,6 +71,21 @@ class Dimension(Settings):
             )
         return trial.suggest_float(name, self.low, self.high, step=self.step, log=self.log)
 
+    def near(self, value: Any, shift: float) -> Scalar:
+        """The allowed value `shift` of the range away from `value`, or from the middle if that is no number."""
+        if self.choices:
+            at = self.choices.index(value) if value in self.choices else 0
+            return self.choices[(at + round(shift * len(self.choices))) % len(self.choices)]
+        scale, back = (math.log, math.exp) if self.log else (float, float)
+        low, high = scale(self.low), scale(self.high)
+        known = isinstance(value, int | float)
+        middle = scale(min(max(value, self.low), self.high)) if known else (low + high) / 2
+        found = back(middle + shift * (high - low))
+        if step := self.step or (self.type == "int"):
+            found = self.low + step * round((found - self.low) / step)
+        found = min(max(float(f"{found:.12g}"), self.low), self.high)
+        return int(found) if self.type == "int" else found
+
     def extremes(self) -> list[Any]:
         """The values that decide whether the model accepts all of them."""
         return self.choices or [int(v) if self.type == "int" else v for v in (self.low, self.high)]
@@ -138,6 +154,18 @@ class SearchSpace:
             if dimension.applies(point):
                 point[name] = dimension.draw(trial, name)
         return point
+
+    def within(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The point of a model's settings, whose values may lie outside the ranges."""
+        point: dict[str, Any] = {}
+        for name, dimension in self.dimensions.items():
+            if dimension.applies(point):
+                point[name] = settings[name]
+        return point
+
+    def near(self, point: Mapping[str, Any], rng: np.random.Generator, reach: float) -> dict[str, Any]:
+        """A value for each dimension, at a random distance of about `reach` of its range from the point's."""
+        return {k: each.near(point.get(k), reach * rng.normal()) for k, each in self.dimensions.items()}
 
     def grid(self) -> list[dict[str, Any]]:
         points: list[dict[str, Any]] = [{}]

@@ -77,7 +77,7 @@ def trial_runs():
 
 def assert_each_trial_once(sweep, finished, count):
     records, runs = sweep.trials.search.records(), trial_runs()
-    assert len(sweep.trials.search.study.trials) == count
+    assert len(sweep.trials.search.searches["puppet"].study.trials) == count
     assert [record.number for record in records] == list(range(count))
     assert [run.info.run_name for run in runs] == [f"trial {number}" for number in range(count)]
     assert [float(run.data.params["offset"]) for run in runs] == [

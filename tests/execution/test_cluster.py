@@ -5,13 +5,17 @@ import signal
 import threading
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
+import ray
 
 from fluxml.errors import InputError
 from fluxml.execution import open_executor
-from fluxml.execution.pool import WorkerLost
+from fluxml.execution.executor import WorkerLost
+from fluxml.execution.supply import Listed
+from fluxml.pipeline.trial import Trial
 from tests.execution.stage import (
     alive,
     all_runs,
@@ -64,7 +68,7 @@ def test_what_the_cluster_cannot_give_is_refused_with_the_numbers(cluster, monke
 def test_gpus_are_used_by_themselves_and_refused_without_cuda(cluster):
     if pytest.importorskip("torch").cuda.is_available():
         pytest.skip("the workers have CUDA")
-    message = r"gets 1 GPU\(s\), but the worker that holds 1 of GPU 0 on .* finds 0 CUDA devices"
+    message = r"gets 0.25 GPU\(s\), but the worker that holds 0.25 of GPU 0 on .* finds 0 CUDA devices"
     with pytest.raises(InputError, match=message), open_executor(address=cluster.address):
         pass
 
@@ -95,7 +99,7 @@ def test_whole_gpus_and_the_jobs_that_fail_on_them(cluster):
         raise InputError(f"{shared} {job}")
 
     with open_executor(address=cluster.address, gpus_per_trial=1, device="cpu") as executor:
-        ends = list(executor.stream(meet, Path.cwd(), range(8), 8, None))
+        ends = list(executor.stream(meet, Path.cwd(), Listed(range(8)), None))
         assert sorted(end.number for end in ends) == list(range(8))
         assert {end.place.gpu for end in ends} == {"1 of GPU 0"}
         assert len({end.place.node for end in ends}) == len({end.result for end in ends}) == 2
@@ -103,6 +107,41 @@ def test_whole_gpus_and_the_jobs_that_fail_on_them(cluster):
             list(executor.map(risky, "bad", ["input"]))
         with pytest.raises(WorkerLost, match="3 workers died"):
             list(executor.map(risky, None, ["die"]))
+
+
+def test_networks_get_the_gpus_and_trees_the_other_cpus_and_a_broken_worker_is_replaced(cluster):
+    def meet(shared, trial, monitor):
+        """No job ends before a network and a tree run at once. The first network then breaks its GPU."""
+        import time
+
+        import torch
+
+        (shared.folder / f"{trial.model}.met").touch()
+        while len(list(shared.folder.glob("*.met"))) < 2:
+            time.sleep(0.05)
+        if trial.model == "tcn" and not (shared.folder / "broken").exists():
+            (shared.folder / "broken").write_text(str(os.getpid()))
+            torch.cuda.empty_cache = lambda: torch.zeros(1) @ torch.zeros(2)
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
+        return os.getpid()
+
+    shared = SimpleNamespace(task="estimate", folder=Path.cwd())
+    jobs = [Trial(model, (), (0,)) for model in ("boosting", "tcn")]
+    with open_executor(address=cluster.address, gpus_per_trial=1, device="cpu") as executor:
+        ends = {
+            jobs[end.number].model: end for end in executor.stream(meet, shared, Listed(jobs, shared), None)
+        }
+    assert (ends["tcn"].place.gpu, ends["boosting"].place.gpu) == ("1 of GPU 0", "")
+    assert ends["tcn"].failure is None and ends["tcn"].result != int(Path("broken").read_text())
+
+
+def test_an_autoscaler_is_asked_for_the_gpus_that_it_may_start(cluster, monkeypatch):
+    monkeypatch.setenv("FLUXML_AUTOSCALE", "2x8cpu+4gpu")
+    with open_executor(address=cluster.address, gpus_per_trial=4, device="cpu") as executor:
+        assert (executor.request.workers, executor.request.spare) == (2, 15)
+        wait_until(
+            lambda: "PENDING_CREATION" in {actor["State"] for actor in ray._private.state.actors().values()}
+        )
 
 
 def test_a_sweep_on_shared_gpus_survives_its_driver_a_worker_and_a_node(cluster, puppet, tower_file):

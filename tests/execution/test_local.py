@@ -15,6 +15,7 @@ import torch
 
 from fluxml.errors import InputError
 from fluxml.execution import Executor, local
+from fluxml.execution.executor import WorkerLost
 from fluxml.models import devices
 from fluxml.models.estimate.boosting import Boosting
 from fluxml.models.threads import thread_limit
@@ -104,3 +105,12 @@ def test_a_served_model_can_be_kept_off_the_gpu(monkeypatch):
     assert devices.resolve_device("auto").type == "cuda"
     monkeypatch.setenv("FLUXML_DEVICE", "cpu")
     assert devices.resolve_device("auto").type == "cpu"
+
+
+def test_a_gpu_that_has_failed_in_this_process_ends_the_command_with_the_remedy(monkeypatch):
+    def fatal(*arguments):
+        raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
+    monkeypatch.setattr(torch.cuda, "empty_cache", fatal)
+    with pytest.raises(WorkerLost, match=r"illegal memory access.*resumes"):
+        list(Executor().outcomes(fatal, None, [0, 1]))

@@ -67,7 +67,7 @@ def test_no_process_outlives_the_driver(tower_file, puppet, sent):
 @pytest.mark.parametrize(
     ("asked", "settled"),
     [
-        ((None, None, "auto", 1), (3, 1)),
+        ((None, None, "auto", 1), (12, 0.25)),
         ((5, None, "auto", 1), (5, 0.5)),
         ((7, None, "auto", 1), (7, 0.3333)),
         ((None, None, "cpu", 2), (6, 0)),
@@ -78,6 +78,11 @@ def test_no_process_outlives_the_driver(tower_file, puppet, sent):
 def test_workers_fill_the_nodes_without_spanning_them(asked, settled):
     request = Request(*asked).settled([Node(1, 0), Node(8, 2), Node(4, 1)])
     assert (request.workers, request.gpus) == settled
+
+
+def test_the_cpus_beside_a_gpu_get_workers_of_their_own():
+    request = Request(None, None, "auto", 1).settled([Node(64, 1)])
+    assert (request.workers, request.gpus, request.spare) == (4, 0.25, 60)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

@@ -27,7 +27,7 @@ def saved(result):
 
 @pytest.fixture(scope="module")
 def years():
-    frame = simulate(days=4 * 365).replace(-9999, np.nan)
+    frame = simulate(days=4 * 365, seed=1).replace(-9999, np.nan)  # with seed 0, the last year has a drought
     return saved(fluxml.run("nee", frame[: 3 * YEAR], track=False, **QUICK)), frame[3 * YEAR :]
 
 
@@ -53,7 +53,11 @@ def test_a_crop_that_grows_in_another_season_shows_in_the_errors_alone(years):
     ("study", "data", "keys"),
     [
         ("nee", simulate(days=40), QUICK | {"prepare": {"ustar": {"threshold": 0.3}}}),
-        ("river", river.simulate(days=700), {"models": ["ridge"], "target": "flow", "horizon": 2, "history": 6}),
+        (
+            "river",
+            river.simulate(days=700),
+            {"models": ["ridge"], "target": "flow", "horizon": 2, "history": 6},
+        ),
     ],
 )
 def test_the_unseen_rows_of_a_studys_own_data_are_its_test_rows(study, data, keys):
@@ -61,7 +65,9 @@ def test_the_unseen_rows_of_a_studys_own_data_are_its_test_rows(study, data, key
     model, tested = saved(result), result.results.scored_rows(result.best_model)
     rows, _ = hindcast(model.predictor, result.results.setup.source, model.card.seen_until)
     assert len(rows) == len(tested)
-    assert rows[["predicted", "upper"]].to_numpy() == pytest.approx(tested[["predicted", "upper"]].to_numpy(), abs=1e-4)
+    assert rows[["predicted", "upper"]].to_numpy() == pytest.approx(
+        tested[["predicted", "upper"]].to_numpy(), abs=1e-4
+    )
 
 
 def test_the_command_writes_a_report_and_a_run_and_spares_the_model(tower):
@@ -72,7 +78,9 @@ def test_the_command_writes_a_report_and_a_run_and_spares_the_model(tower):
     summary = json.loads(Path("out/summary.json").read_text())
     assert summary["drifted"] is True and "Drift was found" in Path("out/report.html").read_text()
     assert connect().get_run(summary["run_id"]).data.metrics["drifted"] == 1
-    assert pd.read_csv("out/predictions.csv")["time"].min() >= pd.read_csv("study/predictions.csv")["time"].min()
+    assert (
+        pd.read_csv("out/predictions.csv")["time"].min() >= pd.read_csv("study/predictions.csv")["time"].min()
+    )
     with pytest.raises(InputError, match="holds a model"):
         monitor("study", ["new.csv"], "study")
     with pytest.raises(InputError, match="Earlier rows have been trained on"):

@@ -39,7 +39,7 @@ def test_the_winner_is_tested_beside_the_default_and_registered(tower_file):
         finished = sweep.run(out="out")
         assert_each_trial_once(sweep, finished, 16)
     trials, summary = pd.read_csv("out/trials.csv"), json.loads(Path("out/summary.json").read_text())
-    assert list(trials) == ["number", "state", "value", "offset", "fault"]
+    assert list(trials) == ["number", "state", "value", "model", "offset", "fault"]
     assert set(trials["state"]) == {"COMPLETE", "PRUNED"}
     assert trials["value"].isna().equals(trials["state"] == "PRUNED")
     best = trials.loc[trials["value"].idxmin()]
@@ -179,7 +179,7 @@ def test_a_trial_that_keeps_killing_the_driver_is_given_up(tower_file):
     for _ in range(MAX_CRASHES + 1):
         with held_sweep(tower_file) as sweep:
             sweep.trials.search.give_up_on_crashers()
-            points.append(next(sweep.trials.search.proposals()).point)
+            points.append(sweep.trials.search.propose(["puppet"]).point)
     assert points[:-1] == [points[0]] * MAX_CRASHES and points[-1] != points[0]
     (record,) = search(tower_file, 0)
     assert record.state == "FAIL" and math.isnan(record.value)

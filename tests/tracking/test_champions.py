@@ -14,11 +14,11 @@ from fluxml.tracking.store import connect, tracking_uri
 from tests.execution.stage import all_runs
 
 NAME = "nee-XX-Sim"
-GOOD, POOR = ["LE", "H", "NETRAD"], ["WS"]
+GOOD, POOR = ["LE", "H", "NETRAD"], ["SWC"]
 
 
 def run(file, inputs, champion=False):
-    keys = {"models": ["ridge"], "analyses": {}, "registry": {"champion": champion}}
+    keys = {"models": ["ridge"], "analyses": {}, "calendar": False, "registry": {"champion": champion}}
     return fluxml.run("nee", file, inputs=inputs, **keys).summary
 
 
@@ -47,7 +47,8 @@ def test_a_worse_model_is_champion_only_by_force_and_can_be_rolled_back(tower, t
 
     models("promote", NAME, "--force")
     assert champion() == 2 and "challenger, champion" in models("list")
-    assert "is better than" in run(tower_file, GOOD)["comparison"] and champion() == 2
+    assert "is better than" in run(tower_file, GOOD, champion=True)["comparison"] and champion() == 3
+    models("rollback", NAME)
     models("rollback", NAME)
     assert champion() == 1
     with pytest.raises(InputError, match="has not been compared with the champion"):

@@ -10,9 +10,8 @@ from fluxml.tuning.search import Search
 def most_important(seed):
     """Twenty trials whose value follows the learning rate alone, with a little noise."""
     search = Search(InMemoryStorage(), "known", load_space("estimate", "tcn", {}, None), {}, "tpe", seed)
-    proposals = search.proposals()
     for noise in np.random.default_rng(seed).normal(0, 0.02, 20):
-        proposal = next(proposals)
+        proposal = search.propose(search.count)
         search.finish(
             proposal, "COMPLETE", math.log10(proposal.point["learning_rate"] / 0.003) ** 2 + noise, {}
         )

@@ -51,7 +51,9 @@ def compare(
 @models.command()
 def promote(
     name: Name,
-    force: Annotated[bool, typer.Option("--force", help="Also if it is worse, or was never compared.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Also if it is worse, or was never compared.")
+    ] = False,
 ) -> None:
     """Make the challenger the champion, unless its last comparison found it worse."""
     from fluxml.tracking.champions import Registered

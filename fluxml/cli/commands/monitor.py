@@ -10,7 +10,9 @@ app = typer.Typer()
 
 @app.command()
 def monitor(
-    model_uri: Annotated[str, typer.Argument(metavar="URI", help="Such as models:/NAME@champion, or a result folder.")],
+    model_uri: Annotated[
+        str, typer.Argument(metavar="URI", help="Such as models:/NAME@champion, or a result folder.")
+    ],
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, or a station store.")],
     out: Out = "",
     assignments: Annotated[

@@ -15,6 +15,7 @@ from fluxml.cli.options import (
     StudyName,
     Threads,
     Workers,
+    device_for,
     given,
     study_from,
 )
@@ -44,7 +45,9 @@ def run(
     from fluxml.studies.runner import run_each, run_study
 
     with (
-        open_executor(workers, address, gpus_per_trial, device, threads) as executor,
+        open_executor(
+            workers, address, gpus_per_trial, device_for(settings, device, gpus_per_trial), threads
+        ) as executor,
         progress_bars() as progress,
     ):
         finished = (run_each if each else run_study)(settings, given(data), out, executor, progress)

@@ -16,6 +16,7 @@ from fluxml.cli.options import (
     StudyName,
     Threads,
     Workers,
+    device_for,
     given,
     study_from,
 )
@@ -27,10 +28,16 @@ app = typer.Typer()
 def sweep(
     context: typer.Context,
     study: StudyName,
-    model: Annotated[str, typer.Option(metavar="M", help="The model whose settings are searched.")],
+    model: Annotated[
+        str, typer.Option(metavar="A,B|all", help="The models whose settings are searched; all: the study's.")
+    ],
     trials: Annotated[
-        int, typer.Option(metavar="N", help="Trials in all, those of earlier runs included.")
-    ] = 30,
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Trials in all, those of earlier runs included. Default: 30, or several models' --timeout.",
+        ),
+    ] = None,
     space: Annotated[
         str, typer.Option(metavar="FILE", help="A search space. Default: the model's own.")
     ] = "",
@@ -49,6 +56,7 @@ def sweep(
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Start no trial after this time.")
     ] = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="Judge each trial on this many periods.")] = 1,
     storage: Annotated[
         str,
         typer.Option(
@@ -67,18 +75,26 @@ def sweep(
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
-    """Search a model's settings on validation rows, then test and register the best."""
+    """Search models' settings on validation rows, then test and register the best."""
     settings = study_from(context, study, assignments, out)
 
     from fluxml.execution import open_executor
-    from fluxml.studies.sweep import SweepOptions, open_sweep, sweep_each, uses_gpus
+    from fluxml.studies.sweep import SweepOptions, open_sweep, sweep_each
+    from fluxml.studies.sweep_setup import searched
 
     texts = {"space": space or None, "name": name or None, "storage": storage or None}
     options = SweepOptions.parse(
-        {"model": model, "trials": trials, "sampler": sampler, "pruner": pruner, "timeout": timeout} | texts
+        {
+            "model": model,
+            "trials": trials,
+            "sampler": sampler,
+            "pruner": pruner,
+            "timeout": timeout,
+            "folds": folds,
+        }
+        | texts
     )
-    if device == "auto" and gpus_per_trial is None and not uses_gpus(settings, model):
-        device = "cpu"
+    device = device_for(searched(settings, model, options.space)[0], device, gpus_per_trial)
     with ExitStack() as stack:
         held = None if each else stack.enter_context(open_sweep(settings, options, given(data)))
         executor = stack.enter_context(open_executor(workers, address, gpus_per_trial, device, threads))
@@ -89,5 +105,5 @@ def sweep(
             else sweep_each(settings, options, given(data), out, executor, progress)
         )
     if held:
-        print(f"The sweep is called {held.name}. More --trials continue it.")
+        print(f"The sweep is called {held.name}. More --trials or a longer --timeout continue it.")
     print_finished(finished)

@@ -46,6 +46,7 @@ class Lstm(Sequential):
     """
 
     stacks = True
+    stacks_on_cuda = False  # cuDNN takes all steps in one call, but one network at a time
 
     hidden: Count = 40
     window: Count = 48

@@ -74,13 +74,18 @@ class Elms(Population):
         size = 4 * (hidden // 4 + 1)  # with room for y; BLAS is faster at multiples of four
         super().__init__(x, y, device, size**2)
         self.layer, self.activation, self.alpha = Layer(hidden, x.shape[1]), ACTIVATIONS[activation], alpha
-        at_once = min(self.most, networks_a_piece(size * len(y), device))
-        self.nodes = self.y.new_empty((at_once * hidden, len(y)))
-        self.design = self.y.new_zeros((at_once, size, len(y)), dtype=torch.float64)
+        self.size, self.at_once = size, min(self.most, networks_a_piece(size * len(y), device))
+        self._reserve(0)
+
+    def _reserve(self, networks: int) -> None:
+        self.nodes = self.y.new_empty((networks * self.layer.hidden, len(self.y)))
+        self.design = self.y.new_zeros((networks, self.size, len(self.y)), dtype=torch.float64)
         self.design[:, -1] = self.y
 
     def errors(self, genes: Tensor) -> Tensor:
         """With y as the design's last row, the Cholesky factor of its Gram matrix ends in the residual."""
+        if len(self.design) < (needed := min(self.at_once, len(genes))):
+            self._reserve(needed)
         grams = torch.cat([self._gram(part) for part in self.layer.matrices(genes).split(len(self.design))])
         grams.diagonal(dim1=1, dim2=2).add_(self.alpha * len(self.y))
         factor, failed = torch.linalg.cholesky_ex(grams)

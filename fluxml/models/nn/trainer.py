@@ -122,6 +122,8 @@ def train(
     """
     networks = [learner.network for learner in learners]
     judged = deepcopy(networks) if schedule.averaging else networks
+    for layer in (each for network in judged for each in network.modules() if isinstance(each, nn.RNNBase)):
+        layer.flatten_parameters()  # cuDNN would otherwise gather a copy's weights at every call
     parameters = _joint_parameters(networks)
     means = list(_joint_parameters(judged).values()) if schedule.averaging else []
     optimiser = _AdamW(parameters.values(), schedule.weight_decay)

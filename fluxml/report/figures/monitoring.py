@@ -10,7 +10,9 @@ from fluxml.report.style import BLUE, GREY, RED, panels
 def errors(scores: pd.DataFrame, findings: pd.DataFrame, label: str) -> Figure:
     """`scores` has a row a period, and `findings` are those of this variable."""
     figure, axes = panels(3, height=1.4, sharex=True)
-    for panel, (name, title) in zip(axes, {"rmse": "RMSE", "bias": "Bias", "coverage": "Coverage"}.items(), strict=True):
+    for panel, (name, title) in zip(
+        axes, {"rmse": "RMSE", "bias": "Bias", "coverage": "Coverage"}.items(), strict=True
+    ):
         panel.plot(scores["period"], scores[f"test_{name}"], ".--", color=GREY, label="in the test")
         panel.plot(scores["period"], scores[name], "o-", color=BLUE, markersize=3, label="new rows")
         for _, found in findings[findings["measure"] == name].iterrows():

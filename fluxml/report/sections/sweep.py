@@ -4,47 +4,78 @@ from collections import Counter
 
 import pandas as pd
 
-from fluxml.evaluation.candidates import Candidate
+from fluxml.evaluation.finalists import best_of_each
 from fluxml.evaluation.results import Results
+from fluxml.evaluation.trials import Trials
 from fluxml.report.figures import sweep as draw
 from fluxml.report.page import Figure, ReportTable, Section, show
 from fluxml.report.sections.verdict import difference, objective_label
-from fluxml.tuning.search import Search, TrialRecord
-from fluxml.tuning.space import SearchSpace
+from fluxml.tuning.search import TrialRecord
 
 BEST_SHOWN = 10
+LEADING = ["number", "state", "value"]
 
 
-def trial_table(records: list[TrialRecord], space: SearchSpace) -> pd.DataFrame:
+def trial_table(records: list[TrialRecord], trials: Trials) -> pd.DataFrame:
     """A setting is empty where it did not apply, and the value where the trial was not completed."""
-    rows = [(r.number, r.state, r.value, *map(r.point.get, space.dimensions)) for r in records]
-    table = pd.DataFrame(rows, columns=["number", "state", "value", *space.dimensions], dtype=object)
-    return table.convert_dtypes().astype({"number": int, "state": str, "value": float})
+    searches = trials.search.searches.values()
+    names = list(dict.fromkeys(name for search in searches for name in search.space.dimensions))
+    rows = [(r.number, r.state, r.value, r.model, *map(r.point.get, names)) for r in records]
+    table = pd.DataFrame(rows, columns=[*LEADING, "model", *names], dtype=object)
+    return table.convert_dtypes().astype({"number": int, "state": str, "value": float, "model": str})
 
 
-def against_default(results: Results, default: Candidate) -> str:
-    tuned, untuned = results.validation_losses[[default.model, default.label]]
+def against_default(results: Results, trials: Trials, model: str) -> str:
+    """`model` is that of the best trial."""
+    default = trials.defaults[model].label
+    if default not in results.scored:
+        return f"No trial did better than {model} with its default settings."
+    tuned, untuned = results.validation_losses[[model, default]]
     change, kept = (
         ("lowers", "") if tuned < untuned else ("does not lower", f", so {results.best} is registered")
     )
+    whose = f" of {model}" if len(trials.defaults) > 1 else ""
     return (
-        f"Tuning {change} the validation {objective_label(results)}: {show(tuned)} against {show(untuned)} with the "
-        f"default settings{kept}. {default.model} {difference(results, default.model, default.label)}."
+        f"Tuning {change} the validation {objective_label(results)}{whose}: {show(tuned)} against {show(untuned)} "
+        f"with the default settings{kept}. {model} {difference(results, model, default)}."
     )
 
 
-def sweep_section(
-    results: Results, default: Candidate, search: Search, records: list[TrialRecord], best: TrialRecord
-) -> Section:
-    table, label = trial_table(records, search.space), f"Validation {objective_label(results)}"
-    states = Counter(table["state"])
-    defaults = default.kind(**default.params).get_params(deep=False)
-    settings = pd.DataFrame(
-        [(name, best.point.get(name), defaults[name]) for name in search.space.dimensions],
-        columns=["setting", "best", "default"],
-        dtype=object,
+def _shares(table: pd.DataFrame, records: list[TrialRecord]) -> ReportTable:
+    seconds = [record.facts.get("seconds", 0) for record in records]
+    shares = (
+        table[["model", "value"]]
+        .assign(pruned=table["state"] == "PRUNED", seconds=seconds)
+        .groupby("model")
+        .agg(
+            trials=("value", "size"),
+            pruned=("pruned", "sum"),
+            seconds=("seconds", "sum"),
+            first=("value", lambda values: values.iloc[0]),
+            best=("value", "min"),
+        )
     )
+    caption = "What each model got of the budget, and the values of its first and its best trial."
+    return ReportTable("sweep_models", caption, shares.sort_values("best").reset_index())
+
+
+def _settings(trials: Trials, best: dict[str, TrialRecord]) -> ReportTable:
+    rows = []
+    for model, record in best.items():
+        defaults = trials.defaults[model].kind(**trials.defaults[model].params).get_params(deep=False)
+        names = trials.search.searches[model].space.dimensions
+        rows += [(model, name, record.point.get(name), defaults[name]) for name in names]
+    frame = pd.DataFrame(rows, columns=["model", "setting", "best", "default"], dtype=object)
+    return ReportTable("sweep_settings", "The best trial's settings.", frame)
+
+
+def sweep_section(results: Results, trials: Trials, records: list[TrialRecord]) -> Section:
+    table, label = trial_table(records, trials), f"Validation {objective_label(results)}"
+    states, each = Counter(table["state"]), best_of_each(records)
+    best = next(iter(each.values()))
+    search = trials.search.searches[best.model]
     complete = table[table["state"] == "COMPLETE"].sort_values("value", kind="stable")
+    own = complete.loc[complete["model"] == best.model, [*LEADING, *search.space.dimensions]].convert_dtypes()
     places = pd.DataFrame([record.facts for record in records]).reindex(
         columns=["node", "device", "gpu", "seconds"]
     )
@@ -56,15 +87,17 @@ def sweep_section(
         Figure.of("sweep_history", "Each trial's score, and the best so far.", draw.history, table, label),
         Figure.of(
             "sweep_coordinates",
-            "The settings of each completed trial, as a line. The darker, the better; the best is red.",
+            f"Each completed trial of {best.model}, as a line. The darker, the better; the best is red.",
             draw.parallel_coordinates,
-            complete,
+            own,
             logarithmic,
             label,
         ),
     ]
     if importance := search.importance():
-        caption = f"How far each setting sets apart the better half of the {len(complete)} completed trials (PED-ANOVA)."
+        caption = (
+            f"How far each setting sets apart the better half of the {len(own)} completed trials (PED-ANOVA)."
+        )
         figures.insert(1, Figure.of("sweep_importance", caption, draw.importance, pd.Series(importance)))
     errors = Counter(record.facts["error"] for record in records if "error" in record.facts)
     return Section(
@@ -76,9 +109,12 @@ def sweep_section(
             "validation scores flatters the winner; its test score does not.",
         ],
         [
-            ReportTable("sweep_settings", "The best trial's settings.", settings),
+            *([_shares(table, records)] if len(trials.defaults) > 1 else []),
+            _settings(trials, each),
             ReportTable(
-                "sweep_best_trials", "The best trials.", complete.drop(columns="state").head(BEST_SHOWN)
+                "sweep_best_trials",
+                "The best trials.",
+                complete.drop(columns="state").head(BEST_SHOWN).dropna(axis=1, how="all"),
             ),
             ReportTable(
                 "sweep_places",

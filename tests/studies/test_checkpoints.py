@@ -1,0 +1,44 @@
+"""A run that was cut short."""
+
+import pandas as pd
+import pytest
+
+from fluxml.evaluation.core import carry_out
+from fluxml.evaluation.preparation import plan_study
+from fluxml.execution import Executor
+from fluxml.folders import state_folder
+from fluxml.models.estimate.ann import Ann
+from fluxml.models.estimate.boosting import Boosting
+from fluxml.models.estimate.elm import Elm
+from fluxml.studies.checkpoints import resumable
+from fluxml.studies.loading import load_study
+from fluxml.studies.runner import run_study
+from fluxml.studies.sources import open_source
+from tests.support import SMALL_NEE
+
+
+def interrupt(*arguments):
+    raise KeyboardInterrupt
+
+
+def test_finished_models_are_not_fitted_again_unless_the_data_has_changed(tower, monkeypatch):
+    study = load_study("nee", SMALL_NEE | {"models": ["boosting", "ann", "elm", "blend"]})
+
+    def predictions(frame):
+        table = open_source(frame, study.data)
+        plan = plan_study(study, table)
+        with resumable(Executor(), plan.folds[-1]) as executor:
+            results = carry_out(plan, executor)
+        return pd.concat([results.predictions(), results.predictor().predict_table(table)])
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Elm, "learn", interrupt)
+        run_study(study, tower)
+    with monkeypatch.context() as patch:
+        patch.setattr(Boosting, "learn", lambda *_: 1 / 0)
+        patch.setattr(Ann, "fit_repeats", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            predictions(tower.assign(LE=tower["LE"] * 1.01))
+        resumed = predictions(tower)
+    assert not list(state_folder().glob("fits/*"))
+    pd.testing.assert_frame_equal(resumed, predictions(tower), check_exact=True)
