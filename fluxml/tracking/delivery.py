@@ -24,7 +24,6 @@ from fluxml.tracking.runs import SWEEP, TRIAL
 from fluxml.tracking.store import SQLITE, connect, local_folder, once, pages, run_url, tracking_uri
 
 PARENT, KEY = "mlflow.parentRunId", "fluxml.key"
-KIND = {"mlflow.experimentKind": "custom_model_development"}  # without it, the UI opens on its GenAI screens
 
 
 class Delivery:
@@ -76,7 +75,6 @@ class Delivery:
             tags = {k: v for k, v in tags.items() if k not in INHERITED or k not in found.data.tags}
             tags |= {"mlflow.runName": name} if _has_random_name(found.info.run_name or "") else {}
             self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
-            _mark_kind(self.client, self.client.get_experiment(found.info.experiment_id))
         elif found and found.data.tags.get(KEY) != run and found.info.status in ("FINISHED", "FAILED"):
             self.skipped.add(run)
         elif not found:
@@ -221,17 +219,10 @@ def _experiment_id(client: MlflowClient, name: str) -> str:
     found = client.get_experiment_by_name(name)
     if found is None:
         artifacts = (local_folder() / "mlruns").as_uri() if tracking_uri().startswith(SQLITE) else None
-        return client.create_experiment(name, artifacts, KIND)
+        return client.create_experiment(name, artifacts)
     if found.lifecycle_stage != "active":
         raise InputError(
             f"The MLflow experiment '{name}' was deleted. Restore it with 'mlflow experiments restore -x "
             f"{found.experiment_id}'"
         )
-    _mark_kind(client, found)
     return found.experiment_id
-
-
-def _mark_kind(client: MlflowClient, experiment: Any) -> None:
-    for key in KIND.keys() - experiment.tags.keys():
-        with suppress(MlflowException):  # the right to add runs may not reach this far
-            client.set_experiment_tag(experiment.experiment_id, key, KIND[key])

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 SQLITE = "sqlite:///"
 UI_ADDRESS = "http://127.0.0.1:5000"
+TRAINING_VIEW = "workflowType=machine_learning"
 
 
 def tracking_uri() -> str:
@@ -55,7 +56,7 @@ def store_key() -> str:
 def run_url(experiment_id: str, run_id: str) -> str:
     uri = tracking_uri()
     address = _without_login(uri) if uri.startswith("http") else UI_ADDRESS
-    return f"{address}/#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
+    return f"{address}/#/experiments/{experiment_id}/runs/{run_id}?{TRAINING_VIEW}"
 
 
 def _without_login(uri: str) -> str:

@@ -15,6 +15,7 @@ from fluxml.evaluation.card import ModelCard
 from fluxml.evaluation.new_rows import SavedModel, Watch, hindcast
 from fluxml.studies.monitoring import monitor
 from fluxml.tracking.store import connect
+from tests.support import ROOT
 
 QUICK = {"models": ["boosting"], "inputs": ["TA", "SW_IN"], "repeats": 1, "history": 1, "analyses": {}}
 QUICK |= {"params": {"boosting": {"trees": 40, "learning_rate": 0.2}}}
@@ -85,3 +86,12 @@ def test_the_command_writes_a_report_and_a_run_and_spares_the_model(tower):
         monitor("study", ["new.csv"], "study")
     with pytest.raises(InputError, match="Earlier rows have been trained on"):
         monitor("study", tower[:500])
+
+
+def test_a_stored_card_opens_and_a_later_one_is_refused():
+    stored = json.loads((ROOT / "tests/fixtures/version-1/card.json").read_text())
+    errors, climate = ModelCard.read(stored).reference()
+    assert errors["n"].sum() > 100 and set(climate["input"]) == {"TA", "SW_IN"}
+    assert ModelCard.read(stored).study_steps()["ustar"].threshold == 0.3
+    with pytest.raises(InputError, match="Upgrade fluxml"):
+        ModelCard.read(stored | {"format_version": 99})

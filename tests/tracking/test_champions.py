@@ -11,6 +11,7 @@ from fluxml.cli import app
 from fluxml.errors import InputError
 from fluxml.tracking.parked import parked, unparked
 from fluxml.tracking.store import connect, tracking_uri
+from fluxml.tracking.ui import links
 from tests.execution.stage import all_runs
 
 NAME = "nee-XX-Sim"
@@ -78,6 +79,7 @@ def test_runs_models_and_versions_are_described_as_mlflow_describes_its_own(towe
     assert version.description.startswith(summary["verdict"][0]) and version.tags["model"] == "bp"
     logged = client.get_logged_model(parent.outputs.model_outputs[0].model_id)
     assert {each.key: each.value for each in logged.metrics}["test_rmse"] == parent.data.metrics["test_rmse"]
+    assert f":5001/#/experiments/{parent.info.experiment_id}/runs?" in links(5001)["Runs of nee"]
     assert logged.params["epochs"] == "2"
 
 

@@ -10,14 +10,13 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Open the runs in MLflow's web interface."""
     from fluxml.tracking.runs import sync
     from fluxml.tracking.store import tracking_uri
-    from fluxml.tracking.ui import become_ui
+    from fluxml.tracking.ui import become_ui, links
 
     sync()
     if tracking_uri().startswith("http"):
         print("MLFLOW_TRACKING_URI names a server, which has the interface: open that address.")
         return
-    print(
-        f"Open http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning (Ctrl-C stops it)",
-        flush=True,
-    )
+    for title, link in links(port).items():
+        print(f"{title}: {link}")
+    print("Ctrl-C stops the server.", flush=True)
     become_ui(port)
