@@ -21,11 +21,13 @@ T = TypeVar("T")
 
 SQLITE = "sqlite:///"
 UI_ADDRESS = "http://127.0.0.1:5000"
+TRAINING_VIEW = "workflowType=machine_learning"
 
 
 def tracking_uri() -> str:
     """`MLFLOW_TRACKING_URI` or else ./mlflow.db, with a SQLite path made absolute."""
     uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
+    uri = re.sub(r"^postgres://", "postgresql://", uri)  # as hosting services spell it
     return f"{SQLITE}{Path(uri.removeprefix(SQLITE)).resolve()}" if uri.startswith(SQLITE) else uri
 
 
@@ -54,7 +56,7 @@ def store_key() -> str:
 def run_url(experiment_id: str, run_id: str) -> str:
     uri = tracking_uri()
     address = _without_login(uri) if uri.startswith("http") else UI_ADDRESS
-    return f"{address}/#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
+    return f"{address}/#/experiments/{experiment_id}/runs/{run_id}?{TRAINING_VIEW}"
 
 
 def _without_login(uri: str) -> str:
@@ -65,6 +67,15 @@ def once(request: Callable[..., T], *arguments: Any, **options: Any) -> T:
     """Make a request that creates something. MLflow would repeat it when only its answer was lost."""
     with mock.patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0"):
         return request(*arguments, **options)
+
+
+def pages(search: Callable[..., Any]) -> list[Any]:
+    """All that one of the client's searches finds."""
+    found, token = [], None
+    while True:
+        found += (page := search(page_token=token))
+        if not (token := page.token):
+            return found
 
 
 def connect() -> "MlflowClient":
