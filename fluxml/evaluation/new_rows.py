@@ -19,7 +19,7 @@ from fluxml.evaluation.scoring import row_losses
 from fluxml.models.threads import thread_limit
 from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.task import KEYS, Task
-from fluxml.pipeline.uncertainty import quantiles, with_prediction
+from fluxml.pipeline.uncertainty import quantiles
 from fluxml.settings import Settings
 
 MARGIN = 0.01  # a challenger whose loss is higher by more is worse, even if the rows are too few to prove it
@@ -40,10 +40,7 @@ def hindcast(predictor: Predictor, table: Table, after: datetime) -> tuple[pd.Da
     """The measured target rows after a time whose inputs are whole, with their predictions; and the prepared table."""
     if table.step_seconds != seconds_of(predictor.layout.step):
         raise InputError(f"The model has steps of {predictor.layout.step}, and {table.name} of {table.step}.")
-    table = replace(table, sites=table.sites.combine_first(pd.DataFrame.from_dict(predictor.sites, "index")))
-    site = predictor.site_of(table)
-    for step in predictor.steps.values():
-        table = step.apply(table, site)
+    site, table = predictor.site_of(table), predictor.prepared(table)
     for name in [*predictor.task.needs, *predictor.task.targets]:
         table.find(name)
 
@@ -58,11 +55,7 @@ def hindcast(predictor: Predictor, table: Table, after: datetime) -> tuple[pd.Da
                 "Earlier rows have been trained on. Give newer measurements."
             )
         rows, x = rows[wanted.repeat(len(rows) // len(wanted))], samples.x[wanted]
-        mean = sum(
-            share * task.decode(rows, each.predict(x)).mean(axis=0) for share, each in predictor.members
-        )
-        spread = predictor.members[0][1].spread(x) if predictor.own_spread else None
-        return with_prediction(rows, np.asarray(mean), spread)[new[rows.index]]
+        return predictor.applied(task, rows, x)[new[rows.index]]
 
     each = list(map(predicted, predictor.task.stand_ins(table)))
     rows = each[0].assign(**{k: np.mean([one[k] for one in each], axis=0) for k in ("predicted", "scale")})
