@@ -37,6 +37,7 @@ class InputSchema(Settings):
     step: str
     name: str
     conventions: Conventions = Conventions()
+    simulated: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -63,4 +64,5 @@ class InputSchema(Settings):
             step=table.step,
             name=table.name,
             conventions=table.conventions,
+            simulated=table.simulated,
         )

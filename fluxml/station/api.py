@@ -19,7 +19,7 @@ from fluxml.station.access import Readable, Writer, refuse_other_sites
 from fluxml.station.batch import Refused, parse_batch
 from fluxml.station.ingest import Receipt, store_batch
 from fluxml.store.averages import is_direction
-from fluxml.store.query import MAX_STEP, Period, read_period
+from fluxml.store.query import COVERAGE, MAX_STEP, Period, read_period
 from fluxml.store.schema import BLOCK_SECONDS
 from fluxml.store.stations import Station, channels_of, find_station
 
@@ -67,7 +67,7 @@ class Series(BaseModel):
 
 
 class Estimate(BaseModel):
-    """One target at the model's own step. 'beside' is the station's variable that measures it."""
+    """One target. 'beside' is the station's variable that measures it."""
 
     variable: str
     beside: str | None
@@ -108,14 +108,20 @@ class Range:
         except InputError as unknown:
             raise HTTPException(404, str(unknown)) from None
 
-    def read(self, request: Request, step: int) -> pd.DataFrame:
+    def read(self, request: Request, step: int, coverage: float) -> pd.DataFrame:
         with request.app.state.engine.connect() as connection:
-            period = Period(self.start, self.end, step)
+            period = Period(self.start, self.end, step, coverage)
             return read_period(connection, self.station, period, limits.QUERY_VALUES)
 
 
 Asked = Annotated[Range, Depends()]
 Step = Annotated[int, Query(ge=0, le=MAX_STEP, description="Seconds to average over; 0 for no averaging.")]
+Coverage = Annotated[
+    float,
+    Query(
+        ge=0, le=1, description="The share of its usual values that a mean over more than 5 minutes needs."
+    ),
+]
 
 
 def _refusals(reasons: dict[int, str]) -> dict:
@@ -165,8 +171,9 @@ async def send_readings(
 
 
 @router.get("/stations", responses={401: _UNREAD[401]})
-def list_stations(request: Request, visible: Readable) -> list[Status]:
+def list_stations(request: Request, response: Response, visible: Readable) -> list[Status]:
     """Each station, with its latest values and when it was last heard."""
+    response.headers["X-Started"] = request.app.state.started  # a restart may bring another model
     with request.app.state.engine.connect() as connection:
         channels = {station: channels_of(connection, station) for station in visible}
     now = datetime.now(UTC)
@@ -193,9 +200,11 @@ def list_stations(request: Request, visible: Readable) -> list[Status]:
 
 
 @router.get("/series", responses=_UNREAD)
-def chart_series(request: Request, asked: Asked, step: Step = BLOCK_SECONDS) -> Series:
+def chart_series(
+    request: Request, asked: Asked, step: Step = BLOCK_SECONDS, coverage: Coverage = COVERAGE
+) -> Series:
     """A range for a chart. A mean has its step's first instant; wind direction is averaged as a vector."""
-    frame = asked.read(request, step)
+    frame = asked.read(request, step, coverage)
     if len(frame) > limits.CHART_ROWS:
         raise InputError(
             f"A chart has at most {limits.CHART_ROWS:,} times, and this one would have {len(frame):,}. "
@@ -207,9 +216,11 @@ def chart_series(request: Request, asked: Asked, step: Step = BLOCK_SECONDS) -> 
 @router.get(
     "/readings.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}} | _UNREAD
 )
-def download_readings(request: Request, asked: Asked, step: Step = 0) -> Response:
+def download_readings(
+    request: Request, asked: Asked, step: Step = 0, coverage: Coverage = COVERAGE
+) -> Response:
     """A range as CSV, a row a time: the columns are time, station and the variables."""
-    frame = asked.read(request, step)
+    frame = asked.read(request, step, coverage)
     frame.insert(0, "station", asked.name)
     frame.insert(0, "time", _stamps(frame.index))
     disposition = f"attachment; filename*=UTF-8''{quote(asked.name, safe='')}.csv"
@@ -217,8 +228,11 @@ def download_readings(request: Request, asked: Asked, step: Step = 0) -> Respons
 
 
 @router.get("/estimates", responses=_UNREAD)
-def model_estimates(request: Request, asked: Asked) -> Estimates:
-    """The estimates and 90 % intervals of the model that the server was started with, or its forecast."""
+def model_estimates(request: Request, asked: Asked, step: Step = 0) -> Estimates:
+    """The estimates and 90 % intervals of the model that the server was started with, or its forecast.
+
+    Estimates are averaged over a step that is longer than the model's own.
+    """
     model, station = request.app.state.model, asked.station
     if model is None:
         return Estimates(note="")
@@ -227,7 +241,7 @@ def model_estimates(request: Request, asked: Asked) -> Estimates:
         if forecast:
             found = model.forecast(engine, station, asked.visible, asked.end)
         else:
-            found = model.estimate(engine, station, asked.start, asked.end)
+            found = model.estimate(engine, station, Period(asked.start, asked.end, step))
     except InputError as reason:
         return Estimates(note=f"{model.uri} has no estimate here. {reason}")
     targets = [

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Self
 
@@ -18,7 +18,8 @@ from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.steps.average import Average
 from fluxml.pipeline.task import MISSING_INPUTS, SUSPECT_INPUT
 from fluxml.station import limits
-from fluxml.store.query import Period, read_period
+from fluxml.store.averages import is_total
+from fluxml.store.query import COVERAGE, Period, read_period
 from fluxml.store.schema import SECOND
 from fluxml.store.source import store_layout
 from fluxml.store.stations import Station, channels_of, time_of
@@ -47,9 +48,10 @@ class LiveModel:
     @property
     def description(self) -> str:
         predictor = self.predictor
+        simulated = " Its training data was simulated." if predictor.layout.simulated else ""
         return (
             f"The {predictor.task.family} is by {self.uri}: {predictor.label} from {', '.join(predictor.task.needs)}, "
-            f"trained on {predictor.layout.name}, for means over {in_words(f'{self.step}s')}."
+            f"trained on {predictor.layout.name}, for means over {in_words(f'{self.step}s')}.{simulated}"
         )
 
     @property
@@ -59,11 +61,11 @@ class LiveModel:
         return max(map(_seconds, [self.predictor.layout.step, *averaged]))
 
     def estimate(
-        self, engine: Engine, station: Station, start: datetime | None, end: datetime | None
+        self, engine: Engine, station: Station, period: Period
     ) -> list[tuple[str, str | None, pd.DataFrame]]:
         """Each target, the station's variable that measures it, and its estimates where all inputs are there."""
         task, step = self.predictor.task, self.step * SECOND
-        first, last = Period(start, end, self.step).ticks(station)
+        first, last = replace(period, step=self.step).whole_steps(station)
         since = max(first - (task.history + MARGIN_STEPS) * step, station.ticks(limits.EARLIEST))
         until = min(last + MARGIN_STEPS * step, station.ticks(datetime.max))
         if since >= until:
@@ -80,7 +82,10 @@ class LiveModel:
             rows = self.predictor.predict_table(table)
         ticks = rows["time"].dt.as_unit("us").astype("int64")
         rows = rows[~rows["flag"].isin([MISSING_INPUTS, SUSPECT_INPUT]) & (ticks >= first) & (ticks < last)]
-        return [(name, _measured_by(table, name), rows[rows["variable"] == name]) for name in task.targets]
+        each = {name: rows[rows["variable"] == name] for name in task.targets}
+        if period.step > self.step:
+            each = {name: _averaged(own, name, self.step, period.step) for name, own in each.items()}
+        return [(name, _measured_by(table, name), own) for name, own in each.items()]
 
     def forecast(
         self, engine: Engine, station: Station, visible: Sequence[Station], end: datetime | None
@@ -99,7 +104,7 @@ class LiveModel:
             )
             if newest is None:
                 return []
-            until = min((newest // step + 1) * step, Period(None, end, self.step).ticks(station)[1])
+            until = min((newest // step + 1) * step, Period(None, end, self.step).whole_steps(station)[1])
             since = max(until - (task.history + MARGIN_STEPS) * step, station.ticks(limits.EARLIEST))
             if since >= until:
                 return []
@@ -115,6 +120,16 @@ class LiveModel:
             rows = self.predictor.predict_table(table)
         rows = rows[rows["series"] == station.name]
         return [(name, _measured_by(table, name), rows[rows["variable"] == name]) for name in task.targets]
+
+
+def _averaged(rows: pd.DataFrame, variable: str, own_step: int, step: int) -> pd.DataFrame:
+    """Estimates over a longer step, as its readings are averaged.
+
+    The bounds are means too, which is right if the errors within a step go together, and otherwise too wide.
+    """
+    groups = rows[["predicted", "lower", "upper"]].groupby(rows["time"].dt.floor(f"{step}s"))
+    means = groups.mean()[groups.size() >= COVERAGE * step / own_step]
+    return (means * (step / own_step if is_total(variable) else 1)).reset_index()
 
 
 def _seconds(step: str) -> int:

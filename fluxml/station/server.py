@@ -3,6 +3,7 @@
 import logging
 import socket
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,7 @@ def create_app(engine: Engine, model: "LiveModel | None" = None, private: bool =
     # FastAPI's own pages of docs load their scripts from the internet.
     app = FastAPI(title="fluxml station feed", version=fluxml.__version__, docs_url=None, redoc_url=None)
     app.state.engine, app.state.model, app.state.private = engine, model, private
+    app.state.started = datetime.now(UTC).isoformat()
     app.include_router(router)
     app.mount("/static", StaticFiles(directory=WEB / "static"))
     app.middleware("http")(_add_headers)

@@ -24,10 +24,14 @@ def is_direction(variable: str) -> bool:
     return canonical(variable) == "WD"
 
 
+def is_total(variable: str) -> bool:
+    return canonical(variable) in TOTALS
+
+
 def means(variable: str, sums: np.ndarray) -> np.ndarray:
     """Arithmetic means, but the total of rain or sunshine, and the direction of wind's mean unit vector."""
     count, total, sines, cosines = sums.T
-    if canonical(variable) in TOTALS:
+    if is_total(variable):
         return total
     if not is_direction(variable):
         return total / count

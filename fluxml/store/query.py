@@ -10,24 +10,27 @@ import pandas as pd
 from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
 
 from fluxml.errors import InputError
-from fluxml.store.averages import add_up, means, terms
+from fluxml.store.averages import add_up, is_total, means, terms
 from fluxml.store.schema import BLOCK, BLOCK_SECONDS, SECOND, SUMS, blocks, readings
 from fluxml.store.stations import Channel, Station, channels_of
 
 MAX_STEP = 366 * 86400
+COVERAGE = 0.5
 _PIECE = 50_000  # rows fetched at a time
+_USUAL_BLOCKS = 600  # the latest ones, which show how often a variable is sent
 
 
 @dataclass(frozen=True)
 class Period:
     """From `start` up to but not including `end`, in steps of `step` seconds; 0 is no averaging.
 
-    A step that the period touches is taken whole, so a mean does not depend on what was asked for.
+    A mean over more than one block needs the share `coverage` of the values that its variable usually has.
     """
 
     start: datetime | None = None
     end: datetime | None = None
     step: int = 0
+    coverage: float = COVERAGE
 
     def __post_init__(self) -> None:
         if not 0 <= self.step <= MAX_STEP:
@@ -37,7 +40,11 @@ class Period:
         start, end = station.ticks(self.start or datetime.min), station.ticks(self.end or datetime.max)
         if start >= end:
             raise InputError(f"The range from {self.start} to {self.end} is empty. Put its start first.")
-        step = self.step * SECOND or 1
+        return start, end
+
+    def whole_steps(self, station: Station) -> tuple[int, int]:
+        """The ticks, widened to the ends of the steps that the period touches."""
+        (start, end), step = self.ticks(station), self.step * SECOND or 1
         return start // step * step, -(-end // step) * step
 
 
@@ -52,13 +59,22 @@ def read_period(connection: Connection, station: Station, period: Period, limit:
     sizes = select(blocks.c["count"]).where(_within(blocks, channels, start, end)).limit(limit + 1).subquery()
     size = connection.scalar(select(func.count() if from_sums else func.sum(sizes.c[0])).select_from(sizes))
     _check_size(size or 0, limit, station)
-    read = _block_means if from_sums else _readings
-    columns = {channel.variable: read(connection, channel, start, end, period.step) for channel in channels}
+
+    def column(channel: Channel) -> tuple[np.ndarray, np.ndarray]:
+        if not period.step:
+            return _readings(connection, channel, start, end)
+        time, sums = (_block_sums if from_sums else _terms)(connection, channel, start, end)
+        starts, totals = add_up(time - time % (period.step * SECOND), sums)
+        checked = period.coverage and period.step > BLOCK_SECONDS and len(starts)
+        least = period.coverage * period.step * _usual_rate(connection, channel, end) if checked else 0
+        return starts, np.where(totals[:, 0] >= least, means(channel.variable, totals), np.nan)
+
+    columns = {channel.variable: column(channel) for channel in channels}
     times = np.unique(np.concatenate([np.empty(0, np.int64), *(time for time, _ in columns.values())]))
     _check_size(len(times) * len(columns), limit, station)
     values = np.full((len(times), len(columns)), np.nan)
-    for place, (time, column) in enumerate(columns.values()):
-        values[times.searchsorted(time), place] = column
+    for place, (time, own) in enumerate(columns.values()):
+        values[times.searchsorted(time), place] = own
     return pd.DataFrame(values, pd.DatetimeIndex(times.astype("datetime64[us]"), name="time"), list(columns))
 
 
@@ -84,28 +100,43 @@ def _within(table: Table, channels: Sequence[Channel], start: int, end: int) -> 
     return ours & table.c.block.between(start // BLOCK, (end - 1) // BLOCK)
 
 
-def _block_means(
-    connection: Connection, channel: Channel, start: int, end: int, step: int
+def _block_sums(
+    connection: Connection, channel: Channel, start: int, end: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the whole blocks, and the terms of the readings in a block that the range cuts."""
+    first, last = min(-(-start // BLOCK) * BLOCK, end), max(end // BLOCK * BLOCK, start)
+    if first >= last:
+        return _terms(connection, channel, start, end)
     query = select(blocks.c.block, *(blocks.c[name] for name in SUMS)).order_by(blocks.c.block)
-    block, sums = _fetch(connection, query.where(_within(blocks, [channel], start, end)))
-    return _averaged(channel, block * BLOCK, sums, step)
+    block, sums = _fetch(connection, query.where(_within(blocks, [channel], first, last)))
+    before = [_terms(connection, channel, start, first)] if start < first else []
+    after = [_terms(connection, channel, last, end)] if last < end else []
+    times, parts = zip(*before, (block * BLOCK, sums), *after, strict=True)
+    return np.concatenate(times), np.concatenate(parts)
+
+
+def _terms(connection: Connection, channel: Channel, start: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+    time, values = _readings(connection, channel, start, end)
+    return time, terms(values)
 
 
 def _readings(
-    connection: Connection, channel: Channel, start: int, end: int, step: int
+    connection: Connection, channel: Channel, start: int, end: int
 ) -> tuple[np.ndarray, np.ndarray]:
     query = select(readings.c.time, readings.c.value).order_by(readings.c.block, readings.c.time)
     wanted = _within(readings, [channel], start, end) & readings.c.time.between(start, end - 1)
     time, values = _fetch(connection, query.where(wanted))
-    return _averaged(channel, time, terms(values[:, 0]), step) if step else (time, values[:, 0])
+    return time, values[:, 0]
 
 
-def _averaged(
-    channel: Channel, time: np.ndarray, sums: np.ndarray, step: int
-) -> tuple[np.ndarray, np.ndarray]:
-    starts, totals = add_up(time - time % (step * SECOND), sums)
-    return starts, means(channel.variable, totals)
+def _usual_rate(connection: Connection, channel: Channel, end: int) -> float:
+    """Values a second, before `end`. A rain gauge that never sends a zero sends only events, and has no rate."""
+    query = select(blocks.c.block, blocks.c["count"], blocks.c.total).order_by(blocks.c.block.desc())
+    earlier = (blocks.c.channel_id == channel.id) & (blocks.c.block <= (end - 1) // BLOCK)
+    block, sums = _fetch(connection, query.where(earlier).limit(_USUAL_BLOCKS))
+    if len(block) < 2 or (is_total(channel.variable) and sums[:, 1].all()):
+        return 0
+    return float(np.median(sums[:, 0]) / np.quantile(-np.diff(block), 0.75, method="lower") / BLOCK_SECONDS)
 
 
 def _fetch(connection: Connection, query: Select) -> tuple[np.ndarray, np.ndarray]:

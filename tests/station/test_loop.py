@@ -68,7 +68,7 @@ def test_replay_train_and_watch(page, database, roof):
         download.value.save_as("roof.csv")
 
     found, file = json.loads(command("inspect", "roof.csv", "--json")), pd.read_csv("roof.csv")
-    assert (found["rows"], found["step_seconds"], found["series"]) == (289, 300, ["roof"])
+    assert (found["rows"], found["step_seconds"], found["series"]) == (288, 300, ["roof"])
     assert file["CO2"].iloc[-1] == 471.25
     for name in ("CO2", "TA", "RH", "WS", "WD"):
         assert found["variables"][name]["mean"] == pytest.approx(file[name].mean())

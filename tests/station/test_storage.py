@@ -114,7 +114,7 @@ def test_overlapping_batches_at_once_store_each_value_once(roof):
     with ThreadPoolExecutor(8) as pool:
         assert sum(receipt["new"] for receipt in pool.map(roof.post, batches)) == 2 * 240
     assert roof.download()["CO2"].tolist() == list(range(240))
-    assert roof.download(step=3600)["CO2"].tolist() == [119.5]
+    assert roof.download(step=3600, coverage=0)["CO2"].tolist() == [119.5]
 
 
 def test_means_equal_those_of_pandas_in_any_order_of_arrival(roof):
@@ -127,7 +127,7 @@ def test_means_equal_those_of_pandas_in_any_order_of_arrival(roof):
         roof.post(readings[first : first + 300])
     for step in (45, 300, 420, 3600):
         expected = sent.resample(f"{step}s", origin="epoch").mean().dropna()
-        found = roof.download(step=step)
+        found = roof.download(step=step, coverage=0)
         assert pd.to_datetime(found["time"]).tolist() == expected.index.tolist()
         np.testing.assert_allclose(found["CO2"], expected, rtol=1e-12)
 
@@ -144,11 +144,23 @@ def test_rain_is_added_up(roof):
     assert roof.get("series", step=600).json()["values"] == {"P": [2.5], "wind_dir": [0]}
 
 
-def test_a_range_leaves_out_its_end_and_takes_steps_whole(roof):
+def test_a_range_holds_nothing_from_outside_it(roof):
     roof.post([at(60 * i, CO2=i) for i in range(20)])
     within = {"start": at(360)["time"], "end": at(660)["time"]}
     assert roof.download(**within)["CO2"].tolist() == [6, 7, 8, 9, 10]
-    assert roof.get("series", **within).json()["values"] == {"CO2": [7, 12]}
+    assert roof.get("series", **within).json()["values"] == {"CO2": [7.5, 10]}
+    for start, end, means in [(200, 1000, [4, 7, 12, 15.5]), (310, 430, [6.5])]:
+        assert roof.download(step=300, start=at(start)["time"], end=at(end)["time"])["CO2"].tolist() == means
+
+
+def test_a_day_with_two_of_48_values_has_no_mean(roof):
+    roof.post([at(1800 * i, TA=i // 48) for i in range(144) if not 50 <= i < 96])
+    roof.post([at(60 * i, P=0.2) for i in (0, 5, 10, 15, 2000)])  # a gauge that sends only its tips
+    days = roof.download(step=86400)
+    np.testing.assert_allclose(days[["TA", "P"]].T, [[0, np.nan, 2], [0.8, 0.2, np.nan]])
+    alone = {"step": 86400, "start": "2025-06-02", "end": "2025-06-03"}
+    assert roof.get("series", **alone).json()["values"]["TA"] == [None]
+    assert roof.download(coverage=0, **alone)["TA"].tolist() == [1]
 
 
 def test_each_station_has_its_own_clock_and_data(engine, client, roof):

@@ -7,7 +7,8 @@ export function element(tag, className, ...children) {
   return node;
 }
 
-export const number = (value) => String(Number(value.toPrecision(5)));
+// Five digits, but never fewer than those before the point.
+export const number = (value) => String(Math.abs(value) >= 1e5 ? Math.round(value) : Number(value.toPrecision(5)));
 
 // A station's clock has no zone. Its times are handled as if in UTC, so the browser's zone plays no part.
 export const milliseconds = (stamp) => Date.parse(`${stamp}Z`);
