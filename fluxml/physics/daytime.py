@@ -16,7 +16,9 @@ DRY_AIR = 10  # hPa; above this VPD, uptake falls
 MAX_YIELD = 0.22  # µmol J-1
 MAX_UPTAKE = 250  # µmol m-2 s-1
 # A curve is its fall with VPD (k), its greatest uptake (β), its yield (α) and its respiration at 15 °C.
-PRIOR_SPREAD = np.array([50.0, 600, 10, 80])
+PRIOR_SPREAD = [50.0, 600, 10]
+# That of respiration is this multiple of the nights' level. Without it, a few noisy winter days can give a summer's.
+RESPIRATION_SPREAD, LOWEST_LEVEL = 2, 0.5
 
 
 class Partitioned(NamedTuple):
@@ -117,11 +119,12 @@ def _fit(
 ) -> np.ndarray:
     curve, free = prior.copy(), [place for place in range(len(prior)) if place not in fixed]
     curve[list(fixed)] = list(fixed.values())
+    spread = np.array([*PRIOR_SPREAD, RESPIRATION_SPREAD * max(prior[3], LOWEST_LEVEL)])
 
     def misfit(values: np.ndarray) -> np.ndarray:
         curve[free] = values
         gpp, reco = _parts(curve, x)
-        return np.concatenate([(reco - gpp - flux) / noise, (curve - prior) / PRIOR_SPREAD])
+        return np.concatenate([(reco - gpp - flux) / noise, (curve - prior) / spread])
 
     with np.errstate(all="ignore"):
         curve[free] = leastsq(misfit, prior[free], full_output=True, ftol=1e-4, maxfev=100, factor=0.3)[0]
