@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunInfo, RunTag
 from mlflow.environment_variables import MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING
 from mlflow.exceptions import MlflowException
-from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
+from mlflow.utils import name_utils
 
 from fluxml.errors import InputError
 from fluxml.folders import SUMMARY
@@ -209,9 +209,10 @@ def reason_of(failure: Exception) -> str:
 
 
 def _has_random_name(name: str) -> bool:
-    """Whether MLflow has made it up, as it does for `mlflow run` without --run-name."""
+    """Whether MLflow has made it up, as it does for `mlflow run` without --run-name. No public call tells."""
     words = re.fullmatch(r"(\w+)-(\w+)-\d+", name)
-    return bool(words and words[1] in _GENERATOR_PREDICATES and words[2] in _GENERATOR_NOUNS)
+    first, second = (getattr(name_utils, f"_GENERATOR_{kind}", ()) for kind in ("PREDICATES", "NOUNS"))
+    return bool(words and words[1] in first and words[2] in second)
 
 
 def _experiment_id(client: MlflowClient, name: str) -> str:

@@ -141,7 +141,7 @@ def test_the_paper_preset_has_fifteen_variants_without_extraterrestrial_radiatio
 
 
 def test_transfer_serves_forecasts_too():
-    crops = results_of("yield", province.simulate(), {"models": ["ridge"]})
+    crops = results_of("yield", province.simulate(), {"models": ["ridge"], "split.test_from": 2019})
     (section,) = Transfer(stations=2).run(crops, Executor(1), silent)
     assert list(section.tables[0].frame["cases"]) == [2, 2, 2]
     with pytest.raises(InputError, match="weights of its own"):
