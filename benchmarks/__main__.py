@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import benchmarks
 from benchmarks.harness import Bench, Row, Unavailable
+from fluxml.process import tune_process
 
 
 def line(cells: list[str]) -> str:
@@ -28,6 +29,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("results/benchmarks.md"))
     arguments = parser.parse_args()
+    tune_process()  # as the commands do; it serves the peers too
     os.environ["OMP_NUM_THREADS"] = str(arguments.threads)
     torch.set_num_threads(arguments.threads)
 

@@ -24,6 +24,13 @@ FILES = [
     "towers/US-Dix.parquet",
     "towers/US-xDC.parquet",
 ]
+LEARNERS = [
+    "lgbm",
+    "rf",
+    "xgboost",
+    "extra_tree",
+    "xgb_limitdepth",
+]  # its defaults, but for one that refuses NaN
 SEARCH_SECONDS = float(os.environ.get("FLUXML_BENCH_SECONDS", 420))  # the closing comparison comes on top
 
 
@@ -65,7 +72,9 @@ def _flaml(results: Results, seconds: float, threads: int) -> float:
         (roles == Role.VALIDATION) & whole,
         (roles == Role.TEST) & whole,
     )
-    search = AutoML(task="regression", metric="rmse", n_jobs=threads, seed=0, verbose=0)
+    search = AutoML(
+        task="regression", metric="rmse", n_jobs=threads, seed=0, verbose=0, estimator_list=LEARNERS
+    )
     search.fit(x[train], y[train], X_val=x[validation], y_val=y[validation], time_budget=seconds)
     both = train | (roles == Role.VALIDATION)
     search.model.fit(x[both], y[both])

@@ -22,6 +22,7 @@ REPORT = [
     SUMMARY,
     "settings.yaml",
     "figures/*.png",
+    "figures/*.svg",
     "tables/*.csv",
     *(f"{n}.csv" for n in TABLES),
 ]

@@ -1,6 +1,8 @@
 """`import fluxml`: frames in, frames out."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import nbclient
@@ -67,3 +69,21 @@ def test_the_tutorial_runs_from_a_frame_to_a_served_model(monkeypatch):
         nbformat.v4.new_code_cell("assert abs(served.predicted - predicted.predicted).max() < 1e-4")
     )
     nbclient.NotebookClient(notebook, timeout=300).execute()
+
+
+def test_a_study_without_networks_does_not_import_torch(tower_file):
+    script = "import sys, fluxml.cli as c; c.app(sys.argv[1:], standalone_mode=False); assert 'torch' not in sys.modules"
+    words = [
+        "run",
+        "nee",
+        "--data",
+        tower_file,
+        "--models",
+        "ridge,boosting",
+        "--workers",
+        "0",
+        "--out",
+        "out",
+    ]
+    subprocess.run([sys.executable, "-c", script, *words], check=True)
+    subprocess.run([sys.executable, "-c", script, "predict", "out", tower_file, "--out", "p.csv"], check=True)

@@ -1,5 +1,7 @@
 """The command line: parsing and printing only."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -15,6 +17,7 @@ import fluxml
 from fluxml.cli import commands
 from fluxml.errors import InputError, StorageError
 from fluxml.passwords import Censored, holds_password
+from fluxml.process import tune_process
 
 app = typer.Typer(
     help=fluxml.__doc__,
@@ -48,6 +51,8 @@ def _start(
 
 
 def main() -> None:
+    tune_process()
+    atexit.register(gc.freeze)  # or Python's last collection goes through every object of the libraries
     for library in ("OMP", "OPENBLAS", "MKL"):  # a trial that is given more threads starts them itself
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # MLflow's own seven take four minutes

@@ -54,7 +54,7 @@ class Study(TaskOptions):
     site: Site = Site()
     prepare: Switches = {}
     split: SplitOptions = SplitOptions()
-    analyses: Switches = {"importance": {}, "correlation": {}, "courses": {}}
+    analyses: Switches = {"importance": {}, "effects": {}, "courses": {}}
     registry: Registration = Registration()
 
     preset: str | None = None

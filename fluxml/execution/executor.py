@@ -1,6 +1,5 @@
 """Running pure functions over shared data."""
 
-import os
 import platform
 import time
 import traceback
@@ -10,12 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import torch
-
-from fluxml.errors import InputError, StorageError
+from fluxml.errors import StorageError
+from fluxml.execution.device import choose_device, device_recovers, own_device
 from fluxml.execution.supply import Listed, Supply
 from fluxml.models.base import Monitor
-from fluxml.models.devices import resolve_device
 from fluxml.models.threads import thread_limit
 
 Shared = TypeVar("Shared")
@@ -61,10 +58,7 @@ class Executor:
 
     def __init__(self, threads: int | None = None, device: str = "auto") -> None:
         self.threads = threads or 1
-        if device == "cpu":
-            _hide_gpus()
-        if device == "cuda":
-            resolve_device(device)
+        choose_device(device)
 
     def map(
         self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
@@ -85,7 +79,7 @@ class Executor:
 
     def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch) -> Iterator[Done]:
         """Yield the end of each `work(shared, job, monitor)`."""
-        place = Place(platform.node(), str(resolve_device("auto")))
+        place = Place(platform.node(), own_device())
         while taken := supply.take(None):
             done = attempt(work, shared, taken.job, taken.number, place, self.threads, watch)
             if done.broken:
@@ -113,29 +107,10 @@ def attempt(work: Work, shared: Any, job: Any, number: int, place: Place, thread
     except Exception as failure:
         traceback.clear_frames(failure.__traceback__)  # they may hold all the memory that there is
         return Done(
-            number, place, time.perf_counter() - started, failure=failure, broken=not _device_recovers()
+            number, place, time.perf_counter() - started, failure=failure, broken=not device_recovers()
         )
     return Done(number, place, time.perf_counter() - started, result)
 
 
-def _device_recovers() -> bool:
-    """After a fatal CUDA error, every call on the device raises for as long as the process lives."""
-    try:
-        torch.cuda.empty_cache()
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-    except RuntimeError:
-        return False
-    return True
-
-
 def _unwatched(function: Callable[[Any, Any], Any], shared: Any, job: Any, monitor: Monitor) -> Any:
     return function(shared, job)
-
-
-def _hide_gpus() -> None:
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    if torch.cuda.is_available():
-        raise InputError(
-            "This process already uses CUDA, so its GPUs cannot be hidden. Set params.MODEL.device to cpu."
-        )

@@ -10,10 +10,11 @@ from typing import Any
 
 import loky
 
+from fluxml.execution.device import own_device
 from fluxml.execution.executor import Executor, Job, Result, Shared
 from fluxml.execution.supply import Listed, Taken
-from fluxml.models.devices import DEVICE_VARIABLE, resolve_device
 from fluxml.models.threads import thread_limit
+from fluxml.process import tune_process
 
 HEAD_START = 2.0  # seconds: a helper takes about as long to start, so shorter work gets none
 MOST_HELPERS = 15  # each holds the libraries and a copy of the data
@@ -29,7 +30,6 @@ class LocalExecutor(Executor):
 
     def __init__(self, threads: int | None = None, device: str = "auto") -> None:
         super().__init__(threads, device)
-        self._has_gpu = resolve_device("auto").type == "cuda"
         others = loky.cpu_count() // self.threads - 1
         self._helpers: list[loky.ProcessPoolExecutor | None] = [None] * min(others, MOST_HELPERS)
 
@@ -37,13 +37,14 @@ class LocalExecutor(Executor):
         self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
     ) -> Generator[tuple[int, Result | Exception]]:
         supply, over = Listed(jobs, shared), threading.Event()
-        own_kind, helpers_kind = (True, False) if self._has_gpu else (None, None)
+        has_gpu = own_device() != "cpu"
+        own_kind, helpers_kind = (True, False) if has_gpu else (None, None)
         ended: SimpleQueue[tuple[Taken, Any]] = SimpleQueue()
 
         def feed(index: int) -> None:
             if over.wait(0 if self._helpers[index] else HEAD_START):
                 return
-            if supply.left(False) + (0 if self._has_gpu else supply.left(True)) <= index:
+            if supply.left(False) + (0 if has_gpu else supply.left(True)) <= index:
                 return
             helper = self._helpers[index] = self._helpers[index] or _new_helper()
             with suppress(Exception):  # a helper that cannot start leaves the work to the others
@@ -87,6 +88,8 @@ def or_local(executor: Executor | None) -> AbstractContextManager[Executor]:
 
 
 def _new_helper() -> loky.ProcessPoolExecutor:
+    from fluxml.models.devices import DEVICE_VARIABLE
+
     one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
     return loky.ProcessPoolExecutor(
         1,
@@ -98,6 +101,9 @@ def _new_helper() -> loky.ProcessPoolExecutor:
 
 def _follow(driver: int) -> None:
     """End this helper with its driver, however that ends."""
+    import torch  # noqa: F401 (before any job sets its threads)
+
+    tune_process()
 
     def watch() -> None:
         while os.getppid() == driver:

@@ -5,27 +5,30 @@ Their idle threads spin, so on a busy machine several threads cost many times th
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 
-import torch
 from threadpoolctl import ThreadpoolController
+
+_limits: list[int] = []
 
 
 @contextmanager
 def thread_limit(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
+    """It holds for the libraries that have been imported. torch takes a second for that, so it may not be."""
+    with ExitStack() as restore:
+        if torch := sys.modules.get("torch"):
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(threads)
+        _limits.append(threads)
+        restore.callback(_limits.pop)
         with _thread_pools(len(sys.modules)).limit(limits=threads):
             yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def tree_threads() -> int:
-    """On macOS, torch and LightGBM bring two OpenMP libraries, which crash if both start threads."""
-    return 1 if sys.platform == "darwin" else torch.get_num_threads()
+    """0 leaves it to LightGBM. On macOS, its OpenMP library and torch's crash if both start threads."""
+    return 1 if sys.platform == "darwin" else _limits[-1] if _limits else 0
 
 
 @lru_cache(1)

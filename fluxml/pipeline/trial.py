@@ -10,7 +10,6 @@ import numpy as np
 from fluxml.data.splits import Role
 from fluxml.models import registry
 from fluxml.models.base import Examples, Model, Monitor
-from fluxml.models.devices import resolve_device
 from fluxml.pipeline.ensemble import Ensemble
 
 
@@ -103,4 +102,8 @@ def _samples_with(target_rows: np.ndarray) -> np.ndarray:
 
 
 def _device(model: Model) -> str:
-    return str(resolve_device(getattr(model, "device", "cpu")))
+    if not hasattr(model, "device"):
+        return "cpu"
+    from fluxml.models.devices import resolve_device  # with torch
+
+    return str(resolve_device(model.device))

@@ -25,10 +25,11 @@ class Figure:
     name: str
     caption: str
     png: bytes
+    svg: bytes
 
     @classmethod
     def of(cls, name: str, caption: str, draw: Callable[..., Drawing], *arguments: Any) -> "Figure":
-        return cls(name, caption, render(draw, *arguments))
+        return cls(name, caption, *render(draw, *arguments))
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,19 @@ class ReportTable:
     caption: str
     frame: pd.DataFrame
     shown: bool = True  # otherwise it is only written to tables/
+    folded: bool = True  # the reader opens it
 
 
 @dataclass(frozen=True)
 class Section:
+    """One without a title stands right under the verdict."""
+
     title: str
     text: Sequence[str] = ()
     tables: Sequence[ReportTable] = ()
     figures: Sequence[Figure] = ()
     points: Sequence[str] = ()
     curves: Mapping[str, Sequence[float]] = field(default_factory=dict)  # for tracking, not for the page
-    figures_first: bool = False  # otherwise they follow the tables
 
 
 def show(value: Any) -> str:
@@ -74,11 +77,12 @@ def html_view(sentences: list[str], table: pd.DataFrame) -> str:
 
 
 def write_report(folder: Path, title: str, verdict: Sequence[str], sections: Sequence[Section]) -> None:
-    """Write report.html, figures/*.png and tables/*.csv."""
+    """Write report.html, figures/*.png and *.svg, and tables/*.csv."""
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     for section in sections:
         for figure in section.figures:
             (folder / "figures" / f"{figure.name}.png").write_bytes(figure.png)
+            (folder / "figures" / f"{figure.name}.svg").write_bytes(figure.svg)
         for report_table in section.tables:
             write_csv(report_table.frame, folder / "tables" / f"{report_table.name}.csv")
     (folder / "report.html").write_text(page_of(title, verdict, sections), encoding="utf-8")

@@ -3,14 +3,19 @@
 import io
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import matplotlib
 from cycler import cycler
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+
+T = TypeVar("T")
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31", "#7F7F7F"]
@@ -18,20 +23,28 @@ BLUE, RED, GREEN = COLOURS[:3]
 INK, GREY = "#222222", "#9A9A9A"
 WIDTH = 7.2  # inches: two columns of a journal page
 DPI, SCREEN_DPI = 220, 120
-_FALLBACK_FONTS = [
-    "Noto Sans CJK JP",
-    "Noto Sans CJK SC",
-    "Microsoft YaHei",
-    "PingFang SC",
-    "Arial Unicode MS",
-]
+CHINESE, SMALLEST_CHINESE_FONT = "站", 1_000_000  # a character, and bytes
+
+
+def _chinese_font() -> list[str]:
+    """The name of an installed font with Chinese glyphs, if any. matplotlib's own list lacks those installed since."""
+    for path in sorted(
+        font_manager.findSystemFonts(),
+        key=lambda path: ("sans" not in path.lower(), "bold" in path.lower(), path),
+    ):
+        with suppress(OSError, RuntimeError):
+            large = Path(path).stat().st_size > SMALLEST_CHINESE_FONT
+            if large and (font := FT2Font(path)).get_char_index(ord(CHINESE)):
+                font_manager.fontManager.addfont(path)
+                return [font.family_name]
+    return []
 
 
 @cache
 def _style() -> dict[Any, Any]:
-    installed = set(font_manager.get_font_names())
     return {
-        "font.family": ["DejaVu Sans", *(font for font in _FALLBACK_FONTS if font in installed)],
+        "font.family": ["DejaVu Sans", *_chinese_font()],
+        "svg.hashsalt": "fluxml",  # the same figure gives the same file
         "font.size": 8,
         "text.parse_math": False,  # a dollar sign in a column's name is a dollar sign
         "axes.spines.top": False,
@@ -50,7 +63,7 @@ class _Displayable(Figure):
     """A notebook shows it without pyplot."""
 
     def _repr_png_(self) -> bytes:
-        return render(lambda: self, dpi=SCREEN_DPI)
+        return styled(_saved, self, "png", SCREEN_DPI)
 
 
 def panels(
@@ -66,15 +79,24 @@ def panels(
     return figure, axes[:count]
 
 
-def styled(draw: Callable[..., Figure], *arguments: Any) -> Figure:
+def styled(draw: Callable[..., T], *arguments: Any) -> T:
     """Call a drawing function in the house style."""
     with matplotlib.rc_context(_style()):
         return draw(*arguments)
 
 
-def render(draw: Callable[..., Figure], *arguments: Any, dpi: int = DPI) -> bytes:
-    """The same, as a PNG."""
+def render(draw: Callable[..., Figure], *arguments: Any) -> tuple[bytes, bytes]:
+    """The same, as PNG and as SVG."""
     with matplotlib.rc_context(_style()):
-        png = io.BytesIO()
-        draw(*arguments).savefig(png, format="png", dpi=dpi)
-    return png.getvalue()
+        figure = draw(*arguments)
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+        matplotlib.rcParams["figure.constrained_layout.use"] = False
+        figure.set_layout_engine(None)  # or each file would lay it out and draw it once more
+        return _saved(figure, "png", DPI), _saved(figure, "svg", DPI)
+
+
+def _saved(figure: Figure, form: str, dpi: int) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=form, dpi=dpi, metadata={"Date": None})
+    return file.getvalue()

@@ -18,14 +18,15 @@ from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.request import Request
 from fluxml.report.page import Section, write_report
 from fluxml.report.sections.comparison import score_section, training_section
+from fluxml.report.sections.methods import study_methods
 from fluxml.report.sections.outlook import forecast_section
-from fluxml.report.sections.predictions import prediction_section
+from fluxml.report.sections.predictions import overview_section, prediction_section
 from fluxml.report.sections.provenance import data_section
 from fluxml.report.sections.sites import series_sections
 from fluxml.report.sections.verdict import verdict
 from fluxml.studies.outputs import Output, summary_of, write_summary
 from fluxml.studies.run_logging import metrics_of
-from fluxml.tracking.model_folder import save_model
+from fluxml.tracking.model_folder import save_model, versions
 
 
 @dataclass(frozen=True)
@@ -87,16 +88,17 @@ def write_study(
 
     folder.write(write_results)
     common = [
+        overview_section(results),
         score_section(results),
         *series_sections(results),
         prediction_section(results),
         training_section(results),
     ]
-    sections = [*common, *extras.sections, data_section(results)]
+    sections = [*common, *extras.sections, data_section(results), study_methods(results, versions())]
     told = [*sentences, *absent]
     if forecast is not None:
         outlook = forecast_section(predictor.prepared(setup.source), forecast)
-        told, sections = [outlook.text[0], *told], [replace(outlook, text=outlook.text[1:]), *sections]
+        told, sections = [*outlook.text, *told], [replace(outlook, title="", text=()), *sections]
     folder.write(lambda stage: write_report(stage, f"{study.name}: {setup.table.name}", told, sections))
     folder.write(summarise)
     return sections

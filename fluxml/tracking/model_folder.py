@@ -8,6 +8,7 @@ import hashlib
 import platform
 import uuid
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,6 +33,7 @@ REQUIREMENTS = [
 DATA = "data/predictor"
 
 
+@cache
 def versions() -> dict[str, str]:
     """The versions in use, without a build's local label such as +cpu."""
     return {name: metadata.version(name).split("+")[0] for name in REQUIREMENTS}

@@ -20,6 +20,7 @@ from typing import NoReturn
 
 from fluxml.errors import InputError
 from fluxml.passwords import without_passwords
+from fluxml.process import tune_process
 from fluxml.tracking import outbox
 from fluxml.tracking.entries import now
 from fluxml.tracking.outbox import Event
@@ -159,6 +160,7 @@ def _check(name: str, task: str, *targets: str) -> None:
 
 
 def main(job: str, *arguments: str) -> NoReturn:
+    tune_process()
     reasons = []
     with ExitStack() as locks:
         if job == "check":

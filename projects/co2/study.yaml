@@ -13,7 +13,7 @@ models: [ga_bp, bp, ridge, boosting]
 featured: ga_bp
 repeats: 5
 scores: [r2, mae, rmse, mape, sd_observed, sd_predicted]
-analyses: [evolution, hidden_size, correlation, courses]
+analyses: [evolution, hidden_size, effects, correlation, courses]
 
 presets:
   paper:

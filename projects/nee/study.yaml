@@ -8,12 +8,14 @@ example: tower
 models: [tcn, lstm, ann, svr, elm, ridge, forest, boosting, blend]
 featured: tcn
 repeats: 3
+analyses: [effects, responses, importance, courses]
 
 presets:
   paper:
     inputs: {select: 5}
     calendar: false
     repeats: 10
+    analyses: {correlation: {}}
     params:
       tcn:
         <<: &published {scaling: range, schedule: constant, weight_decay: 0, patience: 120, averaging: false}

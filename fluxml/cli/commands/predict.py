@@ -44,12 +44,13 @@ def predict(
     device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where networks run.")] = "",
 ) -> None:
     """Predict from a file with a saved model."""
-    from fluxml.models.devices import DEVICE_VARIABLE, resolve_device
     from fluxml.pipeline.request import Request
     from fluxml.settings import parse_assignments
     from fluxml.studies import predicting
 
     if device:
+        from fluxml.models.devices import DEVICE_VARIABLE, resolve_device
+
         os.environ[DEVICE_VARIABLE] = device
         resolve_device("auto")
     request, keys = Request.parse(since, quantiles, above, adapt), parse_assignments(assignments or [])

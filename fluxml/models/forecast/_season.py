@@ -8,7 +8,7 @@ import numpy as np
 from fluxml.data.cleaning import last_known
 from fluxml.data.forecast_windows import ForecastWindows
 
-ALPHA = 0.03  # the linear model's penalty: a few validation years would choose it by their luck
+ALPHA = 0.06  # the linear model's penalty: a few validation years would choose it by their luck
 EXTREME = 5  # standard deviations: weather beyond this has no further effect
 
 
@@ -25,6 +25,7 @@ class Season:
     level: np.ndarray  # of each target, among all regions
     normal: np.ndarray  # the mean weather
     anomalies: np.ndarray  # samples × leads × weather; 0, or normal weather, where it is not known
+    bends: np.ndarray  # the same for the part of the weather that lies above the mean of all regions
     others: np.ndarray  # the anomaly of each other input's last value
     context: np.ndarray
 
@@ -39,12 +40,15 @@ class Season:
         years = seen.sum(axis=1, keepdims=True).clip(1)
         weather = [x.names.index(name) for name in x.weather]
         others = [index for index in range(x.targets, len(x.names)) if index not in weather]
+        future = x.future[:, :, 0].clip(-EXTREME, EXTREME)
+        above = np.where(counted, levels.clip(0), 0).sum(axis=1) / counted.sum(axis=1).clip(1)
         return cls(
             years,
             seen @ np.arange(seen.shape[1], 0, -1)[:, None] / years,
             means[:, : x.targets],
             means[:, weather],
-            np.nan_to_num(x.future[:, :, 0].clip(-EXTREME, EXTREME) - means[:, None, weather]),
+            np.nan_to_num(future - means[:, None, weather]),
+            np.nan_to_num(future.clip(0) - above[:, None, weather]),
             np.nan_to_num(last_known(levels[..., others]) - means[:, others]),
             x.context,
         )
@@ -56,15 +60,16 @@ class Season:
     def design(self) -> np.ndarray:
         """The terms of a linear model. Their sizes set how much one penalty holds each of them back.
 
-        The response differs with the region's level and kind. The terms over `years` draw the level
-        of a short record towards that of regions with its climate.
+        The response differs with the region's level and kind, and the trend a little with its climate. The terms
+        over `years` draw the level of a short record towards that of regions with its climate.
         """
         traits = np.hstack([self.level, self.context])
-        responses = [self.anomalies, self.anomalies[..., None] * traits[:, None, None] / 2]
+        responses = [self.anomalies, self.bends, self.anomalies[..., None] * traits[:, None, None] / 2]
         return np.hstack(
             [
                 self.age,
                 self.age * self.context / 4,
+                self.age * self.normal / 12,
                 2 * np.hstack([traits, self.normal]) / self.years,
                 self.others,
                 *(response.reshape(len(traits), -1) for response in responses),

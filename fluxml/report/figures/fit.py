@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fluxml.analysis.scores import scores
-from fluxml.report.style import BLUE, INK, panels
+from fluxml.report.style import BLUE, GREY, INK, RED, panels
 
 DETAIL_STEPS = 336
 FEW_POINTS = 400
+WIDE_RANGE = 8  # errors that differ by more than this factor get a logarithmic axis
 
 
 def density(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
@@ -19,7 +20,7 @@ def density(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     if len(x) <= FEW_POINTS:
         axes.plot(x, y, ".", markersize=3, alpha=0.7)
     else:
-        axes.hexbin(x, y, gridsize=55, bins="log", mincnt=1, cmap="viridis", linewidths=0.1)
+        axes.hexbin(x, y, gridsize=55, bins="log", mincnt=1, cmap="viridis", linewidths=0.1, rasterized=True)
 
 
 def draw_interval(axes: Axes, rows: pd.DataFrame) -> None:
@@ -59,10 +60,38 @@ def scatter(models: Mapping[str, pd.DataFrame], label: str, same_axes: bool) -> 
         len(models), 3, 2.45 if len(models) > 2 else 3.4, sharex=same_axes, sharey=same_axes
     )
     for panel, (name, rows) in zip(axes, models.items(), strict=True):
-        observed, predicted = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
-        density(panel, observed, predicted)
-        panel.axline((observed.mean(), observed.mean()), slope=1, color=INK, linewidth=0.6)
-        panel.set(title=f"{name}: R² {scores(observed, predicted, rows['series'])['r2']:.3f}", box_aspect=1)
+        _against_observed(panel, name, rows)
     figure.supxlabel(f"Observed {label}", fontsize="medium")
     figure.supylabel(f"Predicted {label}", fontsize="medium")
+    return figure
+
+
+def _against_observed(axes: Axes, name: str, rows: pd.DataFrame) -> None:
+    observed, predicted = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
+    density(axes, observed, predicted)
+    axes.axline((observed.mean(), observed.mean()), slope=1, color=INK, linewidth=0.6)
+    axes.set(title=f"{name}: R² {scores(observed, predicted, rows['series'])['r2']:.3f}", box_aspect=1)
+
+
+def overview(tests: pd.DataFrame, best: str, error: str, rows: pd.DataFrame, label: str) -> Figure:
+    """`tests` has each model's `loss`, the `lower` and `upper` end of its difference from the best, and `baseline`."""
+    figure, (left, right) = panels(2, 2, max(2.5, 0.7 + 0.13 * len(tests)), width_ratios=[3, 2])
+    chosen, places = tests.loc[best, "loss"], np.arange(len(tests))
+    colours = np.select([tests.index == best, tests["baseline"]], [RED, GREY], BLUE).tolist()
+    left.axvline(chosen, color=RED, linewidth=0.6)
+    left.scatter(tests["loss"], places, 18, colours, zorder=3)
+    left.hlines(
+        places,
+        (chosen + tests["lower"]).clip(lower=tests["loss"].min() / 2),
+        chosen + tests["upper"],
+        colours,
+    )
+    left.set_yticks(places, tests.index)
+    left.set(title="Error on the test rows; lower is better", xlabel=error, ylim=(len(tests) - 0.5, -0.5))
+    if tests["loss"].max() > WIDE_RANGE * tests["loss"].min() > 0:
+        left.set_xscale("log")
+        left.xaxis.set_major_formatter("{x:g}")
+        left.xaxis.set_minor_formatter("")
+    _against_observed(right, best, rows)
+    right.set(xlabel=f"Observed {label}", ylabel="Predicted")
     return figure

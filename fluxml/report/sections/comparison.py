@@ -51,7 +51,7 @@ def score_caption(results: Results) -> str:
 def score_section(results: Results) -> Section:
     scores = ensembles(results.scores)
     tests = results.comparison.rename_axis("model").reset_index()
-    tables = [ReportTable("scores", score_caption(results), score_table(results))]
+    tables = [ReportTable("scores", score_caption(results), score_table(results), folded=False)]
     if len(tests) > 1:
         caption = (
             f"Each model's test {objective_label(results)} (loss) minus that of {results.best}, with a 95 % interval "
@@ -111,7 +111,11 @@ def training_section(results: Results) -> Section:
     unit = setup.table.variables[setup.task.targets[0]].unit
     axes = {s: f"{LABELS[s]} ({unit})" if unit and s not in _UNITLESS else LABELS[s] for s in names[:3]}
     caption = "Test scores of each repeat and of their mean prediction."
-    figures = [Figure.of("repeats", caption, training.spread, repeats.loc[labels], means.loc[labels], axes)]
+    figures = []
+    if len(repeats) > len(means):
+        figures.append(
+            Figure.of("repeats", caption, training.spread, repeats.loc[labels], means.loc[labels], axes)
+        )
     curves = {label: results.scored[label].fit.curves for label in results.ranking}
     drawn = [(label, each) for label, each in curves.items() if each and each[0].get("validation_loss")]
     if drawn:

@@ -109,9 +109,7 @@ def readable(sums: pd.DataFrame) -> pd.DataFrame:
 
 def sections(tower: TowerProducts) -> list[Section]:
     """With several fluxes, the titles name them, and so do the files of all but the first."""
-    parts = [
-        Section("Annual sums", [], [ReportTable("headline", "With their 90 % intervals.", headline(tower))])
-    ]
+    parts = []
     for flux, own in tower.fluxes.items():
         filters = own.settings.flux.filtered or own.record.filter.thresholds.notna().any(axis=None)
         prefix = "" if own is tower.first else f"{flux}-"
@@ -128,7 +126,12 @@ def sections(tower: TowerProducts) -> list[Section]:
         caption = "Every step at which all the terms were measured."
         figure = Figure.of("closure", caption, draw.closure, *tower.energy, tower.closure)
         parts.append(Section("Energy balance", _closure(tower), [], [figure]))
-    return [*parts, _data(tower)]
+    budget, *others = parts
+    sums = ReportTable(
+        "headline", "The annual sums, with their 90 % intervals.", headline(tower), folded=False
+    )
+    overview = Section("", [], [sums], budget.figures[:1])
+    return [overview, replace(budget, figures=budget.figures[1:]), *others, _data(tower)]
 
 
 def _budget(products: Products) -> Section:
@@ -217,7 +220,7 @@ def _methods(products: Products) -> Section:
         filling.method,
         label,
     )
-    return Section("Methods", [text], [ReportTable("errors", caption, errors)], [figure])
+    return Section("Artificial gaps", [text], [ReportTable("errors", caption, errors)], [figure])
 
 
 def _turbulence(products: Products) -> Section:

@@ -57,7 +57,7 @@ def monitoring_sections(watch: Watch) -> list[Section]:
         for number, (name, own) in enumerate(scores.groupby("variable"), 1)
     ]
     tables = [
-        ReportTable("findings", "What has drifted.", findings.assign(**dates), watch.drifted),
+        ReportTable("findings", "What has drifted.", findings.assign(**dates), watch.drifted, folded=False),
         ReportTable("scores", "The new rows beside the test.", watch.scores(["series", "variable"])),
         ReportTable("periods", "", watch.scores(["series", "variable", "period"]), shown=False),
     ]

@@ -45,7 +45,6 @@ def forecast_section(table: Table, rows: pd.DataFrame) -> Section:
         [_headline(table, rows), *_warning(table, rows), *_flags(rows)],
         [ReportTable("forecast", "The forecast, with its 90 % interval.", shown, len(shown) <= 40)],
         _figures("forecast", table, rows, "measured and forecast", before, 2),
-        figures_first=True,
     )
 
 
@@ -109,7 +108,6 @@ def _hindcast_section(table: Table, rows: pd.DataFrame, fitted_until: str | None
         text,
         [ReportTable("hindcast", "Over all series. The interval should cover 0.9.", scores.reset_index())],
         _figures("hindcast", table, last, f"forecast {last['lead'].iloc[0]} step(s) ahead", 0, 1),
-        figures_first=True,
     )
 
 

@@ -5,6 +5,8 @@ import pandas as pd
 from fluxml.evaluation.results import Results
 from fluxml.report.figures import fit
 from fluxml.report.page import Figure, Section
+from fluxml.report.sections.comparison import DRAWN_MODELS
+from fluxml.report.sections.verdict import objective_label
 
 PANELS = 9
 DRAWN_TARGETS = 4
@@ -15,6 +17,27 @@ def best_measured(rows: pd.DataFrame, variable: str) -> tuple[str, pd.DataFrame]
     shown = rows[(rows["variable"] == variable) & (rows["lead"] == rows["lead"].min())]
     series = shown["series"].value_counts(sort=False)[::-1].idxmax()
     return series, shown[shown["series"] == series]
+
+
+def overview_section(results: Results) -> Section:
+    """The models' errors and the chosen one's fit, for the first screen."""
+    table, name, best = results.setup.table, results.setup.task.targets[0], results.best
+    labels = list(dict.fromkeys([best, *results.ranking]))[:DRAWN_MODELS]
+    baseline = [results.scored[label].fit.candidate.kind.baseline for label in labels]
+    tests, error = results.comparison.loc[labels].assign(baseline=baseline), objective_label(results)
+    if error in ("RMSE", "MAE") and (unit := table.variables[name].unit):
+        error += f" ({unit})"
+    rows = results.scored_rows(best)
+    rows = rows[(rows["variable"] == name) & (rows["lead"] == rows["lead"].min())]
+    caption = (
+        "Left: the chosen model is orange, and baselines are grey. A bar is the 95 % interval of the difference from "
+        f"the chosen model. Right: its fit{', one step ahead' if rows['lead'].min() else ''}, with the 1:1 line"
+        f"{' and the R² of the median series' if rows['series'].nunique() > 1 else ''}."
+    )
+    return Section(
+        "",
+        figures=[Figure.of("overview", caption, fit.overview, tests, best, error, rows, table.label(name))],
+    )
 
 
 def prediction_section(results: Results) -> Section:
@@ -33,7 +56,8 @@ def prediction_section(results: Results) -> Section:
             by = "group" if best["group"].notna().any() else "series"
             each = dict(list(best[shown].groupby(by, observed=True))[-PANELS:])
             caption = f"{results.best}. {caption}"
-        figures.append(
-            Figure.of(f"scatter_{number}", caption, fit.scatter, each, label, not results.unlike_series)
-        )
+        if len(each) > 1 or number > 1:  # the overview has the other
+            figures.append(
+                Figure.of(f"scatter_{number}", caption, fit.scatter, each, label, not results.unlike_series)
+            )
     return Section("Observed and predicted", figures=figures)

@@ -78,6 +78,10 @@ def data_section(results: Results) -> Section:
         for name in dict.fromkeys([*task.targets, *task.inputs])
     ]
     points = [*table.notes, *_unused(setup)]
+    for name in (name for name in task.targets if not table.variables[name].unit):
+        points.append(
+            f"The data gives no unit for {name}. --set data.units.{name}=UNIT puts one on all figures and tables."
+        )
     text = (
         f"{table.name}: {table.format} format, {len(table.series)} series, digest {setup.digest}. Choices were made on "
         f"validation rows; the models were then refitted on training and validation rows. They look back at most "

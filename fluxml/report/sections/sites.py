@@ -117,7 +117,7 @@ def leaderboard_section(board: pd.DataFrame, standings: pd.DataFrame, loss: str)
         f"{loss} above the series' best (%)",
     )
     tables = [
-        ReportTable("standings", caption, standings.rename_axis("model").reset_index()),
+        ReportTable("standings", caption, standings.rename_axis("model").reset_index(), folded=False),
         ReportTable(
             "chosen",
             "The model that each series chose.",

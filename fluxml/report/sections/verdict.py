@@ -62,6 +62,11 @@ def _best_baseline(results: Results) -> str | None:
     )
 
 
+def _best_network(results: Results) -> str | None:
+    kinds = {label: results.scored[label].fit.candidate.kind for label in results.ranking}
+    return next((label for label, kind in kinds.items() if not (kind.baseline or kind.combines)), None)
+
+
 def _test(results: Results, label: str, rival: str) -> pd.Series:
     """The test between two models: the score table's own, if one of them is the chosen one."""
     if results.best in (label, rival):
@@ -86,11 +91,12 @@ def _against_baseline(results: Results) -> str:
     if baseline is None:
         return "No baseline was run, so this is not a comparison: add one with --models."
     if baseline == results.best:
-        alone = len(results.scored) == 1
-        return (
-            "It was the only model run."
-            if alone
-            else "It is a plain baseline: no other model did better on validation rows."
+        if len(results.scored) == 1:
+            return "It was the only model run."
+        rival = _best_network(results) or next(label for label in results.ranking if label != baseline)
+        told = rival == results.leader(results.setup.study.featured or "")  # the next sentence tests it
+        return "It is a plain baseline: no other model did better on validation rows." + (
+            "" if told else f" It {difference(results, baseline, rival)}."
         )
     if results.ranking.index(baseline) < results.ranking.index(results.best):
         tested = difference(results, results.best, baseline)
@@ -111,9 +117,7 @@ def _featured(results: Results) -> list[str]:
 
 
 def _against_last_value(results: Results) -> list[str]:
-    naive = results.leader("persistence")
-    kinds = {label: results.scored[label].fit.candidate.kind for label in results.ranking}
-    network = next((label for label, kind in kinds.items() if not (kind.baseline or kind.combines)), None)
+    naive, network = results.leader("persistence"), _best_network(results)
     if naive is None or network is None:
         return []
     told_apart = _test(results, network, naive)["outcome"] in ("better", "worse")

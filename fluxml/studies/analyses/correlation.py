@@ -7,7 +7,7 @@ from fluxml.data.splits import Role
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
-from fluxml.report.figures.drivers import responses
+from fluxml.report.figures.drivers import scatters
 from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.studies.analysis import Analysis
 
@@ -32,10 +32,10 @@ class Correlation(Analysis):
             caption = f"{name} against each driver. Lighter means more rows; the line joins the medians of 20 classes."
             drawn = drivers.iloc[:, :DRAWN].rename(columns=table.label)
             figures.append(
-                Figure.of(f"drivers_{number}", caption, responses, drawn, target, table.label(name))
+                Figure.of(f"drivers_{number}", caption, scatters, drawn, target, table.label(name))
             )
         text = (
             "From training and validation rows. The p-values are from rows far enough apart to be nearly "
-            "independent; 0 means too small to represent."
+            "independent; 0 means too small to represent. A driver that moves with another shares its correlation."
         )
-        return [Section("Drivers", [text], tables, figures)]
+        return [Section("Correlations", [text], tables, figures)]

@@ -83,7 +83,7 @@ class Floods(Analysis):
         )
         skill = by_lead[(by_lead["model"] == best) & (by_lead["quantile"] == level)].set_index("lead")
         figure = Figure.of("reliability", caption, forecasts.reliability, curves, skill.filter(like="skill"))
-        return [Section("Floods", text, tables, [figure], figures_first=True)]
+        return [Section("Floods", text, tables, [figure])]
 
     def tested(self, results: Results, label: str) -> pd.DataFrame:
         """A model's scored test rows, with each quantile's threshold `above Q` and its probability `p Q`."""

@@ -82,7 +82,6 @@ class Phases(Analysis):
                         "phases", "The error as the season goes on.", forecasts.by_stage, table["RMSE"], label
                     )
                 ],
-                figures_first=True,
             )
         ]
 

@@ -5,6 +5,7 @@ import calendar
 import pandas as pd
 
 from fluxml.analysis.climate import MIN_YEARS, cumulative_anomaly, mean_over, tendency
+from fluxml.data.table import DAY
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
@@ -28,7 +29,12 @@ class Trends(Analysis):
             "month"
         )
 
-        def figure(name: str, caption: str, means: pd.DataFrame) -> Figure:
+        annual_label = label
+        if (unit := table.variables[target].unit).startswith("mm") and table.step_seconds == DAY:  # of a day
+            annual = annual.mul([365 + calendar.isleap(year) for year in annual.index], axis=0)
+            annual_label = f"{target} ({unit[:2]} a year)"
+
+        def figure(name: str, caption: str, means: pd.DataFrame, label: str) -> Figure:
             drawn = means.iloc[:, :DRAWN]
             caption += f" The first {DRAWN} series are drawn." if means.shape[1] > DRAWN else ""
             return Figure.of(name, caption, course_and_anomaly, drawn, drawn.apply(cumulative_anomaly), label)
@@ -38,7 +44,7 @@ class Trends(Analysis):
         )
         tables = [ReportTable("course_of_the_year", f"Long-term monthly means of {label}.", named)]
         figures = [
-            figure("course_of_the_year", "The course of the year, and its cumulative anomaly.", course)
+            figure("course_of_the_year", "The course of the year, and its cumulative anomaly.", course, label)
         ]
         text = (
             f"From the measured {target} of the whole record, not from a model. A month counts if half of its values "
@@ -50,7 +56,11 @@ class Trends(Analysis):
                 {"series": s, "years": v.count(), "mean": v.mean()} | tendency(v) for s, v in annual.items()
             ]
             tables.insert(
-                0, ReportTable("trends", f"Trends of {label}, with 95 % intervals.", pd.DataFrame(rates))
+                0,
+                ReportTable("trends", f"Trends of {annual_label}, with 95 % intervals.", pd.DataFrame(rates)),
             )
-            figures.insert(0, figure("trends", "Annual means, and their cumulative anomaly.", annual))
+            tables.append(ReportTable("years", f"{annual_label} in each year.", annual.reset_index()))
+            figures.insert(
+                0, figure("trends", "Each year, and the cumulative anomaly.", annual, annual_label)
+            )
         return [Section("Trends", [text], tables, figures)]

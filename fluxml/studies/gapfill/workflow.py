@@ -18,6 +18,7 @@ from fluxml.folders import MODEL, ResultFolder, check_inputs
 from fluxml.io.export import write_csv
 from fluxml.report.page import write_report
 from fluxml.report.sections.gapfill import headline, sections, verdict
+from fluxml.report.sections.gapfill_methods import filling_methods
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.gapfill.config import Gapfill
 from fluxml.studies.outputs import Output, open_output, summary_of, write_summary
@@ -28,6 +29,7 @@ from fluxml.tower.products import Products
 from fluxml.tower.saving import TowerFiller
 from fluxml.tower.whole_tower import Screened, TowerProducts, fill_tower, screen_tower
 from fluxml.tracking.filler_folder import load_filler, save_filler
+from fluxml.tracking.model_folder import versions
 from fluxml.tracking.runs import Registration, Run
 
 EXAMPLE_YEAR = 2021
@@ -176,9 +178,8 @@ def write_products(folder: ResultFolder, tower: TowerProducts, opened: OpenTower
             write_csv(frame.round(4), stage / f"{period}.csv")
         if opened.fits_a_filler:
             save_filler(TowerFiller.of(tower, opened.settings.data), stage / MODEL)
-        write_report(
-            stage, f"Gap-filled {', '.join(tower.fluxes)}: {source.name}", sentences, sections(tower)
-        )
+        parts = [*sections(tower), filling_methods(tower, versions())]
+        write_report(stage, f"Gap-filled {', '.join(tower.fluxes)}: {source.name}", sentences, parts)
         timings = {"total": round(time.perf_counter() - started, 2)}
         write_summary(stage, summary_of(source.digest(), content | {"timings": timings}))
 

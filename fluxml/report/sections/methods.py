@@ -1,0 +1,80 @@
+"""A paragraph on the methods, to paste into a paper."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+import fluxml
+from fluxml.data.splits import Role
+from fluxml.evaluation.results import Results
+from fluxml.io.spacing import in_words
+from fluxml.report.page import ReportTable, Section
+from fluxml.report.sections.verdict import objective_label
+
+LIBRARIES = {"torch": "PyTorch", "lightgbm": "LightGBM", "scikit-learn": "scikit-learn"}
+NAMED = 12  # inputs
+
+
+def software(versions: Mapping[str, str]) -> str:
+    libraries = ", ".join(f"{name} {versions[package]}" for package, name in LIBRARIES.items())
+    return f"fluxml {fluxml.__version__} ({libraries})"
+
+
+def study_methods(results: Results, versions: Mapping[str, str]) -> Section:
+    setup, best = results.setup, results.scored[results.best].fit
+    study, task, table = setup.study, setup.task, setup.table
+    inputs = ", ".join(task.inputs[:NAMED]) + (
+        f" and {len(task.inputs) - NAMED} more" if len(task.inputs) > NAMED else ""
+    )
+    targets = ", ".join(map(table.label, task.targets))
+    aim = f"estimated {targets} from {inputs}"
+    if task.family == "forecast":
+        horizon = setup.target_rows["lead"].max()
+        aim = (
+            f"forecast {targets} up to {horizon} step(s) ahead from past values{inputs and f' and {inputs}'}"
+        )
+    prepared = f", after the preparation steps {', '.join(setup.steps)}" if setup.steps else ""
+    weights = ", ".join(f"{weight:.2f} {label}" for label, weight in best.weights.items())
+    sentences = [
+        f"We {aim} in {'the simulated record ' * table.simulated}{table.name} ({len(table.series)} series, steps of "
+        f"{in_words(table.step)}), with {software(versions)}{prepared}. Models read at most {task.history} step(s).",
+        "Only measured values of the target were trained on and scored.",
+        _periods(results),
+        f"We compared {', '.join(results.scored)}. Models that depend on chance were fitted {study.repeats} time(s), "
+        f"from seed {study.seed}, and their predictions averaged.",
+        f"We chose {results.best}{weights and f' ({weights})'} by its validation {objective_label(results)}, and refitted "
+        "all models on the training and validation rows before testing.",
+        "The 90 % prediction intervals are split-conformal, from the validation errors. Differences in test error were "
+        "tested by a block bootstrap over time, with Holm's correction.",
+    ]
+    settings = [(label, _listed(scored.fit.settings)) for label, scored in results.scored.items()]
+    frame = pd.DataFrame(settings, columns=["model", "settings"])
+    return Section(
+        "Methods, for a paper",
+        [" ".join(sentences)],
+        [ReportTable("settings", "Each model's settings.", frame)],
+    )
+
+
+def _listed(settings: Mapping[str, Any]) -> str:
+    left_out = ("model", "inputs", "device", "weight")
+    return ", ".join(
+        f"{name} {value}" for name, value in settings.items() if value is not None and name not in left_out
+    )
+
+
+def _periods(results: Results) -> str:
+    setup = results.setup
+    if setup.split.months:
+        return (
+            f"Whole months were held out for validation and testing in {max(len(results.folds), 1)} turn(s)."
+        )
+    times = setup.target_rows.groupby("role")["time"]
+    train, validation, test = (
+        f"{times.min()[role]:%Y-%m-%d} to {times.max()[role]:%Y-%m-%d}"
+        for role in (Role.TRAIN, Role.VALIDATION, Role.TEST)
+    )
+    start = f"Of {len(results.folds)} successive folds, the last" if results.folds else "The study"
+    own = ", each series on its own last years" if setup.split.own else ""
+    return f"{start} trained on {train}, validated on {validation} and tested on {test}{own}."
