@@ -74,8 +74,8 @@ def ours(bench: Bench, table: Table, target: str, network: bool) -> Side:
             "executor": Executor(bench.threads),
             "track": False,
         }
-        pooled = {"name": "catchments", "task": "forecast", "target": target, "calendar": True, "repeats": 1}
-        pooled |= {"params": {"lstm": {"epochs": 4, "batch_size": 512}}}
+        pooled = {"name": "catchments", "task": "forecast", "target": target, "calendar": True, "repeats": 2}
+        pooled |= {"params": {"lstm": {"epochs": 15, "batch_size": 512}}}  # about the peers' CPU time
         result = fluxml.run(
             "river" if network else pooled, table, models=["b_cm_c3d" if network else "lstm"], **keys
         )

@@ -18,7 +18,6 @@ def accumulated_effect(x: np.ndarray, slope: np.ndarray) -> pd.Series:
         return pd.Series([0.0], [0.0])
     classes = int(np.clip(len(x) // ROWS_A_CLASS, 1, CLASSES))
     edges = np.unique(np.quantile(x, np.linspace(TRIM, 1 - TRIM, classes + 1), method="nearest"))
-    # A value that many rows share, such as no light, says nothing of the slope between it and the next edge.
     within = pd.Series(slope).groupby(np.searchsorted(edges, x) - 1).mean().reindex(range(len(edges) - 1))
     effect = np.append(0, np.cumsum(within.to_numpy() * np.diff(edges)))
     return pd.Series(effect - np.interp(x, edges, effect).mean(), edges)

@@ -114,7 +114,8 @@ def _score_table(target_rows: pd.DataFrame, fit: Fit, means: pd.DataFrame) -> pd
         table = pd.concat([keys.join(each).assign(repeat=repeat) for repeat, each in scored.items()])
         if "last" in target_rows:
             naive = grouped_scores(group, observed[rows], target_rows["last"].to_numpy()[rows])["mae"]
-            table["skill"] = 1 - table["mae"].to_numpy() / naive.where(naive > 0)[table.index].to_numpy()
+            share = table["mae"].to_numpy() / naive.where(naive > 0)[table.index].to_numpy()
+            table["skill"] = 1 - share.round(6)
         tables.append(table)
     scores = _with_medians(pd.concat(tables, ignore_index=True), target_rows).assign(
         model=fit.candidate.label

@@ -13,6 +13,8 @@ from fluxml.pipeline.ensemble import Ensemble
 
 MOST_ROWS = 2400
 NUDGE = 0.25  # standard deviations: wide enough to cross several of a tree's steps
+# An input rests if this share of its rows lies this near its lowest value, as light does at night and rain on dry days.
+RESTING_ROWS, RESTING_SPAN = 0.15, 0.01
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,10 @@ class Slopes:
 
 
 def input_slopes(results: Results, executor: Executor) -> Slopes:
-    """An input is raised at all times, its past included, so a slope is the answer to a lasting change."""
+    """An input is raised at all times, its past included, so a slope is the answer to a lasting change.
+
+    Where it rests, it is left alone and has no slope: no model has seen light at midnight.
+    """
     setup, members = results.setup, results.scored[results.best].fit.members
     rows = setup.target_rows.iloc[:: len(setup.task.targets)].reset_index(drop=True)
     held_out = np.flatnonzero((rows["role"] >= Role.VALIDATION) & rows["whole"])
@@ -34,19 +39,27 @@ def input_slopes(results: Results, executor: Executor) -> Slopes:
     inputs = pd.DataFrame(x.values[kept, : len(x.names)], columns=x.names)
     used = [name for name in x.names if any(name in member.inputs for _, member in members)]
     nudges = NUDGE * inputs[used].std()[lambda spread: spread > 0]
-    done = dict(executor.map(_nudged, (x, members), [(x.names[0], 0.0), *nudges.items()]))
+    floors = {name: _resting_level(inputs[name]) for name in nudges.index}
+    changes = [(x.names[0], 0.0, np.inf), *((name, size, floors[name]) for name, size in nudges.items())]
+    done = dict(executor.map(_nudged, (x, members), changes))
     plain, *raised = (done[number][:: len(setup.task.targets)] * rows["stride"] for number in sorted(done))
-    slopes = pd.DataFrame(
-        {name: (each - plain) / nudges[name] for name, each in zip(nudges.index, raised, strict=True)}
-    )
-    return Slopes(rows, inputs[slopes.columns], slopes)
+    slopes = {
+        name: ((each - plain) / nudges[name]).where(inputs[name] > floors[name])
+        for name, each in zip(nudges.index, raised, strict=True)
+    }
+    return Slopes(rows, inputs[nudges.index], pd.DataFrame(slopes))
 
 
-def _nudged(shared: tuple[Windows, list[tuple[float, Ensemble]]], change: tuple[str, float]) -> np.ndarray:
-    (x, members), (name, size) = shared, change
+def _resting_level(values: pd.Series) -> float:
+    low, high = values.quantile([0.01, 0.99])
+    level = low + RESTING_SPAN * (high - low)
+    return level if (values <= level).mean() >= RESTING_ROWS else -np.inf
+
+
+def _nudged(shared: tuple[Windows, list[tuple[float, Ensemble]]], change: tuple[str, float, float]) -> np.ndarray:
+    (x, members), (name, size, floor) = shared, change
     values = x.values.copy()
-    values[:, x.names.index(name)] += size
-    return np.sum(
-        [weight * member.predict(replace(x, values=values)).mean(axis=0) for weight, member in members],
-        axis=0,
-    )
+    column = values[:, x.names.index(name)]
+    column[column > floor] += size
+    parts = [weight * member.predict(replace(x, values=values)).mean(axis=0) for weight, member in members]
+    return np.sum(parts, axis=0)

@@ -47,7 +47,7 @@ class FillOptions(Settings):
     year_start: int = Field(1, ge=1, le=12)  # a month
     extra_drivers: Names = []
     events: list[Date] = []  # harvests and cuts
-    learners: list[Learner] = Field(["pretrained", "residual"], min_length=1)
+    learners: list[Learner] = Field(["pretrained", "residual", "weather_ann"], min_length=1)
     params: dict[Fitted, dict[str, Any]] = {}
     weights: str | None = None  # from `fluxml pretrain`, in place of those that come with fluxml
     seed: int = Field(0, ge=0, lt=2**30)

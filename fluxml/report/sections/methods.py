@@ -32,16 +32,16 @@ def study_methods(results: Results, versions: Mapping[str, str]) -> Section:
     if task.family == "forecast":
         horizon = setup.target_rows["lead"].max()
         aim = (
-            f"forecast {targets} up to {horizon} step(s) ahead from past values{inputs and f' and {inputs}'}"
+            f"forecast {targets} up to {_counted(horizon, 'step')} ahead from past values{inputs and f' and {inputs}'}"
         )
     prepared = f", after the preparation steps {', '.join(setup.steps)}" if setup.steps else ""
     weights = ", ".join(f"{weight:.2f} {label}" for label, weight in best.weights.items())
     sentences = [
         f"We {aim} in {'the simulated record ' * table.simulated}{table.name} ({len(table.series)} series, steps of "
-        f"{in_words(table.step)}), with {software(versions)}{prepared}. Models read at most {task.history} step(s).",
+        f"{in_words(table.step)}), with {software(versions)}{prepared}. Models read at most {_counted(task.history, 'step')}.",
         "Only measured values of the target were trained on and scored.",
         _periods(results),
-        f"We compared {', '.join(results.scored)}. Models that depend on chance were fitted {study.repeats} time(s), "
+        f"We compared {', '.join(results.scored)}. Models that depend on chance were fitted {_counted(study.repeats, 'time')}, "
         f"from seed {study.seed}, and their predictions averaged.",
         f"We chose {results.best}{weights and f' ({weights})'} by its validation {objective_label(results)}, and refitted "
         "all models on the training and validation rows before testing.",
@@ -57,6 +57,10 @@ def study_methods(results: Results, versions: Mapping[str, str]) -> Section:
     )
 
 
+def _counted(number: int, thing: str) -> str:
+    return f"{number} {thing}{'s' * int(number != 1)}"
+
+
 def _listed(settings: Mapping[str, Any]) -> str:
     left_out = ("model", "inputs", "device", "weight")
     return ", ".join(
@@ -68,7 +72,7 @@ def _periods(results: Results) -> str:
     setup = results.setup
     if setup.split.months:
         return (
-            f"Whole months were held out for validation and testing in {max(len(results.folds), 1)} turn(s)."
+            f"Whole months were held out for validation and testing in {_counted(len(results.folds) or 1, 'turn')}."
         )
     times = setup.target_rows.groupby("role")["time"]
     train, validation, test = (

@@ -24,7 +24,7 @@ class Responses(Analysis):
         measured = [name for name in table.variables if np.isfinite(table.values(name)).any()]
         weather, labels = table.frame[["time", "series"]].astype({"series": str}), {}
         if any(name in measured for name in RADIATION):
-            weather["day"], labels["day"] = sunlight(table, setup.study.site)[0], "Sunlight (W m-2)"
+            weather["day"], labels["day"] = sunlight(table, setup.study.site)[0], "Sunlight (W m⁻²)"
         if "TA" in measured:
             weather["night"], labels["night"] = table.values("TA"), table.label("TA")
         rows = rows[rows["variable"] == target].astype({"series": str, "part": str}).merge(weather)
