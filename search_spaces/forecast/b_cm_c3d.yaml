@@ -3,4 +3,4 @@ dropout: {type: float, low: 0.0, high: 0.3}
 learning_rate: {type: float, low: 0.001, high: 0.03, log: true}
 alpha: {type: float, low: 0.001, high: 0.3, log: true}
 linear_path: {choices: [true, false]}
-noise_weighting: {type: float, low: 0.0, high: 0.95}
+noise_weighting: {type: float, low: 0.0, high: 0.95}  # counts only with squared_error

@@ -49,10 +49,10 @@ class VariationalNetwork(PointNetwork):
 
 
 class BCmC3d(CmC3d):
-    """The likelihood is Laplace's, or the Gaussian with `squared_error`.
+    """It is trained on the score that is reported: the CRPS of a Laplace distribution.
 
-    A plain likelihood gives up on hard rows by calling them noisy, and floods are such rows. Each
-    row's loss is therefore weighted by its noise to the power `noise_weighting`.
+    With `squared_error` it is trained on a Gaussian likelihood. That gives up on hard rows, such as floods, by
+    calling them noisy, so each row's loss is weighted by its noise to the power `noise_weighting`.
     """
 
     probabilistic = True
@@ -64,8 +64,10 @@ class BCmC3d(CmC3d):
 
     def loss(self, output: Tensor, target: Tensor) -> Tensor:
         mean, noise = output.unbind(-1)
-        error = (mean - target.nan_to_num()) / noise
-        surprise = noise.log() + (error.square() / 2 if self.squared_error else error.abs())
+        error = (mean - target.nan_to_num()).abs()
+        if not self.squared_error:
+            return masked_mean(error + noise * ((-error / noise).exp() - 0.75), target)
+        surprise = noise.log() + (error / noise).square() / 2
         return masked_mean(surprise * noise.detach() ** self.noise_weighting, target)
 
     def validation_loss(self, network: nn.Module, examples: Examples) -> float:
