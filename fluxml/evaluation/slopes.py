@@ -56,7 +56,9 @@ def _resting_level(values: pd.Series) -> float:
     return level if (values <= level).mean() >= RESTING_ROWS else -np.inf
 
 
-def _nudged(shared: tuple[Windows, list[tuple[float, Ensemble]]], change: tuple[str, float, float]) -> np.ndarray:
+def _nudged(
+    shared: tuple[Windows, list[tuple[float, Ensemble]]], change: tuple[str, float, float]
+) -> np.ndarray:
     (x, members), (name, size, floor) = shared, change
     values = x.values.copy()
     column = values[:, x.names.index(name)]

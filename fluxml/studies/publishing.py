@@ -98,7 +98,11 @@ def write_study(
     told = [*sentences, *absent]
     if forecast is not None:
         outlook = forecast_section(predictor.prepared(setup.source), forecast)
-        told, sections = [*outlook.text, *told], [replace(outlook, title="", text=()), *sections]
+        lead, rest = (
+            Section("", figures=outlook.figures[:1]),
+            replace(outlook, text=(), figures=outlook.figures[1:]),
+        )
+        told, sections = [*outlook.text, *told], [lead, sections[0], rest, *sections[1:]]
     folder.write(lambda stage: write_report(stage, f"{study.name}: {setup.table.name}", told, sections))
     folder.write(summarise)
     return sections

@@ -31,9 +31,7 @@ def study_methods(results: Results, versions: Mapping[str, str]) -> Section:
     aim = f"estimated {targets} from {inputs}"
     if task.family == "forecast":
         horizon = setup.target_rows["lead"].max()
-        aim = (
-            f"forecast {targets} up to {_counted(horizon, 'step')} ahead from past values{inputs and f' and {inputs}'}"
-        )
+        aim = f"forecast {targets} up to {_counted(horizon, 'step')} ahead from past values{inputs and f' and {inputs}'}"
     prepared = f", after the preparation steps {', '.join(setup.steps)}" if setup.steps else ""
     weights = ", ".join(f"{weight:.2f} {label}" for label, weight in best.weights.items())
     sentences = [
@@ -71,9 +69,7 @@ def _listed(settings: Mapping[str, Any]) -> str:
 def _periods(results: Results) -> str:
     setup = results.setup
     if setup.split.months:
-        return (
-            f"Whole months were held out for validation and testing in {_counted(len(results.folds) or 1, 'turn')}."
-        )
+        return f"Whole months were held out for validation and testing in {_counted(len(results.folds) or 1, 'turn')}."
     times = setup.target_rows.groupby("role")["time"]
     train, validation, test = (
         f"{times.min()[role]:%Y-%m-%d} to {times.max()[role]:%Y-%m-%d}"

@@ -43,8 +43,8 @@ def forecast_section(table: Table, rows: pd.DataFrame) -> Section:
     return Section(
         "Forecast",
         [_headline(table, rows), *_warning(table, rows), *_flags(rows)],
-        [ReportTable("forecast", "The forecast, with its 90 % interval.", shown, len(shown) <= 40)],
-        _figures("forecast", table, rows, "measured and forecast", before, 2),
+        [ReportTable("forecast", "The forecast, with its 90 % interval.", shown)],
+        _figures("forecast", table, rows, "measured and forecast", before, 3),
     )
 
 
