@@ -51,7 +51,7 @@ def measure(bench: Bench) -> Iterable[Row]:
         work = f"{table.name}, {seconds:.0f} CPU-seconds a side"
         yield Row(
             work,
-            f"{ours:.3f}",
+            f"{ours:.3f} ({results.best})",
             beside,
             f"{gains[-1]:.1%} below FLAML",
             "no worse than the default",

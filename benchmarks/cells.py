@@ -12,7 +12,7 @@ from fluxml.io.read import read_table
 from fluxml.models import registry
 from fluxml.studies.loading import load_study
 
-SEEDS = 3
+SEEDS, WIDTH = 2, 48
 TARGET = 0.43
 
 
@@ -26,7 +26,10 @@ def measure(bench: Bench) -> Iterator[Row]:
     rows = np.isfinite(train).any(axis=(1, 2, 3))
     found = {}
     for name in ("cm_c3d", "conv_gru", "conv_lstm"):
-        models = [registry("forecast")[name](device=bench.device, random_state=seed) for seed in range(SEEDS)]
+        models = [
+            registry("forecast")[name](width=WIDTH, device=bench.device, random_state=seed)
+            for seed in range(SEEDS)
+        ]
         seconds = min(timed(partial(model.fit, problem.x[rows], train[rows]))[0] for model in models)
         found[name] = (
             seconds,
@@ -35,7 +38,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     ours, our_error = found.pop("cm_c3d")
     for cell, (theirs, their_error) in zip(["ConvGRU", "ConvLSTM"], found.values(), strict=True):
         yield Row(
-            "river network with ConvMGM, training time",
+            f"river network with ConvMGM at width {WIDTH}, training time",
             f"{ours:.1f} s",
             f"with {cell}: {theirs:.1f} s",
             f"{1 - ours / theirs:.0%} less",

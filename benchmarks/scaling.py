@@ -14,7 +14,7 @@ from fluxml.execution.executor import Executor
 from fluxml.io.read import frame_to_table
 from fluxml.studies.loading import load_study
 
-LIMIT = 12
+LIMIT = 11
 
 
 def fit_study(bench: Bench, name: str, times: int) -> None:
@@ -49,12 +49,12 @@ def cost(bench: Bench, name: str, times: int) -> tuple[float, float]:
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    for name, work in [
-        ("nee", "ten times the rows (1 to 10 tower years)"),
-        ("river", "ten times the stations (5 to 50)"),
+    for name, size, work in [
+        ("nee", 3, "ten times the rows (3 to 30 tower years)"),
+        ("river", 2, "ten times the stations (10 to 100)"),
     ]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1) as pool:
-            small, large = (pool.submit(cost, bench, name, times).result() for times in (1, 10))
+            small, large = (pool.submit(cost, bench, name, times).result() for times in (size, 10 * size))
         time, memory = large[0] / small[0], large[1] / small[1]
         yield Row(
             work,

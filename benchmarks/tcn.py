@@ -40,7 +40,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         f"{ours:.1f} s, {epochs} epochs",
         f"a plain loop over windows: {theirs:.0f} s, {PLAIN_EPOCHS} epochs",
         f"{theirs / ours:.0f} times",
-        "25 times",
-        theirs / ours >= 25 and error <= goal,
+        "80 times",
+        theirs / ours >= 80 and error <= goal,
         f"validation RMSE {error:.3f} and {goal:.3f}",
     )

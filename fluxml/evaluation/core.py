@@ -34,9 +34,9 @@ def carry_out(
     executor: Executor,
     progress: Progress = silent,
     listener: Listener | None = None,
-    among: str | None = None,
+    choose: Callable[[Results], str | None] | None = None,
 ) -> Results:
-    """With `among`, the winner is the best variant of that model."""
+    """The winner is the best on validation rows, unless `choose` names one."""
     if len(plan.folds) == 1:
         results = _fold(plan.folds[0], 1, plan.folds[0].candidates, executor, progress, listener)
     else:
@@ -49,7 +49,7 @@ def carry_out(
         if listener:
             for scored in results.scored.values():
                 listener(results.setup, scored)
-    results = replace(results, winner=results.leader(among) if among else None)
+    results = replace(results, winner=choose(results) if choose else None)
     if plan.final is None:
         return results
     blends = results.scored[results.best].fit.weights

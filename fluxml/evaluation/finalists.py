@@ -1,4 +1,4 @@
-"""Which of a sweep's trials are refitted for its closing comparison."""
+"""Which of a sweep's trials are refitted for its closing comparison, and which wins it."""
 
 from dataclasses import replace
 from itertools import chain
@@ -7,10 +7,12 @@ from typing import Any
 from fluxml.errors import InputError
 from fluxml.evaluation.candidates import Candidate
 from fluxml.evaluation.preparation import PreparedStudy
+from fluxml.evaluation.results import Results
 from fluxml.evaluation.trials import Trials
 from fluxml.tuning.search import TrialRecord
 
 RUNNERS_UP = 2
+LUCK = 0.05  # the share of its validation loss that the best of many trials may owe to those very rows
 
 
 def ranked(records: list[TrialRecord]) -> list[TrialRecord]:
@@ -51,6 +53,17 @@ def with_finalists(trials: Trials, records: list[TrialRecord], setup: PreparedSt
         if _settings(each) not in map(_settings, chosen):
             chosen.append(each)
     return replace(setup, candidates=[*chosen, *baselines, *rivals])
+
+
+def winner(trials: Trials, results: Results) -> str | None:
+    """Of one model, its best variant. Of several, their blend, unless a member is far better on validation rows.
+
+    The members were picked by their validation losses, while the blend's is cross-fitted, so a small lead is luck.
+    """
+    if len(trials.defaults) == 1:
+        return results.leader(next(iter(trials.defaults)))
+    losses, blend = results.validation_losses, results.leader("blend")
+    return blend if blend and losses[blend] <= (1 + LUCK) * losses.min() else None
 
 
 def _settings(candidate: Candidate) -> tuple[str, dict[str, Any]]:

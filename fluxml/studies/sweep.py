@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, Field
 
 from fluxml.data.table import Table
 from fluxml.evaluation.core import carry_out
-from fluxml.evaluation.finalists import best_of_each, with_finalists
+from fluxml.evaluation.finalists import best_of_each, winner, with_finalists
 from fluxml.evaluation.leaderboard import entries_of
 from fluxml.evaluation.preparation import Plan
 from fluxml.evaluation.results import Results
@@ -161,9 +161,7 @@ class Sweep:
             output.folder.write(lambda stage: write_csv(table, stage / "trials.csv"))
         each = best_of_each(records)
         best, plan = next(iter(each.values())), self.plan.changed(partial(with_finalists, trials, records))
-        results = carry_out(
-            plan, executor, progress, partial(log_candidate, run), None if several else best.model
-        )
+        results = carry_out(plan, executor, progress, partial(log_candidate, run), partial(winner, trials))
         run.log({"best": best.point}, {"best_trial": best.number, "best_trial_objective": best.value})
         details = {
             "name": self.name,

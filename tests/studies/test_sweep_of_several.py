@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from optuna.storages import InMemoryStorage
 import fluxml
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
+from fluxml.evaluation.finalists import winner
 from fluxml.execution import Executor
 from fluxml.studies.loading import load_study
 from fluxml.studies.sweep_setup import searched
@@ -43,7 +45,11 @@ def test_models_start_from_their_defaults_resume_and_end_in_a_blend(tower_file):
     results = finished.results
     for model, value in trials.groupby("model")["value"].min().items():
         assert results.validation_losses[model] == pytest.approx(value)
-    assert len(results.scored["blend"].fit.weights) > 1 and results.best == results.ranking[0]
+    assert len(results.scored["blend"].fit.weights) > 1
+    for share, expected in [(1.04, "blend"), (1.06, None)]:
+        ranked = SimpleNamespace(validation_losses=pd.Series({"elm": 1.0, "blend": share}), leader=str)
+        assert winner(SimpleNamespace(defaults=["elm", "ridge"]), ranked) == expected
+    assert results.best == (winner(SimpleNamespace(defaults=["elm", "ridge"]), results) or results.ranking[0])
     with (
         pytest.raises(InputError, match="the list of models has changed"),
         both(tower_file, model="puppet,ridge"),

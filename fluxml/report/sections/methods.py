@@ -36,11 +36,11 @@ def study_methods(results: Results, versions: Mapping[str, str]) -> Section:
     weights = ", ".join(f"{weight:.2f} {label}" for label, weight in best.weights.items())
     sentences = [
         f"We {aim} in {'the simulated record ' * table.simulated}{table.name} ({len(table.series)} series, steps of "
-        f"{in_words(table.step)}), with {software(versions)}{prepared}. Models read at most {_counted(task.history, 'step')}.",
-        "Only measured values of the target were trained on and scored.",
+        f"{in_words(table.step)}), with {software(versions)}{prepared}.",
+        f"Models read at most {_counted(task.history, 'step')}. Only measured values of the target were trained on and scored.",
         _periods(results),
-        f"We compared {', '.join(results.scored)}. Models that depend on chance were fitted {_counted(study.repeats, 'time')}, "
-        f"from seed {study.seed}, and their predictions averaged.",
+        f"We compared {', '.join(results.scored)}. Models that depend on chance were fitted "
+        f"{_counted(study.repeats, 'time')}, from seed {study.seed}, and their predictions averaged.",
         f"We chose {results.best}{weights and f' ({weights})'} by its validation {objective_label(results)}, and refitted "
         "all models on the training and validation rows before testing.",
         "The 90 % prediction intervals are split-conformal, from the validation errors. Differences in test error were "
