@@ -12,6 +12,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import yaml
 
@@ -28,7 +29,7 @@ from fluxml.tracking.store import SQLITE, connect, tracking_uri
 REQUIREMENTS = [
     *("mlflow", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lightgbm", "torch", "deap"),
     *("pydantic", "pyyaml", "safetensors", "charset-normalizer", "python-calamine", "threadpoolctl"),
-    *("matplotlib", "jinja2"),
+    *("matplotlib", "jinja2", "loky"),
 ]
 DATA = "data/predictor"
 
@@ -42,23 +43,33 @@ def versions() -> dict[str, str]:
 def save_model(predictor: Predictor, folder: Path, data: Table | None = None) -> None:
     """The input example is taken from `data`, which the predictor was trained on."""
     predictor.save(folder / DATA)
-    pinned = [f"{name}=={version}" for name, version in (versions() | _plugin_versions(predictor)).items()]
+    task, site = predictor.task, predictor.identity and predictor.identity.model_dump(mode="json")
+    described = {
+        "metadata": {"task": task.kind, "targets": task.targets, "needs": task.needs, "site": site},
+        "signature": SIGNATURE,
+        **({} if data is None else save_example(predictor, data, folder)),
+    }
+    write_pyfunc(folder, "fluxml.tracking.flavor", DATA, described, _plugin_versions(predictor))
+
+
+def write_pyfunc(
+    folder: Path, loader: str, data: str, described: dict[str, Any], plugins: dict[str, str]
+) -> None:
+    """What MLflow needs around the saved `data`: its loader, the entries of MLmodel, and an environment."""
+    pinned = [f"{name}=={version}" for name, version in (versions() | plugins).items()]
     requirements = [*pinned, f"wheels/{_wheel(folder / 'wheels').name}"]
     (folder / "requirements.txt").write_text("\n".join(requirements))
-    python, task = platform.python_version(), predictor.task
+    python = platform.python_version()
     flavor = {
-        "loader_module": "fluxml.tracking.flavor",
-        "data": DATA,
+        "loader_module": loader,
+        "data": data,
         "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
         "python_version": python,
     }
-    site = predictor.identity and predictor.identity.model_dump(mode="json")
     files = {
         "MLmodel": {
             "flavors": {"python_function": flavor},
-            "metadata": {"task": task.kind, "targets": task.targets, "needs": task.needs, "site": site},
-            "signature": SIGNATURE,
-            **({} if data is None else save_example(predictor, data, folder)),
+            **described,
             "mlflow_version": metadata.version("mlflow"),
             "model_uuid": uuid.uuid4().hex,
             "utc_time_created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}",
@@ -83,13 +94,13 @@ def load_predictor(uri: str | Path) -> Predictor:
         if (folder / MANIFEST).is_file():
             return Predictor.load(folder)
     with TemporaryDirectory() as scratch:
-        folder = _fetched(str(uri), scratch) / DATA
+        folder = fetched(str(uri), scratch) / DATA
         if not (folder / MANIFEST).exists():
             raise InputError(f"{uri} is not a fluxml model. Use the model_uri in a run's summary.json.")
         return Predictor.load(folder)
 
 
-def _fetched(uri: str, scratch: str) -> Path:
+def fetched(uri: str, scratch: str) -> Path:
     import mlflow
 
     store = tracking_uri()

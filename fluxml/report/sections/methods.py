@@ -37,7 +37,8 @@ def study_methods(results: Results, versions: Mapping[str, str]) -> Section:
     sentences = [
         f"We {aim} in {'the simulated record ' * table.simulated}{table.name} ({len(table.series)} series, steps of "
         f"{in_words(table.step)}), with {software(versions)}{prepared}.",
-        f"Models read at most {_counted(task.history, 'step')}. Only measured values of the target were trained on and scored.",
+        f"Models read at most {_counted(task.history, 'step')}.",
+        "Only measured values of the target were trained on and scored.",
         _periods(results),
         f"We compared {', '.join(results.scored)}. Models that depend on chance were fitted "
         f"{_counted(study.repeats, 'time')}, from seed {study.seed}, and their predictions averaged.",
