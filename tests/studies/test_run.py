@@ -70,7 +70,7 @@ def test_the_scores_are_those_of_the_predictions(study):
 
 def test_the_report_is_self_contained(study):
     page = (study.folder / "out" / "report.html").read_text()
-    assert page.count("data:image/png") == len(list(study.folder.glob("out/figures/*"))) >= 7
+    assert page.count("data:image/png") == len(list(study.folder.glob("out/figures/*.png"))) >= 7
     assert "://" not in page
 
 

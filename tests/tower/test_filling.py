@@ -52,7 +52,13 @@ def test_the_default_beats_mds_on_values_it_never_saw_and_alters_no_measurement(
     products = products_of(raw, method="auto", ustar="none")
     filled = products.filled
     assert products.filling.method == products.filling.filler.expected.idxmin() != "mds"
-    assert set(products.filling.filler.scores["method"]) == {"mds", "pretrained", "residual", "blend"}
+    assert set(products.filling.filler.scores["method"]) == {
+        "mds",
+        "pretrained",
+        "residual",
+        "weather_ann",
+        "blend",
+    }
     errors = filled[["NEE_F", "NEE_F_MDS"]][hidden].sub(tower["FC"][hidden], axis=0).pow(2).mean() ** 0.5
     assert errors["NEE_F"] < 0.95 * errors["NEE_F_MDS"]
     assert 0.84 < tower["FC"].between(filled["lower"], filled["upper"])[hidden].mean() < 0.96

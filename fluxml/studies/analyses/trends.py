@@ -31,7 +31,8 @@ class Trends(Analysis):
 
         annual_label = label
         if (unit := table.variables[target].unit).startswith("mm") and table.step_seconds == DAY:  # of a day
-            annual = annual.mul([365 + calendar.isleap(year) for year in annual.index], axis=0)
+            leap_days = pd.DataFrame({s: m[2] * m.index.map(calendar.isleap) for s, m in records.items()})
+            annual = 365 * annual + leap_days.reindex_like(annual).astype(float)
             annual_label = f"{target} ({unit[:2]} a year)"
 
         def figure(name: str, caption: str, means: pd.DataFrame, label: str) -> Figure:
