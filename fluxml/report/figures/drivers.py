@@ -14,6 +14,11 @@ from fluxml.report.style import BLUE, COLOURS, GREY, INK, RED, panels
 SEASONS = ["Dec–Feb", "Mar–May", "Jun–Aug", "Sep–Nov"]
 
 
+def season_of(rows: pd.DataFrame) -> pd.Series:
+    """Each row's place in `SEASONS`."""
+    return rows["time"].dt.month % 12 // 3
+
+
 def importance(table: pd.DataFrame) -> Figure:
     figure, (axes,) = panels(height=0.8 + 0.17 * len(table))
     colours = np.where(table["used"], BLUE, GREY)
@@ -96,7 +101,7 @@ def monthly_course(rows: pd.DataFrame, label: str) -> Figure:
 
 
 def diurnal_course(rows: pd.DataFrame, label: str) -> Figure:
-    seasons = rows.groupby(rows["time"].dt.month % 12 // 3)
+    seasons = rows.groupby(season_of(rows))
     figure, axes = panels(len(seasons), 4, sharey=True)
     for panel, (season, part) in zip(axes, seasons, strict=True):
         _course(panel, part, part["time"].dt.hour + 0.5)

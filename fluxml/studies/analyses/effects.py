@@ -46,7 +46,7 @@ class Effects(Analysis):
 
 def _shares(found: Slopes) -> pd.DataFrame:
     """Parts × inputs in per cent: all rows, then each season, by day and by night. The leading input is first."""
-    season = found.rows["time"].dt.month % 12 // 3
+    season = drivers.season_of(found.rows)
     parts = {"all": found.rows.index}
     for (part, number), rows in found.rows.groupby([found.rows["part"].astype(str), season]).groups.items():
         if 2 * ROWS_A_CLASS <= len(rows) < len(season):

@@ -30,7 +30,7 @@ class Responses(Analysis):
         rows = rows[rows["variable"] == target].astype({"series": str, "part": str}).merge(weather)
         classes = {
             (part, drivers.SEASONS[season]): _classes(own, part)
-            for (part, season), own in rows.groupby(["part", rows["time"].dt.month % 12 // 3])
+            for (part, season), own in rows.groupby(["part", drivers.season_of(rows)])
             if part in labels and own[part].count() >= 2 * ROWS_A_CLASS
         }
         if not classes:
