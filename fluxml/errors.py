@@ -20,6 +20,14 @@ class StorageError(RuntimeError):
         super().__init__(without_passwords(message))
 
 
+def check_format(what: str, version: int, newest: int) -> None:
+    """Refuse what a later release has stored."""
+    if version > newest:
+        raise InputError(
+            f"{what} has format version {version}, and this fluxml reads up to {newest}. Upgrade fluxml."
+        )
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or lists the names when none is near."""
     names = {name.casefold(): name for name in choices}

@@ -54,6 +54,8 @@ def test_a_result_shows_itself_and_saves_what_the_command_predicts_with(tower, t
     found, written = result.predict(tower), pd.read_csv("predicted.csv")
     assert list(found) == list(written)
     assert found["predicted"].to_numpy() == pytest.approx(written["predicted"], rel=1e-4, abs=1e-4)
+    support.fluxml("monitor", folder, tower_file, "--out", "checked")
+    assert not json.loads(Path("checked/summary.json").read_text())["drifted"]
 
 
 def test_an_unknown_keyword_is_refused_with_the_nearest(tower):

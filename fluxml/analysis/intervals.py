@@ -74,7 +74,7 @@ def _keys(stratum: Any, predicted: np.ndarray, edges: list[float]) -> tuple[np.n
     codes, names = pd.factorize(stratum)
     bins = len(edges) + 1
     return codes * bins + np.digitize(predicted, edges), [
-        f"{name}|{b}" for name in names for b in range(bins)
+        f"{name}|{b}" for name in names.tolist() for b in range(bins)
     ]
 
 

@@ -17,7 +17,7 @@ import fluxml
 from fluxml.cli import commands
 from fluxml.errors import InputError, StorageError
 from fluxml.passwords import Censored, holds_password
-from fluxml.process import tune_process
+from fluxml.process import thread_variables, tune_process
 
 app = typer.Typer(
     help=fluxml.__doc__,
@@ -53,8 +53,7 @@ def _start(
 def main() -> None:
     tune_process()
     atexit.register(gc.freeze)  # or Python's last collection goes through every object of the libraries
-    for library in ("OMP", "OPENBLAS", "MKL"):  # a trial that is given more threads starts them itself
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    os.environ.update(thread_variables(1) | os.environ)  # a trial that is given more starts them itself
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # MLflow's own seven take four minutes
     for name in ("SIGTERM", "SIGHUP"):  # end open runs, as Ctrl-C does; under nohup, SIGHUP stays ignored
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:

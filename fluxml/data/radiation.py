@@ -43,20 +43,21 @@ def is_day(table: Table, site: Site) -> np.ndarray:
     light = np.full(len(table), np.nan)
     for source, _ in _sources(table, site):
         light = np.where(np.isnan(light), source, light)
+        if np.isfinite(light).all():
+            return is_light(light)
     hour = middles(table).hour
     return np.where(np.isnan(light), (hour >= 6) & (hour < 18), is_light(light))
 
 
 def _sources(table: Table, site: Site) -> Iterator[tuple[np.ndarray, str]]:
     """Best first."""
-
-    def values(name: str) -> np.ndarray:
-        return table.values(name) if name in table.variables else np.full(len(table), np.nan)
-
-    light, photons = values("SW_IN"), values("PPFD_IN")
+    light, photons = table.values_or_nan("SW_IN"), table.values_or_nan("PPFD_IN")
     borrowed = np.isnan(light) & np.isfinite(photons)
     note = f"PPFD_IN / {PHOTONS_A_JOULE} stands in for SW_IN in {borrowed.sum():,} steps."
     yield np.where(borrowed, photons / PHOTONS_A_JOULE, light), note if borrowed.any() else ""
-    yield values("NETRAD").clip(0) / NET_SHARE, "Net radiation stands in for SW_IN, which is absent."
+    yield (
+        table.values_or_nan("NETRAD").clip(0) / NET_SHARE,
+        "Net radiation stands in for SW_IN, which is absent.",
+    )
     if (height := sun_height(table, site)) is not None:
         yield CLEAR_SKY * height.clip(0), "No radiation was measured, so a cloudless sky stands in for SW_IN."

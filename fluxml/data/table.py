@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -42,6 +42,7 @@ class Conventions(Settings):
     utc_offset: float | None = None
 
 
+@lru_cache
 def seconds_of(step: str) -> float:
     """A step's length; for months and years, the length of the first one in 2001."""
     first, second = pd.date_range("2001-01-01", periods=2, freq=step)
@@ -93,13 +94,23 @@ class Table:
         return pd.DatetimeIndex(self.frame["time"])
 
     @cached_property
+    def _numbered(self) -> tuple[np.ndarray, pd.Index]:
+        return pd.factorize(self.frame["series"])
+
+    @property
+    def series_codes(self) -> np.ndarray:
+        """Each row's place in `series`."""
+        return self._numbered[0]
+
+    @cached_property
     def series(self) -> list[str]:
-        return list(self.frame["series"].unique())
+        return self._numbered[1].tolist()
 
     @cached_property
     def position(self) -> np.ndarray:
         """How many rows of its own series come before each row."""
-        return self.frame.groupby("series", sort=False, observed=True).cumcount().to_numpy()
+        codes = self.series_codes
+        return np.arange(len(codes)) - codes.searchsorted(codes)
 
     @property
     def step_seconds(self) -> float:
@@ -131,6 +142,13 @@ class Table:
         """A variable without its filled values: good as a target."""
         return np.where(self.filled.get(self.find(name), False), np.nan, self.values(name))
 
+    def values_or_nan(self, name: str) -> np.ndarray:
+        """For a variable that a table may lack."""
+        return self.values(name) if name in self.variables else np.full(len(self), np.nan)
+
+    def measured_or_nan(self, name: str) -> np.ndarray:
+        return np.where(self.filled.get(name, False), np.nan, self.values_or_nan(name))
+
     def matrix(self, names: Sequence[str]) -> np.ndarray:
         return np.column_stack([self.values(name) for name in names])
 
@@ -151,7 +169,7 @@ class Table:
     def attribute(self, name: str, default: float | None) -> np.ndarray:
         """A number that belongs to each row's series: from its column, else the site table, else the default."""
         series = self.frame["series"]
-        own = pd.Series(self.measured(name) if name in self.variables else np.nan, series.index)
+        own = pd.Series(self.measured_or_nan(name), series.index)
         if own.notna().any():
             own = own.groupby(series).ffill().fillna(own.groupby(series).bfill())
         if name in self.sites:

@@ -25,6 +25,11 @@ class Candidate:
     inputs: tuple[str, ...]
     input_set: str = ""
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """`params`, and the model's defaults for the rest."""
+        return self.kind(**self.params).get_params(deep=False)
+
     def trials(self, study: Study) -> list[Trial]:
         seeds = range(study.seed, study.seed + (study.repeats if self.kind.stochastic else 1))
         size = STACK if self.kind.stacks_with(self.params) else 1

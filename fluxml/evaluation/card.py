@@ -1,13 +1,15 @@
 """What a saved model keeps of its study: the rows it has seen, its test scores and its inputs' climate."""
 
+import json
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
 from fluxml.analysis.drift import climate_of, error_sums, input_statistics
 from fluxml.data.splits import Role
-from fluxml.errors import InputError
+from fluxml.errors import check_format
 from fluxml.evaluation.results import Results
 from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps import STEPS
@@ -52,10 +54,13 @@ class ModelCard(Settings):
         )
 
     @classmethod
-    def read(cls, stored: dict[str, Any]) -> Self:
-        if stored.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-            raise InputError(f"The model's {CARD} was written by a later fluxml. Upgrade fluxml.")
+    def read(cls, path: Path) -> Self:
+        stored = json.loads(path.read_bytes())
+        check_format(f"The model's {CARD}", stored.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
         return cls.parse(stored, CARD)
+
+    def write(self, path: Path) -> None:
+        path.write_text(self.model_dump_json(), encoding="utf-8")
 
     def study_steps(self) -> dict[str, Step]:
         return {name: STEPS[name](**fields) for name, fields in (self.steps or {}).items()}

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 from fluxml.errors import InputError
 from fluxml.evaluation.candidates import Candidate
@@ -50,7 +49,7 @@ def with_finalists(trials: Trials, records: list[TrialRecord], setup: PreparedSt
         each for model, each in defaults.items() if model not in best and model in setup.study.baselines
     ]
     for each in [leader, *(tuned(record, f"{record.model}/trial{record.number}") for record in others)]:
-        if _settings(each) not in map(_settings, chosen):
+        if not any((each.model, each.settings) == (other.model, other.settings) for other in chosen):
             chosen.append(each)
     return replace(setup, candidates=[*chosen, *baselines, *rivals])
 
@@ -64,7 +63,3 @@ def winner(trials: Trials, results: Results) -> str | None:
         return results.leader(next(iter(trials.defaults)))
     losses, blend = results.validation_losses, results.leader("blend")
     return blend if blend and losses[blend] <= (1 + LUCK) * losses.min() else None
-
-
-def _settings(candidate: Candidate) -> tuple[str, dict[str, Any]]:
-    return candidate.model, candidate.kind(**candidate.params).get_params(deep=False)

@@ -40,7 +40,7 @@ class Fit:
     def settings(self) -> dict[str, Any]:
         """The model's settings, with the values that its first repeat found for those that were left to it."""
         candidate = self.candidate
-        params = candidate.kind(**candidate.params).get_params(deep=False)
+        params = candidate.settings
         fitted = {} if self.weights else vars(self.members[0][1].repeats[0][0])
         for name in [name for name, value in params.items() if value is None or value == "search"]:
             if isinstance(found := fitted.get(f"{name}_"), int | float):

@@ -44,22 +44,21 @@ def hindcast(predictor: Predictor, table: Table, after: datetime) -> tuple[pd.Da
     for name in [*predictor.task.needs, *predictor.task.targets]:
         table.find(name)
 
-    def predicted(task: Task) -> pd.DataFrame:
+    def is_new(rows: pd.DataFrame) -> pd.Series:
+        return (rows.get("first_time", rows["time"]) > after) & rows["whole"] & rows["observed"].notna()
+
+    def new_samples(task: Task) -> tuple[pd.DataFrame, Any]:
         samples = task.samples(table, site)
         rows = samples.target_rows
-        new = (rows.get("first_time", rows["time"]) > after) & rows["whole"] & rows["observed"].notna()
-        wanted = new.to_numpy().reshape(len(samples.y), -1).any(axis=1)
+        wanted = is_new(rows).to_numpy().reshape(len(samples.y), -1).any(axis=1)
         if not wanted.any():
             raise InputError(
                 f"{table.name} has no measured {', '.join(task.targets)} with all inputs after {after:%Y-%m-%d %H:%M}. "
                 "Earlier rows have been trained on. Give newer measurements."
             )
-        rows, x = rows[wanted.repeat(len(rows) // len(wanted))], samples.x[wanted]
-        return predictor.applied(task, rows, x)[new[rows.index]]
+        return rows[wanted.repeat(len(rows) // len(wanted))], samples.x[wanted]
 
-    each = list(map(predicted, predictor.task.stand_ins(table)))
-    rows = each[0].assign(**{k: np.mean([one[k] for one in each], axis=0) for k in ("predicted", "scale")})
-    rows = rows.dropna(subset="predicted")
+    rows = predictor.averaged(table, new_samples)[is_new]
     lower, upper = quantiles(predictor.intervals, rows)[:, BOUNDS].T
     kept = rows[[*KEYS, "observed", "predicted", "unit", "flag"]].assign(lower=lower, upper=upper)
     return kept.astype(dict.fromkeys(["series", "variable", "flag"], str)).reset_index(drop=True), table

@@ -14,7 +14,7 @@ from fluxml.execution.device import own_device
 from fluxml.execution.executor import Executor, Job, Result, Shared
 from fluxml.execution.supply import Listed, Taken
 from fluxml.models.threads import thread_limit
-from fluxml.process import tune_process
+from fluxml.process import DEVICE_VARIABLE, thread_variables, tune_process
 
 HEAD_START = 2.0  # seconds: a helper takes about as long to start, so shorter work gets none
 MOST_HELPERS = 15  # each holds the libraries and a copy of the data
@@ -88,14 +88,11 @@ def or_local(executor: Executor | None) -> AbstractContextManager[Executor]:
 
 
 def _new_helper() -> loky.ProcessPoolExecutor:
-    from fluxml.models.devices import DEVICE_VARIABLE
-
-    one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
     return loky.ProcessPoolExecutor(
         1,
         initializer=_follow,
         initargs=[os.getpid()],
-        env=one_thread | {"CUDA_VISIBLE_DEVICES": "", DEVICE_VARIABLE: "cpu"},
+        env=thread_variables(1) | {"CUDA_VISIBLE_DEVICES": "", DEVICE_VARIABLE: "cpu"},
     )
 
 

@@ -60,9 +60,8 @@ class RayExecutor(Executor):
     def __init__(self, request: Request, joined: bool) -> None:
         self._asked, self._promised = request, promised_nodes() if joined else []
         self.request = request.settled(_nodes(self._promised))
-        super().__init__(
-            request.threads, "cpu" if request.device == "cpu" else "auto"
-        )  # the driver needs no GPU
+        # The driver needs no GPU.
+        super().__init__(request.threads, "cpu" if request.device == "cpu" else "auto")
         self._needs_cuda = bool(self.request.gpus) and request.device != "cpu"
         if (
             joined

@@ -14,6 +14,7 @@ from ray import cloudpickle
 
 from fluxml.execution.executor import Done, Place, Work, attempt
 from fluxml.models.devices import has_gpu
+from fluxml.process import thread_variables
 
 
 class Report(NamedTuple):
@@ -28,8 +29,7 @@ class Worker:
     """
 
     def __init__(self, threads: int, gpus: float, device: str) -> None:
-        for library in ("OMP", "OPENBLAS", "MKL"):  # for those that a job has yet to load
-            os.environ[f"{library}_NUM_THREADS"] = str(threads)
+        os.environ.update(thread_variables(threads))
         if device == "cpu" or not gpus:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
         cuda = has_gpu()

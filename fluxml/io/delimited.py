@@ -50,9 +50,8 @@ def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) ->
     start = sum(map(len, islice(io.BytesIO(text), header.first_line)))
     body = io.BytesIO(_without_comments(text, separator, width, start))
     body.seek(start)
-    labels = {
-        columns.index(name) for name in key_columns(columns, options, format)
-    }  # station 007 or NA stays so
+    # Station 007 or NA stays so.
+    labels = {columns.index(name) for name in key_columns(columns, options, format)}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(

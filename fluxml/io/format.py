@@ -68,9 +68,8 @@ class Format(Settings):
     whole_numbers: Pattern = ""  # these columns hold no fractions
     no_data: bool = False  # such a file only describes others
 
-    columns: list[
-        str
-    ] = []  # of a file without a header, whose data begins at a line that matches `first_row`
+    # Of a file without a header, whose data begins at a line that matches `first_row`.
+    columns: list[str] = []
     first_row: Pattern = ""
     table_start: str = ""  # a file that has this text near its top may hold several tables,
     table_end: Pattern = ""  # each of which ends with this

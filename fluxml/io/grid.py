@@ -55,10 +55,12 @@ def lay_out(parts: Sequence[ParsedTable], spacing: Spacing) -> Grid:
         ticks = (rows.seconds - phase[rows.codes] + int(step[:-1]) // 2) // int(step[:-1]) - rows.at_end
     if rows.at_end.any():
         notes.append("The file's times are the ends of their intervals. Times here are the starts.")
-    spans = pd.Series(ticks).groupby(rows.codes).agg(["min", "max"]).to_numpy()
-    lengths = spans[:, 1] - spans[:, 0] + 1
+    first, last = (np.full(rows.codes.max() + 1, edge) for edge in (ticks.max(), ticks.min()))
+    np.minimum.at(first, rows.codes, ticks)
+    np.maximum.at(last, rows.codes, ticks)
+    lengths = last - first + 1
     _check_length(rows, ticks, int(lengths.sum()), len({name for part in parts for name in part.by_key}))
-    shift = np.cumsum(lengths) - lengths - spans[:, 0]
+    shift = np.cumsum(lengths) - lengths - first
     at = ticks + shift[rows.codes]
     for part, own in zip(parts, np.split(at, rows.starts[1:-1]), strict=True):
         part.at = own

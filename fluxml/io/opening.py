@@ -82,8 +82,9 @@ def frame_table(raw: pd.DataFrame, source: str, options: DataOptions) -> RawTabl
         names = [name or "time" for name in raw.index.names]
         raw = raw if set(names) & set(raw.columns) else raw.rename_axis(names).reset_index()
     rows = [distinct(map(str, raw.columns))]
-    if not any(dtype.kind in "fiuM" and raw.iloc[:1, i].notna().any() for i, dtype in enumerate(raw.dtypes)):
-        for row in raw.iloc[:3].itertuples(index=False):
+    head = raw.iloc[:50].to_numpy(object)
+    if not any(dtype.kind in "fiuM" and pd.notna(head[:1, i]).any() for i, dtype in enumerate(raw.dtypes)):
+        for row in head[:3]:
             cells = ["" if cell is None or cell != cell else str(cell).strip() for cell in row]
             if is_data(cells):
                 break
@@ -93,7 +94,7 @@ def frame_table(raw: pd.DataFrame, source: str, options: DataOptions) -> RawTabl
     frame = (
         raw.set_axis(header.columns, axis=1).set_axis(pd.RangeIndex(1, len(raw) + 1)).iloc[len(rows) - 1 :]
     )
-    format = recognise(options, header.columns, rows=frame.iloc[:50].to_numpy(object).tolist())
+    format = recognise(options, header.columns, rows=head[len(rows) - 1 :].tolist())
     sheet = RawTable.under(header, format, source, stem(source), frame)
     sheet.units = {
         name: stated(unit) for name, unit in raw.attrs.get("units", {}).items() if stated(unit)

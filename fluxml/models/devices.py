@@ -7,8 +7,7 @@ from functools import cache
 import torch
 
 from fluxml.errors import InputError
-
-DEVICE_VARIABLE = "FLUXML_DEVICE"  # stands in for `auto`, where no option can reach a model
+from fluxml.process import DEVICE_VARIABLE
 
 
 def has_gpu() -> bool:

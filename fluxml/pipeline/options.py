@@ -31,9 +31,8 @@ class ForecastOptions(Settings):
     ratios: bool = False  # work on logarithms of positive variables, for series that grow
     fill: Literal["none", "linear", "noise"] = "linear"
     outliers: float | None = Field(None, gt=0)  # the fences' distance from the quartiles, in IQRs
-    anomalies: bool | None = (
-        None  # level, trend and weather; None: for annual series with weather known ahead
-    )
+    # Level, trend and weather. None: for annual series with weather known ahead.
+    anomalies: bool | None = None
     signed: Names = ["level", "stage", "TA", "TS", "TMAX", "TMIN", "NEE", "LE", "H", "G", "NETRAD"]
 
 

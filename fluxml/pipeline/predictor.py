@@ -1,7 +1,7 @@
 """A fitted model with all its preprocessing, from a raw file to predictions with intervals."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ from fluxml.analysis.intervals import BOUNDS, Conformal
 from fluxml.data.identity import Identity
 from fluxml.data.options import Site
 from fluxml.data.table import Table
-from fluxml.errors import InputError
+from fluxml.errors import InputError, check_format
 from fluxml.io.read import frame_to_table
 from fluxml.io.schema import InputSchema
 from fluxml.models import registry
@@ -86,7 +86,10 @@ class Predictor:
     def prepared(self, table: Table) -> Table:
         """The table as the task reads it: after the steps, and with the sites that the model knows."""
         site = self.site_of(table)
-        table = replace(table, sites=table.sites.combine_first(pd.DataFrame.from_dict(self.sites, "index")))
+        if self.sites:
+            table = replace(
+                table, sites=table.sites.combine_first(pd.DataFrame.from_dict(self.sites, "index"))
+            )
         for step in self.steps.values():
             table = step.apply(table, site)
         return table
@@ -103,12 +106,20 @@ class Predictor:
                 each = [adapted(rows, earlier, self.intervals, table.step_seconds) for rows in each]
         members = [(rows, quantiles(self.intervals, rows)) for rows in each]
         rows, draws = combined(members) if scenarios else members[0]
-        added = request.answers(rows, draws, table)
         lower, upper = draws[:, BOUNDS].T
-        columns = [*COLUMNS, *(["origin"] if "origin" in rows else []), *added]
-        columns += ["observed"] if "origin" in rows and request.since is not None else []
-        result = rows.assign(model=self.label, lower=lower, upper=upper, **added)[columns]
-        return result.astype(dict.fromkeys(["series", "variable", "flag"], str)).reset_index(drop=True)
+        columns = {"time": rows["time"].to_numpy(), "series": _texts(rows["series"])}
+        columns |= {
+            "variable": _texts(rows["variable"]),
+            "model": self.label,
+            "lead": rows["lead"].to_numpy(),
+        }
+        columns |= {"predicted": rows["predicted"].to_numpy(), "lower": lower, "upper": upper}
+        columns |= {"flag": _texts(rows["flag"])}
+        columns |= {"origin": rows["origin"].to_numpy()} if "origin" in rows else {}
+        columns |= request.answers(rows, draws, table)
+        if "origin" in rows and request.since is not None:
+            columns["observed"] = rows["observed"].to_numpy()
+        return pd.DataFrame(columns)
 
     def _under(self, scenarios: Sequence[Table], table: Table, request: Request) -> list[Table]:
         if not (isinstance(self.task, Forecast) and self.task.future_inputs):
@@ -130,11 +141,18 @@ class Predictor:
         return self._rows(table, site, until) if self.task.origin_times(table)[-1] > until else None
 
     def _rows(self, table: Table, site: Site, since: pd.Timestamp | None) -> pd.DataFrame:
-        each = [
-            self.applied(task, *task.to_predict(table, site, since)) for task in self.task.stand_ins(table)
-        ]
-        means = {name: np.mean([rows[name] for rows in each], axis=0) for name in ("predicted", "scale")}
-        return each[0].assign(**means).dropna(subset="predicted")
+        return self.averaged(table, lambda task: task.to_predict(table, site, since))
+
+    def averaged(self, table: Table, samples_of: Callable[[Task], tuple[pd.DataFrame, Any]]) -> pd.DataFrame:
+        """`applied` to the target rows and samples of each of the task's stand-ins, as their mean."""
+        rows, *others = (self.applied(task, *samples_of(task)) for task in self.task.stand_ins(table))
+        if others:
+            means = {
+                name: np.mean([each[name] for each in (rows, *others)], 0) for name in ("predicted", "scale")
+            }
+            rows = rows.assign(**means)
+        unknown = np.isnan(rows["predicted"].to_numpy())
+        return rows[~unknown] if unknown.any() else rows
 
     def applied(self, task: Task, target_rows: pd.DataFrame, x: Any) -> pd.DataFrame:
         """The target rows of the samples `x`, with the members' prediction and its scale."""
@@ -173,11 +191,7 @@ class Predictor:
     @classmethod
     def load(cls, folder: Path) -> Self:
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"The model has format version {manifest['format_version']}, and this fluxml reads up to "
-                f"{FORMAT_VERSION}. Upgrade fluxml."
-            )
+        check_format("The model", manifest["format_version"], FORMAT_VERSION)
         if manifest["format_version"] == 1:
             manifest = _from_version_1(manifest)
 
@@ -198,6 +212,10 @@ class Predictor:
             Conformal(**manifest["intervals"]),
             manifest["own_spread"],
         )
+
+
+def _texts(labels: pd.Series) -> Any:
+    return labels.cat.categories.array.take(labels.cat.codes.to_numpy())
 
 
 def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:

@@ -13,9 +13,8 @@ class Step(Settings):
 
     needs_split: ClassVar[bool] = False  # such steps run after the others, once the split is known
     looks_ahead: ClassVar[bool] = False  # it reads later rows, so no forecast may use it
-    in_prediction: ClassVar[bool] = (
-        True  # False: a saved model runs it only if it reads what the step changes
-    )
+    # False: a saved model runs it only if it reads what the step changes.
+    in_prediction: ClassVar[bool] = True
 
     def fit(self, table: Table, split: Split, site: Site) -> Self:
         """A copy that holds what was learned from training rows. Called only with `needs_split`."""

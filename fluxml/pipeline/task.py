@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -143,8 +144,19 @@ def flag_codes(
     return np.select([suspect, missing, far_out, short], [1, 2, 3, 4])
 
 
+def labelled(codes: np.ndarray, labels: Sequence[str]) -> pd.Categorical:
+    """A column of target rows, from each one's place among `labels`, or -1."""
+    return pd.Categorical.from_codes(codes, dtype=_categories(tuple(labels)), validate=False)
+
+
+@lru_cache
+def _categories(labels: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(list(labels))
+
+
 def calendar_waves(time: pd.DatetimeIndex, cycles: list[Cycle]) -> np.ndarray:
     """A sine and a cosine for each cycle."""
-    phases = {"year": time.day_of_year / 365.25, "day": (time.hour + time.minute / 60) / 24}
+    day, hour, minute = (np.asarray(part) for part in (time.day_of_year, time.hour, time.minute))
+    phases = {"year": day / 365.25, "day": (hour + minute / 60) / 24}
     waves = [wave(2 * np.pi * phases[cycle]) for cycle in cycles for wave in (np.sin, np.cos)]
     return np.reshape(waves, (len(waves), len(time))).T

@@ -14,9 +14,10 @@ ENOUGH_YEARS = 9  # with fewer, the chance that the next year is the worst of al
 def with_prediction(
     target_rows: pd.DataFrame, predicted: np.ndarray, spread: np.ndarray | None
 ) -> pd.DataFrame:
-    """Cells with their prediction. A model's own `spread`, as repeats × target rows, replaces the task's scale."""
-    scale = target_rows["scale"] if spread is None else np.sqrt(np.mean(spread**2, axis=0))
-    return target_rows.assign(predicted=predicted, scale=scale * target_rows["unit"] * target_rows["doubt"])
+    """The rows with their prediction. A model's own `spread`, as repeats × target rows, replaces the task's scale."""
+    scale, unit, doubt = (target_rows[name].to_numpy() for name in ("scale", "unit", "doubt"))
+    scale = scale if spread is None else np.sqrt(np.mean(spread**2, axis=0))
+    return target_rows.assign(predicted=predicted, scale=scale * unit * doubt)
 
 
 def calibrate(task: Task, rows: pd.DataFrame) -> Conformal:
@@ -50,8 +51,9 @@ def quantiles(intervals: Conformal, rows: pd.DataFrame) -> np.ndarray:
 
 
 def _unbounded(intervals: Conformal, rows: pd.DataFrame) -> np.ndarray:
-    factors = np.array([intervals.widening.get(flag, 1) for flag in rows["flag"].cat.categories])
-    scale = rows["scale"].to_numpy() * np.where(rows["whole"], 1, factors[rows["flag"].cat.codes])
+    flags = rows["flag"].cat
+    factors = np.array([intervals.widening.get(flag, 1) for flag in flags.categories.tolist()])
+    scale = rows["scale"].to_numpy() * np.where(rows["whole"].to_numpy(), 1, factors[flags.codes.to_numpy()])
     return intervals.quantiles(rows["predicted"].to_numpy(), rows["stratum"], scale)
 
 

@@ -45,6 +45,8 @@ def _style() -> dict[Any, Any]:
     return {
         "font.family": ["DejaVu Sans", *_chinese_font()],
         "svg.hashsalt": "fluxml",  # the same figure gives the same file
+        "svg.fonttype": "none",  # labels stay text, which can be edited
+        "axes.titley": 1.0,  # or each drawing searches for room above every panel
         "font.size": 8,
         "text.parse_math": False,  # a dollar sign in a column's name is a dollar sign
         "axes.spines.top": False,

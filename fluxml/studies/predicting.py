@@ -1,9 +1,8 @@
 """Predicting from files or a station store with a logged model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -11,24 +10,8 @@ from fluxml.errors import InputError
 from fluxml.io.export import write_csv
 from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.request import Request
-from fluxml.settings import nested
 from fluxml.store.address import is_store
 from fluxml.studies.sources import Source, open_source
-from fluxml.tracking.model_folder import load_predictor
-
-
-def predict(
-    model_uri: str,
-    files: Sequence[str | Path],
-    out: Path | None = None,
-    keys: Mapping[str, Any] | None = None,
-    request: Request | None = None,
-    scenarios: Sequence[Source] = (),
-    report: Path | None = None,
-) -> pd.DataFrame:
-    """The model's predictions with their 90 % intervals, also written to `out` if that is given. `keys` are dotted."""
-    predictor = load_predictor(model_uri).with_keys(nested(keys or {}))
-    return predict_with(predictor, files, request or Request(), scenarios, out, report)
 
 
 def predict_with(

@@ -11,6 +11,7 @@ import yaml
 
 from fluxml.data.table import Table
 from fluxml.errors import InputError
+from fluxml.evaluation.card import CARD, ModelCard
 from fluxml.evaluation.results import Results
 from fluxml.folders import MODEL, ResultFolder
 from fluxml.io.export import write_csv
@@ -84,6 +85,7 @@ def write_study(
         if forecast is not None:
             write_csv(forecast, stage / "forecast.csv")
         save_model(predictor, stage / MODEL, setup.source)
+        ModelCard.of(results).write(stage / MODEL / CARD)
         summarise(stage)
 
     folder.write(write_results)

@@ -1,11 +1,6 @@
 """The name under which a study's model is registered, and what goes with it."""
 
-from pathlib import Path
-
-from fluxml.evaluation.card import CARD, ModelCard
 from fluxml.evaluation.preparation import PreparedStudy
-from fluxml.evaluation.results import Results
-from fluxml.folders import MODEL, ResultFolder
 from fluxml.tracking.parked import parked
 from fluxml.tracking.runs import Registration, check_name
 
@@ -30,14 +25,6 @@ def registration(setup: PreparedStudy, key: str = "", each: bool = False) -> Reg
     ]
     names = ["-".join([study.name, *targets, *folder, table.name, *place]) for folder in folders]
     return Registration(names, False, study.registry.champion, key, parked(setup.source))
-
-
-def write_card(folder: ResultFolder, results: Results) -> None:
-    def write(stage: Path) -> None:
-        (stage / MODEL).mkdir()
-        (stage / MODEL / CARD).write_text(ModelCard.of(results).model_dump_json(), encoding="utf-8")
-
-    folder.write(write)
 
 
 def check_registration(setup: PreparedStudy) -> None:

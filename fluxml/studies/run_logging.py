@@ -1,16 +1,18 @@
 """What a study and each of its models log to MLflow."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fluxml.data.splits import Role
 from fluxml.data.table import Table
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import pooled
 from fluxml.evaluation.scoring import ENSEMBLE, Scored, pooled_loss
-from fluxml.evaluation.trials import Trials
 from fluxml.tracking.runs import SWEEP, TRIAL, Run
-from fluxml.tuning.search import TrialRecord
+
+if TYPE_CHECKING:  # a plain run needs no Optuna
+    from fluxml.evaluation.trials import Trials
+    from fluxml.tuning.search import TrialRecord
 
 MOST_COLUMNS = 300  # MLflow limits the length of a dataset's schema
 
@@ -71,7 +73,7 @@ def log_candidate(parent: Run, setup: PreparedStudy, scored: Scored) -> None:
         log_table(child, setup.source, setup.digest)
 
 
-def log_trial(parent: Run, trials: Trials, record: TrialRecord) -> None:
+def log_trial(parent: Run, trials: "Trials", record: "TrialRecord") -> None:
     facts: dict[str, Any] = {**record.facts, "state": record.state}
     seconds = facts.pop("seconds", 0)
     tags = {f"fluxml.{key}": value for key, value in facts.items() if value}

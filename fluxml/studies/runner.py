@@ -27,7 +27,7 @@ from fluxml.studies.checkpoints import resumable
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.outputs import Output, open_output
 from fluxml.studies.publishing import Extras, publish
-from fluxml.studies.registration import check_registration, registration, write_card
+from fluxml.studies.registration import check_registration, registration
 from fluxml.studies.run_logging import log_candidate, log_study
 from fluxml.studies.series_sources import SeriesSources
 from fluxml.studies.sources import Source, open_source
@@ -125,7 +125,6 @@ def _compare_and_publish(
     log_study(output.run, plan.folds[-1])
     results = carry_out(plan, fitter or executor, progress, partial(log_candidate, output.run))
     publish(output, results, Extras(analysed(results, executor, progress)), started)
-    write_card(output.folder, results)
     parts = len(results.setup.study.analyses) + 1
     progress("report", parts, parts)
     return results

@@ -31,7 +31,7 @@ from fluxml.settings import Settings
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.outputs import Output, open_output
 from fluxml.studies.publishing import Extras, publish
-from fluxml.studies.registration import check_registration, registration, write_card
+from fluxml.studies.registration import check_registration, registration
 from fluxml.studies.run_logging import log_candidate, log_study, log_trial
 from fluxml.studies.runner import Finished
 from fluxml.studies.series_sources import SeriesSources
@@ -179,7 +179,6 @@ class Sweep:
     def publish(self, output: Output, executor: Executor, progress: Progress, started: float) -> Results:
         swept = self.evaluate(executor, progress, output)
         publish(output, swept.results, swept.extras, started)
-        write_card(output.folder, swept.results)
         self.swept[:] = [swept]
         return swept.results
 

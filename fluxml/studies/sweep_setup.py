@@ -87,7 +87,7 @@ class SweepSetup:
         """Several models have an Optuna study each, and start from their defaults."""
         several, seed, found = len(self.spaces) > 1, self.plan.folds[0].study.seed, {}
         for model, default in self.defaults.items():
-            start = default.kind(**default.params).get_params(deep=False) if several else None
+            start = default.settings if several else None
             own = f"{name}/{model}" if several else name
             found[model] = Search(
                 storage, own, self.spaces[model], self.bases[model], sampler, seed, model, start

@@ -31,7 +31,6 @@ FLUXES = {
     ),
     "LE": Flux(_ENERGY, "LE_F", sign=-1, evaporates=True),
     "H": Flux(_ENERGY, "H_F", sign=-1),
-    "FCH4": Flux(
-        {"gC": Unit(_CARBON, 12.011e-9)}, "FCH4_F", despiked=False, exchanged=True
-    ),  # its bursts are real
+    # Its bursts are real.
+    "FCH4": Flux({"gC": Unit(_CARBON, 12.011e-9)}, "FCH4_F", despiked=False, exchanged=True),
 }

@@ -11,7 +11,7 @@ import pandas as pd
 from fluxml.data.identity import Identity
 from fluxml.data.options import DataOptions
 from fluxml.data.table import Table
-from fluxml.errors import InputError
+from fluxml.errors import InputError, check_format
 from fluxml.io.schema import InputSchema
 from fluxml.models.storage import load_model, save_model
 from fluxml.tower.budgets import Errors
@@ -83,8 +83,7 @@ class TowerFiller:
     @classmethod
     def load(cls, folder: Path) -> Self:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise InputError("This filler was saved by a newer fluxml. Upgrade to use it.")
+        check_format("The filler", manifest["format_version"], FORMAT_VERSION)
         fillers = {
             name: _load(manifest["fillers"][name], folder / name)
             for name in FLUXES

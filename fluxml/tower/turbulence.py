@@ -40,7 +40,7 @@ class Filter:
 
 
 def choose_filter(table: Table, flux: np.ndarray, weather: pd.DataFrame, settings: FillOptions) -> Filter:
-    ustar = table.values("USTAR") if "USTAR" in table.variables else np.full(len(table), np.nan)
+    ustar = table.values_or_nan("USTAR")
     radiation, years = weather["SW_IN"].to_numpy(), years_of(table.time, settings.year_start)
     thresholds = pd.DataFrame({"threshold": np.nan}, index=pd.Index(np.unique(years), name="year"))
     screen = Filter(flux, ustar, radiation, years, thresholds)

@@ -139,11 +139,7 @@ def _filled_weather(record: TowerRecord) -> dict[str, np.ndarray]:
     complete, guessed = complete_drivers(weather, record.steps_a_day)
     for name in weather:
         given = weather[name].to_numpy()
-        measured = (
-            np.isfinite(given + table.measured(name))
-            if name in table.variables
-            else np.zeros(len(given), bool)
-        )
+        measured = np.isfinite(given + table.measured_or_nan(name))
         values = complete[name].clip(0 if name in NEVER_NEGATIVE else None).round(DECIMALS)
         lost = gap_lengths(np.where(guessed[name], np.nan, 0)) > MAX_GAP_DAYS * record.steps_a_day
         columns[f"{name}_F"] = np.where(lost, np.nan, np.where(measured, given, values))

@@ -35,9 +35,8 @@ MLFLOWS_KEYS = {
     *(projects.PROJECT_STORAGE_DIR, projects.PROJECT_BUILD_IMAGE, projects.PROJECT_DOCKER_AUTH),
 }
 NEVER_SHIPPED = ["mlflow.db*", "mlruns", "mlartifacts", "/results", "/sweeps", ".fluxml-*", ".venv*", ".env"]
-NEVER_SHIPPED += [
-    "/fluxml"
-]  # in fluxml's own folder, it would be imported before the installation that travels whole
+# In fluxml's own folder, it would be imported before the installation that travels whole.
+NEVER_SHIPPED += ["/fluxml"]
 
 
 class ClusterConfig(Settings):

@@ -33,9 +33,8 @@ class Delivery:
         self.fresh, self.in_doubt = fresh, False
         self.runs: dict[str, RunInfo] = {}
         self.registered: dict[str, dict[str, Any]] = {}
-        self.trials: dict[
-            tuple[str | None, str | None], Any
-        ] = {}  # the runs that trials already have, by sweep and number
+        # The runs that trials already have, by sweep and number.
+        self.trials: dict[tuple[str | None, str | None], Any] = {}
         self.skipped: set[str] = set()
         self.origin: dict[str, str] = {}  # the tags that children take from their parent
         self.system_monitors: dict[str, Any] = {}
@@ -129,9 +128,8 @@ class Delivery:
         )
 
     def log_file(self, run: str, folder: str, name: str) -> None:
-        if Path(
-            folder, name
-        ).exists():  # where the outbox had no room for a copy, the user may have removed it
+        # Where the outbox had no room for a copy, the user may have removed it.
+        if Path(folder, name).exists():
             self.client.log_artifact(
                 self.runs[run].run_id, str(Path(folder, name)), name.rpartition("/")[0] or None
             )

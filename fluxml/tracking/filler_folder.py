@@ -1,19 +1,18 @@
 """A tower's filler as a folder in MLflow's model format. This module is also its pyfunc's `loader_module`."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
 from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
-from fluxml.folders import MODEL
 from fluxml.io.read import frame_to_table
 from fluxml.tower.options import FillOptions
 from fluxml.tower.saving import MANIFEST, TowerFiller
 from fluxml.tower.whole_tower import fill_tower, screen_tower
-from fluxml.tracking.model_folder import fetched, write_pyfunc
+from fluxml.tracking.addresses import model_at
+from fluxml.tracking.model_folder import write_pyfunc
 
 DATA = "data/filler"
 
@@ -25,12 +24,9 @@ def save_filler(filler: TowerFiller, folder: Path) -> None:
 
 
 def load_filler(uri: str) -> TowerFiller:
-    """From a model's folder, the result folder that holds it, or any MLflow address."""
-    with TemporaryDirectory() as scratch:
-        root = Path(uri) if Path(uri).is_dir() else fetched(uri, scratch)
-        for folder in (root / DATA, root / MODEL / DATA):
-            if (folder / MANIFEST).is_file():
-                return TowerFiller.load(folder)
+    with model_at(uri) as folder:
+        if (folder / DATA / MANIFEST).is_file():
+            return TowerFiller.load(folder / DATA)
     raise InputError(
         f"{uri} holds no gap filler. Use the folder or the model_uri of a run of 'fluxml gapfill'."
     )

@@ -19,11 +19,11 @@ import yaml
 import fluxml
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.folders import MODEL, files_in
+from fluxml.folders import files_in
 from fluxml.pipeline.predictor import MANIFEST, Predictor
 from fluxml.resources import copy_package
+from fluxml.tracking.addresses import model_at
 from fluxml.tracking.model_interface import SIGNATURE, save_example
-from fluxml.tracking.store import SQLITE, connect, tracking_uri
 
 # What a saved model imports.
 REQUIREMENTS = [
@@ -89,35 +89,15 @@ def write_pyfunc(
 
 
 def load_predictor(uri: str | Path) -> Predictor:
-    """From a model's folder, the result folder that holds it, or any MLflow address."""
-    for folder in (Path(uri, DATA), Path(uri, MODEL, DATA)):
-        if (folder / MANIFEST).is_file():
-            return Predictor.load(folder)
-    with TemporaryDirectory() as scratch:
-        folder = fetched(str(uri), scratch) / DATA
-        if not (folder / MANIFEST).exists():
-            raise InputError(f"{uri} is not a fluxml model. Use the model_uri in a run's summary.json.")
-        return Predictor.load(folder)
+    with model_at(uri) as folder:
+        return predictor_in(folder, uri)
 
 
-def fetched(uri: str, scratch: str) -> Path:
-    import mlflow
-
-    store = tracking_uri()
-    if uri.startswith(("models:", "runs:")):
-        if store.startswith(SQLITE) and not Path(store.removeprefix(SQLITE)).exists():
-            raise InputError(
-                f"There is no tracking store at {store}. Run this in the folder where the model was "
-                "trained, or set MLFLOW_TRACKING_URI."
-            )
-        connect()
-    try:
-        return Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch))
-    except (mlflow.MlflowException, OSError) as failure:
-        raise InputError(
-            f"The model {uri} cannot be fetched: {str(failure).rstrip('.')}. "
-            "Use the model_uri in a run's summary.json."
-        ) from None
+def predictor_in(folder: Path, uri: str | Path) -> Predictor:
+    """`uri` is what the user called the folder."""
+    if not (folder / DATA / MANIFEST).is_file():
+        raise InputError(f"{uri} is not a fluxml model. Use the model_uri in a run's summary.json.")
+    return Predictor.load(folder / DATA)
 
 
 def _plugin_versions(predictor: Predictor) -> dict[str, str]:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import pandas as pd
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from fluxml.errors import InputError, StorageError
+from fluxml.errors import StorageError
 from fluxml.tracking.champions import Registered, versions
 from fluxml.tracking.delivery import reason_of
 from fluxml.tracking.runs import sync
-from fluxml.tracking.store import SQLITE, connect, pages, tracking_uri
+from fluxml.tracking.store import connect, pages, require_store
 
 SHOWN = ["model", "test_r2", "test_rmse", "test_coverage", "seen_until"]
 
@@ -22,11 +21,7 @@ def open_registry() -> Iterator[MlflowClient]:
     """What earlier commands have left unsent goes first, as it may hold a newer challenger."""
     if trouble := sync()[1]:
         raise StorageError(f"Earlier runs have yet to reach the tracking store: {trouble}.")
-    uri = tracking_uri()
-    if uri.startswith(SQLITE) and not Path(uri.removeprefix(SQLITE)).exists():
-        raise InputError(
-            f"There is no tracking store at {uri}. Run this where the models were trained, or set MLFLOW_TRACKING_URI."
-        )
+    require_store()
     try:
         yield connect()
     except MlflowException as failure:

@@ -15,7 +15,7 @@ from typing import Any
 
 import filelock
 
-from fluxml.errors import InputError
+from fluxml.errors import check_format
 from fluxml.folders import copy_files, state_folder
 from fluxml.tracking.store import SQLITE, store_key, tracking_uri
 
@@ -123,8 +123,7 @@ def read_events(folder: Path) -> list[Event]:
         header, *events = map(json.loads, (folder / JOURNAL).read_text().split("\n")[:-1] or ["{}"])
     except FileNotFoundError:
         return []
-    if header.get("format_version", 0) > FORMAT_VERSION:
-        raise InputError(f"{folder} was written by a later fluxml. Upgrade fluxml.")
+    check_format(str(folder), header.get("format_version", 0), FORMAT_VERSION)
     return events
 
 

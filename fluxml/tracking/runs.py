@@ -16,6 +16,7 @@ from typing import Any
 
 from fluxml.errors import InputError
 from fluxml.folders import MODEL, SUMMARY, ResultFolder
+from fluxml.process import thread_variables
 from fluxml.tracking.entries import entries, now
 from fluxml.tracking.origin import origin_tags
 from fluxml.tracking.outbox import Event, Outbox, left_behind, lines
@@ -25,7 +26,7 @@ SWEEP, TRIAL = "fluxml.sweep_id", "fluxml.trial"
 CHECK_SECONDS = 20
 
 
-def _sender(*arguments: str) -> "subprocess.Popen[str]":
+def start_sender(*arguments: str) -> "subprocess.Popen[str]":
     """It has a session of its own, so that it can still end the runs when a signal has ended this process."""
     environment = {
         "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
@@ -35,14 +36,14 @@ def _sender(*arguments: str) -> "subprocess.Popen[str]":
         "MLFLOW_HTTP_REQUEST_BACKOFF_JITTER": "0",
         "MLFLOW_TRACKING_URI": tracking_uri(),
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
-        "OMP_NUM_THREADS": "1",
+        **thread_variables(1),
     }
     command = [sys.executable, "-P", "-m", "fluxml.tracking.sender", *arguments]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     return subprocess.Popen(command, env=environment, text=True, start_new_session=True, **pipes)  # type: ignore[call-overload]
 
 
-def _outcome(sender: "subprocess.Popen[str]", text: str = "", seconds: float | None = None) -> str:
+def outcome_of(sender: "subprocess.Popen[str]", text: str = "", seconds: float | None = None) -> str:
     """Why the sender gave up, or nothing."""
     reason = sender.communicate(text, seconds)[0].strip()
     return reason or (
@@ -70,7 +71,7 @@ class Channel:
 
     def __init__(self) -> None:
         self.outbox, self.trouble = Outbox(), ""
-        self._sender = _sender("follow", str(self.outbox.folder or ""))
+        self._sender = start_sender("follow", str(self.outbox.folder or ""))
 
     def send(self, *events: Event) -> None:
         self.outbox.add(list(events))
@@ -85,9 +86,11 @@ class Channel:
     def close(self) -> None:
         delivered = False
         try:
-            reason = _outcome(self._sender)
+            reason = outcome_of(self._sender)
             if self._sender.returncode < 0:
-                reason = _outcome(_sender("resume", str(self.outbox.folder or "")), lines(self.outbox.events))
+                reason = outcome_of(
+                    start_sender("resume", str(self.outbox.folder or "")), lines(self.outbox.events)
+                )
             delivered = not reason
             remedy = (
                 "Once that is mended, 'fluxml sync' sends the rest." if self.outbox.folder else "It is lost."
@@ -211,9 +214,9 @@ def parent_run(experiment: str, name: str, tags: Mapping[str, str] | None = None
 
 def check_name(name: str, targets: list[str], task: str) -> None:
     """Refuse a registered name that predicts something else. A store that does not answer refuses it later."""
-    sender = _sender("check", name, task, *targets)
+    sender = start_sender("check", name, task, *targets)
     try:
-        reason = _outcome(sender, seconds=CHECK_SECONDS)
+        reason = outcome_of(sender, seconds=CHECK_SECONDS)
     except subprocess.TimeoutExpired:
         sender.kill()
         sender.communicate()
@@ -225,4 +228,4 @@ def check_name(name: str, targets: list[str], task: str) -> None:
 def sync(folders: Sequence[Path] = ()) -> tuple[int, str]:
     """Send these outboxes, or all that were left for the present store. Returns their number, and any trouble."""
     folders = list(folders or left_behind())
-    return len(folders), _outcome(_sender("sync", *map(str, folders))) if folders else ""
+    return len(folders), outcome_of(start_sender("sync", *map(str, folders))) if folders else ""

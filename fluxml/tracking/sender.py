@@ -4,8 +4,9 @@
     resume OUTBOX    the same, where another sender has been before
     sync OUTBOX...   only these outboxes
     check NAME TASK TARGET...
+    fetch FOLDER     the model whose address is on standard input
 
-If it gives up, it prints the reason and ends with status 1, or 2 for a name that is taken.
+If it gives up, it prints the reason and ends with status 1, or 2 for bad input.
 """
 
 import json
@@ -26,9 +27,8 @@ from fluxml.tracking.entries import now
 from fluxml.tracking.outbox import Event
 from fluxml.tracking.store import SQLITE, connect, tracking_uri
 
-PATIENCE = float(
-    os.environ.get("FLUXML_TRACKING_WAIT") or 60
-)  # seconds without progress, after the last event
+# Seconds without progress, after the last event.
+PATIENCE = float(os.environ.get("FLUXML_TRACKING_WAIT") or 60)
 SHORT_PATIENCE = min(PATIENCE, 3)  # with a store that answers and refuses, or after an interruption
 STALLED = PATIENCE + 60  # with one request
 LONGEST_PAUSE = 3
@@ -159,12 +159,23 @@ def _check(name: str, task: str, *targets: str) -> None:
         _give_up(str(error), 2)
 
 
+def _fetch(folder: str) -> None:
+    from fluxml.tracking.addresses import FETCHED, download
+
+    try:
+        download(sys.stdin.readline().rstrip("\n"), f"{folder}/download").rename(f"{folder}/{FETCHED}")
+    except InputError as error:
+        _give_up(str(error), 2)
+
+
 def main(job: str, *arguments: str) -> NoReturn:
     tune_process()
     reasons = []
     with ExitStack() as locks:
         if job == "check":
             _check(*arguments)
+        elif job == "fetch":
+            _fetch(*arguments)
         elif job == "sync":
             try:
                 reasons = [deliver(queue, []) for queue in _taken_over(list(map(Path, arguments)), locks)]

@@ -31,6 +31,16 @@ def tracking_uri() -> str:
     return f"{SQLITE}{Path(uri.removeprefix(SQLITE)).resolve()}" if uri.startswith(SQLITE) else uri
 
 
+def require_store() -> None:
+    """Refuse a SQLite store that is absent, where MLflow would make an empty one."""
+    uri = tracking_uri()
+    if uri.startswith(SQLITE) and not Path(uri.removeprefix(SQLITE)).exists():
+        raise InputError(
+            f"There is no tracking store at {uri}. Run this in the folder where the model was trained, "
+            "or set MLFLOW_TRACKING_URI."
+        )
+
+
 def local_folder() -> Path:
     """The folder of a SQLite store; the working folder for any other."""
     uri = tracking_uri()

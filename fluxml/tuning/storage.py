@@ -116,9 +116,8 @@ def _database(stack: ExitStack, location: str, key: str) -> tuple[BaseStorage, C
 
 def _patient(storage: BaseStorage, reconnect: Callable[[], None] | None) -> BaseStorage:
     """Make each of the storage's methods wait for a database that is away, and fail with one message."""
-    logging.getLogger("sqlalchemy.pool").setLevel(
-        logging.CRITICAL
-    )  # it prints a traceback for a lost connection
+    # It prints a traceback for a lost connection.
+    logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
     lost = (OSError, sqlalchemy.exc.OperationalError, sqlalchemy.exc.InterfaceError, StorageInternalError)
     deadline: float | None = None
 

@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fluxml
 from fluxml.errors import InputError
+from fluxml.pipeline.request import Request
 from fluxml.station.accounts import add_station
 from fluxml.station.model import LiveModel
 from fluxml.station.replay import as_readings
 from fluxml.station.server import create_app
 from fluxml.station.simulated import simulate
 from fluxml.studies.loading import load_study
-from fluxml.studies.predicting import predict
+from fluxml.studies.predicting import predict_with
 from fluxml.studies.runner import run_study
 from tests.postgres import PASSWORD
 from tests.station.feed import Gateway, command, serve_command, serving
@@ -106,10 +108,11 @@ def test_a_model_of_a_file_estimates_alike_whatever_the_range(engine):
         assert roof.get("estimates", end="2020-01-01").json()["targets"] == []
 
         store = f"{engine.url.database}?station=roof"
-        stored = predict(finished.summary["model_uri"], [store]).set_index("time")["predicted"]
+        model = fluxml.load_model(finished.summary["model_uri"])
+        stored = model.predict(store).set_index("time")["predicted"]
         np.testing.assert_allclose(stored[pd.to_datetime(tested["time"])], tested["predicted"], rtol=1e-5)
         with pytest.raises(InputError, match="overwrite a database"):
-            predict(finished.summary["model_uri"], [store], Path(engine.url.database))
+            predict_with(model.predictor, [store], Request(), [], Path(engine.url.database), None)
 
         bare.post(as_readings(record[["TA", "CO2"]]))
         assert "no variable 'RH'" in bare.get("estimates").json()["note"]

@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fluxml
 from fluxml.data.simulated.sensor import simulate
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
 from fluxml.studies.analyses.groups import Groups
 from fluxml.studies.loading import load_study
-from fluxml.studies.predicting import predict
 from fluxml.studies.runner import run_study
 from tests.evaluation.fitted import fitted_state, results_of, setup_of
 
@@ -41,7 +41,9 @@ def test_the_paper_preset_runs_and_its_model_predicts_from_minutes(raw):
     assert "Sizes 1 to 11" in (finished.folder / "report.html").read_text("utf-8")
 
     raw.drop(columns="CO2").to_csv("new.csv", index=False)
-    predicted = predict(finished.summary["model_uri"], ["new.csv"]).set_index("time")["predicted"]
+    predicted = (
+        fluxml.load_model(finished.summary["model_uri"]).predict("new.csv").set_index("time")["predicted"]
+    )
     tested = finished.results.scored_rows(finished.results.best)
     assert len(predicted) == len(raw) // 5
     np.testing.assert_allclose(predicted[tested["time"]], tested["predicted"], rtol=1e-9)

@@ -88,10 +88,11 @@ def test_the_command_writes_a_report_and_a_run_and_spares_the_model(tower):
         monitor("study", tower[:500])
 
 
-def test_a_stored_card_opens_and_a_later_one_is_refused():
-    stored = json.loads((ROOT / "tests/fixtures/version-1/card.json").read_text())
-    errors, climate = ModelCard.read(stored).reference()
+def test_a_stored_card_opens_and_a_later_one_is_refused(tmp_path):
+    card = ModelCard.read(ROOT / "tests/fixtures/version-1/card.json")
+    errors, climate = card.reference()
     assert errors["n"].sum() > 100 and set(climate["input"]) == {"TA", "SW_IN"}
-    assert ModelCard.read(stored).study_steps()["ustar"].threshold == 0.3
+    assert card.study_steps()["ustar"].threshold == 0.3
+    card.model_copy(update={"format_version": 99}).write(tmp_path / "card.json")
     with pytest.raises(InputError, match="Upgrade fluxml"):
-        ModelCard.read(stored | {"format_version": 99})
+        ModelCard.read(tmp_path / "card.json")

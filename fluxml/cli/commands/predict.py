@@ -44,17 +44,23 @@ def predict(
     device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where networks run.")] = "",
 ) -> None:
     """Predict from a file with a saved model."""
-    from fluxml.pipeline.request import Request
-    from fluxml.settings import parse_assignments
-    from fluxml.studies import predicting
+    from fluxml.tracking.addresses import model_on_its_way
 
-    if device:
-        from fluxml.models.devices import DEVICE_VARIABLE, resolve_device
+    with model_on_its_way(model_uri) as folder:
+        from fluxml.pipeline.request import Request
+        from fluxml.process import DEVICE_VARIABLE
+        from fluxml.settings import nested, parse_assignments
+        from fluxml.studies.predicting import predict_with
+        from fluxml.tracking.model_folder import predictor_in
 
-        os.environ[DEVICE_VARIABLE] = device
-        resolve_device("auto")
-    request, keys = Request.parse(since, quantiles, above, adapt), parse_assignments(assignments or [])
-    rows = predicting.predict(model_uri, files, out, keys, request, scenarios or [], report)
+        if device:
+            from fluxml.models.devices import resolve_device
+
+            os.environ[DEVICE_VARIABLE] = device
+            resolve_device("auto")
+        request, keys = Request.parse(since, quantiles, above, adapt), parse_assignments(assignments or [])
+        predictor = predictor_in(folder(), model_uri).with_keys(nested(keys))
+    rows = predict_with(predictor, files, request, scenarios or [], out, report)
     print(f"{len(rows):,} predictions written to {out}")
     for flag, count in rows["flag"][rows["flag"] != "complete"].value_counts().items():
         print(f"{count:,} of them are flagged {flag}.")

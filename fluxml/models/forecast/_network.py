@@ -72,9 +72,8 @@ class ForecastNetwork(Forecaster, Neural):
     inference_rows = 1024
 
     linear_path: bool = True
-    alpha: NonNegative | None = (
-        None  # the linear path's penalty for each row; None: the best on validation rows
-    )
+    # The linear path's penalty for each row. None: the best on validation rows.
+    alpha: NonNegative | None = None
     level_gains: bool = False  # the linear path's coefficients vary with the station's level
     squared_error: bool = False
     batch_size: Count = 64

@@ -22,11 +22,6 @@ CAUSES = {
 UNITS = {"latitude": "degrees north", "elevation": "metres"}
 
 
-def measured(table: Table, name: str) -> np.ndarray:
-    """A variable's measured values, all NaN if the table lacks it."""
-    return table.measured(name) if name in table.variables else np.full(len(table), np.nan)
-
-
 def explain_refused(table: Table, *names: str) -> None:
     """If the reader refused one of these columns, raise its reason."""
     for name in names:
@@ -80,7 +75,7 @@ def _refusal(table: Table, name: str, fault: str, cause: str) -> InputError:
 def _impossible(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.ndarray, str, str]]:
     """A variable, the days on which it cannot be right, what is wrong with it, and the likely cause."""
     day = table.time.day_of_year.to_numpy()
-    tmax, tmin = measured(table, "TMAX"), measured(table, "TMIN")
+    tmax, tmin = table.measured_or_nan("TMAX"), table.measured_or_nan("TMIN")
     lit, top = (
         fao56.daylight_hours(latitude, day),
         fao56.extraterrestrial_radiation(latitude, day) / fao56.WATT,
@@ -88,7 +83,7 @@ def _impossible(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.nd
     for name, cause in CAUSES.items():
         low, high = QUANTITIES[name].daily
         fault = f"outside {low:g} to {high:g} {QUANTITIES[name].unit}".replace("-", "−")
-        yield name, (measured(table, name) < low) | (measured(table, name) > high), fault, cause
+        yield name, (table.measured_or_nan(name) < low) | (table.measured_or_nan(name) > high), fault, cause
     limits = {
         "SUNSHINE": (
             0,
@@ -105,15 +100,15 @@ def _impossible(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.nd
         ),
     }
     for name, (least, most, fault, cause) in limits.items():
-        yield name, (measured(table, name) < least) | (measured(table, name) > most), fault, cause
+        yield name, (table.measured_or_nan(name) < least) | (table.measured_or_nan(name) > most), fault, cause
     yield "TMIN", tmin > tmax, "above TMAX", "Are the two columns swapped?"
     yield (
         "RH_MIN",
-        measured(table, "RH_MIN") > measured(table, "RH_MAX"),
+        table.measured_or_nan("RH_MIN") > table.measured_or_nan("RH_MAX"),
         "above RH_MAX",
         "Are the two columns swapped?",
     )
-    vapour = measured(table, "EA")
+    vapour = table.measured_or_nan("EA")
     yield (
         "EA",
         (vapour < 0) | (vapour > 1.2 * saturation_pressure(tmax)),
@@ -125,7 +120,7 @@ def _impossible(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.nd
 def _unlikely(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.ndarray, float, float, str, str]]:
     """A variable, a measure of it, the range of that measure's median, the fault and the likely cause."""
     top = fao56.extraterrestrial_radiation(latitude, table.time.day_of_year.to_numpy())
-    clearness = measured(table, "SW_IN") * fao56.WATT / np.where(top > 2, top, np.nan)
+    clearness = table.measured_or_nan("SW_IN") * fao56.WATT / np.where(top > 2, top, np.nan)
     yield (
         "SW_IN",
         clearness,
@@ -135,5 +130,5 @@ def _unlikely(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.ndar
         "Is it in MJ/m² a day, not W/m²?",
     )
     for name in ("RH", "RH_MAX", "RH_MIN"):
-        yield name, measured(table, name), 1.05, np.inf, "about 1 % or less", "Is it a fraction?"
-    yield "WS", measured(table, "WS"), 0, 12, "above 12 m s⁻¹", "Is it in km/h, knots or tenths of m/s?"
+        yield name, table.measured_or_nan(name), 1.05, np.inf, "about 1 % or less", "Is it a fraction?"
+    yield "WS", table.measured_or_nan("WS"), 0, 12, "above 12 m s⁻¹", "Is it in km/h, knots or tenths of m/s?"

@@ -9,7 +9,7 @@ from fluxml.data.table import Table, Variable
 from fluxml.errors import InputError
 from fluxml.physics import fao56
 from fluxml.pipeline.step import Step
-from fluxml.pipeline.steps._daily import explain_refused, measured, position
+from fluxml.pipeline.steps._daily import explain_refused, position
 
 
 class Et0(Step):
@@ -22,11 +22,11 @@ class Et0(Step):
             raise InputError("The step 'et0' needs the step 'weather'. List that before it under 'prepare'.")
         explain_refused(table, "SW_IN")  # the better instrument must not drop out unseen
         latitude, elevation = position(table, site, "latitude"), position(table, site, "elevation")
-        tmax, tmin, wind = (measured(table, name) for name in ("TMAX", "TMIN", "WS"))
+        tmax, tmin, wind = (table.measured_or_nan(name) for name in ("TMAX", "TMIN", "WS"))
         from_sunshine = fao56.solar_radiation(
-            measured(table, "SUNSHINE"), latitude, table.time.day_of_year.to_numpy()
+            table.measured_or_nan("SUNSHINE"), latitude, table.time.day_of_year.to_numpy()
         )
-        solar = _first(measured(table, "SW_IN").clip(0) * fao56.WATT, from_sunshine)
+        solar = _first(table.measured_or_nan("SW_IN").clip(0) * fao56.WATT, from_sunshine)
         vapour = _vapour_pressure(table, tmax, tmin)
         net = fao56.net_radiation(tmax, tmin, vapour, solar, table.values("RA"), elevation)
         et0 = fao56.penman_monteith(tmax, tmin, vapour, wind, net, elevation)
@@ -59,10 +59,12 @@ class Et0(Step):
 
 def _vapour_pressure(table: Table, tmax: np.ndarray, tmin: np.ndarray) -> np.ndarray:
     """In the standard's order of preference. An EA that was derived from daily means comes last."""
-    given = measured(table, "EA")
+    given = table.measured_or_nan("EA")
     from_humidity = [
-        fao56.vapour_from_extremes(tmax, tmin, measured(table, "RH_MAX"), measured(table, "RH_MIN")),
-        fao56.mean_saturation(tmax, tmin) * measured(table, "RH") / 100,
+        fao56.vapour_from_extremes(
+            tmax, tmin, table.measured_or_nan("RH_MAX"), table.measured_or_nan("RH_MIN")
+        ),
+        fao56.mean_saturation(tmax, tmin) * table.measured_or_nan("RH") / 100,
     ]
     derived = "EA" in table.variables and table.variables["EA"].derived_from
     return _first(*from_humidity, given) if derived else _first(given, *from_humidity)

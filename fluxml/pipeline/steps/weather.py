@@ -8,7 +8,7 @@ from fluxml.data.table import Table, Variable
 from fluxml.errors import InputError
 from fluxml.physics import fao56
 from fluxml.pipeline.step import Step
-from fluxml.pipeline.steps._daily import measured, position, screened
+from fluxml.pipeline.steps._daily import position, screened
 
 LOWEST, HIGHEST = 0.5, 100  # m
 
@@ -31,12 +31,14 @@ class Weather(Step):
         )
         table = table.with_variable("RA", fao56.extraterrestrial_radiation(latitude, day), top)
 
-        sunshine = fao56.sunshine_hours(measured(table, "SW_IN") * fao56.WATT, latitude, day)
+        sunshine = fao56.sunshine_hours(table.measured_or_nan("SW_IN") * fao56.WATT, latitude, day)
         table = _stand_in(table, "SUNSHINE", "h", sunshine, "SW_IN")
-        tmax, tmin, rh_max, rh_min = (measured(table, name) for name in ("TMAX", "TMIN", "RH_MAX", "RH_MIN"))
+        tmax, tmin, rh_max, rh_min = (
+            table.measured_or_nan(name) for name in ("TMAX", "TMIN", "RH_MAX", "RH_MIN")
+        )
         per_cent = 100 / fao56.mean_saturation(tmax, tmin)
         extremes = fao56.vapour_from_extremes(tmax, tmin, rh_max, rh_min)
-        table = _stand_in(table, "RH", "%", per_cent * measured(table, "EA"), "EA")
+        table = _stand_in(table, "RH", "%", per_cent * table.measured_or_nan("EA"), "EA")
         return _stand_in(table, "RH", "%", per_cent * extremes, "RH_MAX", "RH_MIN")
 
     def _at_two_metres(self, table: Table) -> Table:
@@ -63,7 +65,7 @@ def _among(table: Table, *names: str) -> tuple[str, ...]:
 
 def _stand_in(table: Table, name: str, unit: str, values: np.ndarray, *sources: str) -> Table:
     """Use `values`, marked as not measured, where `name` is missing."""
-    own = table.values(name) if name in table.variables else measured(table, name)
+    own = table.values_or_nan(name)
     used = np.isnan(own) & np.isfinite(values)
     if not used.any():
         return table

@@ -25,6 +25,7 @@ from fluxml.pipeline.task import (
     Task,
     calendar_waves,
     flag_codes,
+    labelled,
     seen_cycles,
 )
 
@@ -74,9 +75,8 @@ class Estimate(Task):
                 f"Beside the inputs, the models know the time of {' and '.join(cycles)} (the key 'calendar')."
             )
         pool = None
-        if (
-            len(table.series) > 1 and options.pooling == "by_site" and not fixed
-        ):  # a formula knows no scaled target
+        # A formula knows no scaled target.
+        if len(table.series) > 1 and options.pooling == "by_site" and not fixed:
             pool = Pool.fit(table, targets, inputs, train)
             told = ", ".join(["which series they are at", *pool.attributes.numbers, *pool.attributes.classes])
             notes.append(
@@ -118,13 +118,11 @@ class Estimate(Task):
         inputs, suspect, beyond = self._screened(table.matrix(self.inputs))
         context, centre, scale, new = self._sites(table)
         values = np.hstack([inputs, calendar_waves(table.time, self.cycles), context], dtype=np.float32)
-        start = table.time[np.arange(len(table)) - table.position].as_unit("s").asi8 // int(
-            table.step_seconds
-        )
+        seconds = table.time.to_numpy().astype("datetime64[s]").astype(int)
+        start = seconds[np.arange(len(table)) - table.position] // int(table.step_seconds)
         rows, clock = np.arange(len(table)), start + table.position
         x = Windows(values, tuple(self.inputs), table.position, rows, self.history, clock)
-        absent = np.full(len(table), np.nan)
-        y = np.column_stack([table.measured(t) if t in table.variables else absent for t in self.targets])
+        y = np.column_stack([table.measured_or_nan(name) for name in self.targets])
 
         count = len(self.targets)
         missing, short = np.isnan(inputs).any(axis=1), table.position < self.history - 1
@@ -135,23 +133,23 @@ class Estimate(Task):
         part = 1 + is_day(table, site) if table.step_seconds < DAY else np.zeros(len(table), dtype=int)
         target_rows = {
             "time": table.time.repeat(count),
-            "series": pd.Categorical(table.frame["series"], table.series).repeat(count),
-            "variable": pd.Categorical.from_codes(variable, self.targets),
+            "series": labelled(table.series_codes.repeat(count), table.series),
+            "variable": labelled(variable, self.targets),
             "lead": 0,
             "observed": y.ravel(),
-            "flag": pd.Categorical.from_codes(flag.repeat(count), FLAGS),
+            "flag": labelled(flag.repeat(count), FLAGS),
             "whole": ~(missing | short).repeat(count),
-            "stratum": pd.Categorical.from_codes(stratum, [f"{t}|{s}" for t in self.targets for s in states]),
+            "stratum": labelled(stratum, [f"{t}|{s}" for t in self.targets for s in states]),
             "scale": 1.0,
             "doubt": (doubt_of(beyond) * np.where(new, AT_A_NEW_SITE, 1)).repeat(count),
             **self._limits(beyond),
-            "group": pd.Categorical.from_codes(np.full(y.size, -1), []),
+            "group": labelled(np.full(y.size, -1), []),
             "unit": scale.ravel()
             if self.pool
             else np.array([self.units[name] for name in self.targets])[variable],
             "centre": centre.ravel(),
             "stride": scale.ravel(),
-            "part": pd.Categorical.from_codes(part.repeat(count), ["", "night", "day"]),
+            "part": labelled(part.repeat(count), ["", "night", "day"]),
         }
         return Samples(x, (y - centre) / scale, pd.DataFrame(target_rows))
 

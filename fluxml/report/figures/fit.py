@@ -40,9 +40,8 @@ def series(rows: pd.DataFrame, step: str, label: str) -> Figure:
     if is_long:
         day = max(pd.Timedelta(days=1) // (rows.index[1] - rows.index[0]), 1)
         steps = -(-len(rows) // 370)
-        steps = (
-            -(-steps // day) * day if len(rows) > 60 * day else steps
-        )  # whole days hide the diurnal course
+        # Whole days hide the diurnal course.
+        steps = -(-steps // day) * day if len(rows) > 60 * day else steps
         means = rows.groupby(np.arange(len(rows)) // steps).mean().set_axis(rows.index[::steps])
         axes[0].plot(means.index, means["predicted"], color=BLUE)
         axes[0].plot(means.index, means["observed"], ".", color=INK, markersize=2.5)

@@ -118,7 +118,7 @@ def _figures(
     figures, first = [], pd.date_range(end=rows["time"].min(), periods=before + 1, freq=table.step)[0]
     for number, (name, own) in enumerate(list(rows.groupby("variable", sort=False))[:DRAWN_TARGETS], 1):
         name, series = str(name), {}
-        values = pd.Series(table.measured(name) if name in table.variables else np.nan, table.time)
+        values = pd.Series(table.measured_or_nan(name), table.time)
         for each in _drawn(own):
             measured = values[((table.frame["series"] == each) & (table.time >= first)).to_numpy()]
             series[each] = measured, own[own["series"] == each].groupby("time").first().asfreq(table.step)

@@ -62,7 +62,7 @@ def _shares(table: pd.DataFrame, records: list[TrialRecord]) -> ReportTable:
 def _settings(trials: Trials, best: dict[str, TrialRecord]) -> ReportTable:
     rows = []
     for model, record in best.items():
-        defaults = trials.defaults[model].kind(**trials.defaults[model].params).get_params(deep=False)
+        defaults = trials.defaults[model].settings
         names = trials.search.searches[model].space.dimensions
         rows += [(model, name, record.point.get(name), defaults[name]) for name in names]
     frame = pd.DataFrame(rows, columns=["model", "setting", "best", "default"], dtype=object)

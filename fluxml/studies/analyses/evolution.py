@@ -34,7 +34,9 @@ class Evolution(Analysis):
     restarts: int = Field(30, ge=0, le=1000)  # the most full trainings that one repeat of that control gets
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        fits = leading(results, self.leading, lambda fit: _settings(fit).get("evolve") in ("ga", "mea"))
+        fits = leading(
+            results, self.leading, lambda fit: fit.candidate.settings.get("evolve") in ("ga", "mea")
+        )
         if not fits:
             return []
         arms = {fit.candidate.label: self._arms(results, fit, executor, progress) for fit in fits}
@@ -81,7 +83,7 @@ class Evolution(Analysis):
                 candidate.model,
                 candidate.inputs,
                 (seed,),
-                candidate.params | _as_random(curves, _settings(fit)),
+                candidate.params | _as_random(curves, fit.candidate.settings),
             )
             for seed, curves in enumerate(fit.curves, setup.study.seed)
         ]
@@ -101,12 +103,8 @@ class Evolution(Analysis):
         return arms
 
 
-def _settings(fit: Fit) -> dict[str, Any]:
-    return fit.candidate.kind(**fit.candidate.params).get_params(deep=False)
-
-
 def _described(fit: Fit) -> str:
-    settings = _settings(fit)
+    settings = fit.candidate.settings
     search = optimiser(settings["evolve"], settings).model_dump()
     listed = ", ".join(f"{key} {str(value).lower()}" for key, value in search.items())
     return f"The search of {fit.candidate.model} is {settings['evolve'].upper()}, with {listed}."

@@ -26,9 +26,8 @@ class Groups(Analysis):
     count: int = Field(4, ge=1, le=1000)
     rows: int = Field(1200, ge=50)
     test_share: float = Field(0.2, ge=0.05, le=0.5)
-    restarts: int = Field(
-        0, ge=0, le=1000
-    )  # adds the featured network from plain weights, as the best of so many
+    # Adds the featured network from plain weights, as the best of so many.
+    restarts: int = Field(0, ge=0, le=1000)
 
     def check(self, setup: PreparedStudy) -> None:
         self.require_task(setup, "estimate")
@@ -98,9 +97,7 @@ class Groups(Analysis):
         """For each group and repeat, the restart that is best on the group's validation rows."""
         setup, study = results.setup, results.setup.study
         evolved = [
-            each
-            for each in setup.candidates
-            if each.model == study.featured and "evolve" in each.kind().get_params()
+            each for each in setup.candidates if each.model == study.featured and "evolve" in each.settings
         ]
         if not (self.restarts and evolved):
             return

@@ -21,9 +21,8 @@ SCORES = ["rmse", "mre", "nse", "pearson_r2"]
 class Ranking(Analysis):
     pools_folds = True
 
-    relative_from: float = Field(
-        0, ge=0
-    )  # smaller observations are left out of the MRE, which they would swamp
+    # Smaller observations are left out of the MRE, which they would swamp.
+    relative_from: float = Field(0, ge=0)
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         if len(results.scored) < 2:

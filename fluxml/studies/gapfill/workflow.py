@@ -22,6 +22,7 @@ from fluxml.report.sections.gapfill_methods import filling_methods
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.gapfill.config import Gapfill
 from fluxml.studies.outputs import Output, open_output, summary_of, write_summary
+from fluxml.studies.run_logging import log_table
 from fluxml.studies.series_sources import SeriesSources
 from fluxml.studies.sources import Source, open_source
 from fluxml.tower.methods import MDS, Learners
@@ -201,7 +202,7 @@ def _fill_and_publish(
     source = opened.source
     params = {"gapfill": _keys(opened.settings), "resolved": {"drivers": opened.screened[0][0].drivers}}
     output.run.log(params, tags={"fluxml.simulated": str(source.simulated)})
-    output.run.log_data(source.name, source.digest())
+    log_table(output.run, source, source.digest())
     tower = opened.fill(executor, progress)
     write_products(output.folder, tower, opened, started)
     _log_results(output.run, tower)

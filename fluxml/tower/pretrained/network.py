@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad, silu, softplus
 
-from fluxml.errors import InputError
+from fluxml.errors import InputError, check_format
 from fluxml.tower.pretrained.inputs import CHANNELS, STEPS
 
 FORMAT_VERSION = 1
@@ -131,8 +131,7 @@ def load_network(path: Path) -> tuple[Network, dict[str, Any]]:
     try:
         with safe_open(path, framework="pt") as file, torch.random.fork_rng([]):
             about, network = json.loads(file.metadata()["fluxml"]), Network()
-            if about["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{path} was written by a newer fluxml. Upgrade to use it.")
+            check_format(str(path), about["format_version"], FORMAT_VERSION)
             network.load_state_dict({name: file.get_tensor(name) for name in network.state_dict()})
     except (OSError, SafetensorError, KeyError, TypeError, RuntimeError):
         raise InputError(

@@ -78,7 +78,7 @@ class Tower:
             raise InputError(
                 f"{table.name} has no {CROP_DAYS} days in which {MIN_MEASURED:.0%} of NEE is measured. Leave it out."
             )
-        ustar = grid.onto(table.values("USTAR")) if "USTAR" in table.variables else np.full(len(flux), np.nan)
+        ustar = grid.onto(table.values_or_nan("USTAR"))
         calm = pd.Series(ustar).mask(is_light(conditions.light)).rank(pct=True).fillna(1).to_numpy()
         flux = (flux / np.nanstd(flux)).clip(-LIMIT, LIMIT)
         products = daily_products(weather_inputs(conditions).terms, np.where(calm < 0.3, np.nan, flux))

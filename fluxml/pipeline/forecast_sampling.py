@@ -1,0 +1,244 @@
+"""From a table to a forecast's windows and target rows."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from fluxml.data.cleaning import interpolated, last_known, without_spikes
+from fluxml.data.forecast_windows import ForecastWindows
+from fluxml.data.options import Site
+from fluxml.data.table import Table
+from fluxml.errors import InputError
+from fluxml.pipeline import seasons
+from fluxml.pipeline.forecast_flags import forecast_states
+from fluxml.pipeline.panel import MAX_VALUES, Origins, side_by_side, time_axis
+from fluxml.pipeline.scales import Scale
+from fluxml.pipeline.screening import Checks, Screen
+from fluxml.pipeline.sites import Attributes
+from fluxml.pipeline.task import FLAGS, Samples, Task, calendar_waves, labelled
+
+CALM = 0.25  # the volatility of a window without any change
+DEEPEST_FALL = -5.0  # the log ratio that stands for a fall to zero
+
+
+class ForecastSampling(Task):
+    """Models predict each target's change from its last value, in typical changes × √lead.
+
+    With `places`, a sample is an origin and holds all stations. Without, it is an origin of one
+    series, and the series are pooled. Arrays here are samples × steps × stations × variables.
+    With `anomalies`, the change is from the window's mean, and the future inputs are a season's weather.
+    """
+
+    horizon: int
+    future_inputs: list[str]
+    places: dict[str, tuple[int, int]] | None
+    kind_part: int
+    kinds: list[str]
+    scales: dict[str, Scale]
+    fill: Literal["none", "linear", "noise"]
+    outliers: float | None
+    screens: dict[str, Screen] = {}
+    attributes: Attributes = Attributes()
+    anomalies: bool = False
+
+    @property
+    def needs(self) -> list[str]:
+        return list(dict.fromkeys([*self.targets, *self.inputs, *self.future_inputs]))
+
+    def samples(self, table: Table, site: Site) -> Samples:
+        return self.samples_at(table, None)
+
+    def samples_at(self, table: Table, at: pd.DatetimeIndex | None) -> Samples:
+        """At these origins, or else at all."""
+        series, time = self.series_of(table), time_axis(table, extra=self.horizon)
+        count = len(time if at is None else at)
+        each = self.history * len(self.needs) + 8 * self.horizon * len(self.targets)
+        if count * len(series) * each > MAX_VALUES:
+            raise InputError(
+                f"{count:,} steps of {len(series)} series and {len(self.needs)} variables are too many for a "
+                f"history of {self.history} and a horizon of {self.horizon}. Shorten those, or use fewer variables."
+            )
+        raw = side_by_side(table, table.measured, self.needs, time, series)  # gap-filling has looked ahead
+        checks = Checks.of(raw, series, [self.screens.get(name) for name in self.needs], self._growing)
+        future = [self.needs.index(name) for name in self.future_inputs]
+        if self.anomalies:
+            seasons.check_weather(checks, raw, series, {i: self.scales[self.needs[i]] for i in future})
+        cube = self._transformed(np.where(checks.suspect, np.nan, raw), series)
+        known = np.isfinite(cube[: -self.horizon, :, : len(self.targets)])
+        origins = self._origins(known, time, series, at)
+        if not len(origins.step):
+            raise InputError(
+                f"{table.name} has no believable value of {', '.join(self.targets)} to forecast from."
+            )
+        x, base, last = self._windows(cube, origins, self.attributes.of(table, series))
+        observed = origins.windows(raw[..., : len(self.targets)], 1, self.horizon)
+        if self.anomalies:
+            states = seasons.season_states(x, origins, checks, future, [self.scales[k] for k in self.targets])
+        else:
+            age = origins.step[:, None, None] - known.argmax(axis=0)[origins.member]
+            states = forecast_states(x, origins, checks, age[:, None] < self.history - 1, future)
+        return Samples(x, *self._targets(x, origins, base, last, observed, states))
+
+    @property
+    def _growing(self) -> np.ndarray:
+        return np.array([self.scales[name].log for name in self.needs])
+
+    def _transformed(self, raw: np.ndarray, series: list[str]) -> np.ndarray:
+        """The targets are never restrained: a flood above all training must be forecast as one."""
+        columns = []
+        for index, name in enumerate(self.needs):
+            values = self.scales[name].transform(raw[..., index])
+            columns.append(values if name in self.targets else self.scales[name].restrained(values, series))
+        return np.stack(columns, axis=-1)
+
+    def _origins(
+        self, known: np.ndarray, time: pd.DatetimeIndex, series: list[str], at: pd.DatetimeIndex | None
+    ) -> Origins:
+        """Every step that has some target in its window."""
+        stations = len(series) if self.places else 1
+        any_known = pd.DataFrame(known.reshape(len(known), -1, stations * len(self.targets)).any(axis=2))
+        possible = any_known.rolling(self.history, min_periods=1).max().to_numpy() > 0
+        step, group = np.nonzero(possible if at is None else possible & time[: len(known)].isin(at)[:, None])
+        return Origins(time, series, step, group[:, None] * stations + np.arange(stations))
+
+    def _scales(self, names: list[str], origins: Origins) -> list[np.ndarray]:
+        """Whether each variable is in logarithms, then `Scale.of` for each sample, station and variable."""
+        facts = np.stack([self.scales[name].of(origins.series) for name in names], axis=-1)
+        return [np.array([self.scales[name].log for name in names]), *facts[:, origins.member][:, :, None]]
+
+    def _windows(
+        self, cube: np.ndarray, origins: Origins, attributes: np.ndarray
+    ) -> tuple[ForecastWindows, np.ndarray, np.ndarray]:
+        """Also the value that each target's change is from, and its last one: transformed, but not scaled."""
+        log, mean, sd, step, _ = self._scales(self.needs, origins)
+        past = origins.windows(cube, 1 - self.history, self.history) / step
+        if self.outliers is not None:
+            low, high = np.transpose([self.scales[name].quartiles for name in self.needs])
+            past = without_spikes(
+                past, low - self.outliers * (high - low), high + self.outliers * (high - low)
+            )
+        present, last = np.isfinite(past), last_known(past)[:, None]
+        if self.anomalies:
+            count = np.where(present.any(axis=1), present.sum(axis=1), np.nan)
+            base, volatility = (np.nansum(past, axis=1) / count)[:, None], np.sqrt(1 + 1 / np.fmax(count, 1))
+        else:
+            base, volatility = last, _volatility(past)
+        if self.fill == "noise":
+            noise = _noise(origins.time, origins.series, self.needs)
+            past = interpolated(past, origins.windows(noise, 1 - self.history, self.history))
+        elif self.fill == "linear":
+            past = interpolated(past, None)
+
+        ahead = np.s_[..., [self.needs.index(name) for name in self.future_inputs]]
+        future = origins.windows(cube[ahead], 1, self.horizon)
+        future = np.where(log[ahead], future / step[ahead] - last[ahead], (future - mean[ahead]) / sd[ahead])
+        kind = self._kinds(origins)[:, :1] == np.arange(len(self.kinds))
+        told = [
+            calendar_waves(origins.time[origins.step], self.cycles),
+            kind,
+            np.nan_to_num(attributes)[origins.member[:, 0]].clip(-3, 3),
+        ]
+        used = np.s_[..., : len(self.targets) + len(self.inputs)]
+        x = ForecastWindows(
+            (past - base)[used].astype(np.float32),
+            np.where(log, 0, (past * step - mean) / sd)[used].astype(np.float32),
+            present[used],
+            volatility[used].astype(np.float32),
+            future.astype(np.float32),
+            np.hstack(told, dtype=np.float32),
+            tuple(self.places.values()) if self.places else ((0, 0),),
+            (*self.targets, *self.inputs),
+            len(self.targets),
+            tuple(self.future_inputs) if self.anomalies else (),
+        )
+        return x, (base * step)[..., : len(self.targets)], (last * step)[..., : len(self.targets)]
+
+    def _targets(
+        self,
+        x: ForecastWindows,
+        origins: Origins,
+        base: np.ndarray,
+        last: np.ndarray,
+        observed: np.ndarray,
+        states: dict[str, np.ndarray],
+    ) -> tuple[np.ndarray, pd.DataFrame]:
+        """y and its target rows. These add `last`, `start` and `stride` (where y is 0, and its unit), and times."""
+        log, _, _, step, floor = self._scales(self.targets, origins)
+        lead, variable = np.arange(1, self.horizon + 1)[:, None, None], np.arange(len(self.targets))
+        stride = step * np.sqrt(lead)
+        start, last = (np.exp(values, where=log, out=values.copy()) for values in (base, last))
+        with np.errstate(divide="ignore"):
+            y = (
+                np.where(log, np.maximum(np.log(observed.clip(0)) - base, DEEPEST_FALL), observed - base)
+                / stride
+            )
+        margin = np.nan_to_num(states.pop("margin"), nan=np.inf)
+        columns = {
+            "time": origins.times(lead),
+            "series": origins.member[:, None, :, None],
+            "variable": variable,
+            "lead": lead,
+            "observed": observed,
+            **states,
+            "stratum": variable * self.horizon + lead - 1,
+            "scale": x.volatility[:, None, :, : x.targets],
+            "unit": np.where(log, stride * start, stride),
+            "floor": floor,
+            "ceiling": np.inf,
+            "lowest": np.maximum(np.where(log, start**2 / (np.abs(start) + margin), start - margin), floor),
+            "highest": np.maximum(start + margin, floor),
+            "part": 0,
+            "group": self._kinds(origins)[:, None, :, None],
+            "origin": origins.times(0),
+            "first_time": origins.times(1),
+            "last_time": origins.times(self.horizon),
+            "last": last,
+            "start": start,
+            "stride": stride,
+        }
+        labels = {
+            "series": origins.series,
+            "variable": self.targets,
+            "flag": FLAGS,
+            "stratum": [f"{name}|{number}" for name in self.targets for number in lead.ravel()],
+            "part": [""],
+            "group": self.kinds,
+        }
+        target_rows = {name: np.broadcast_to(values, y.shape).ravel() for name, values in columns.items()}
+        return y, pd.DataFrame(
+            target_rows | {key: labelled(target_rows[key], names) for key, names in labels.items()}
+        )
+
+    def series_of(self, table: Table) -> list[str]:
+        if not self.places:
+            return table.series
+        if not set(self.places) & set(table.series):
+            raise InputError(f"{table.name} has none of the model's stations: {', '.join(self.places)}.")
+        return list(self.places)
+
+    def _kinds(self, origins: Origins) -> np.ndarray:
+        """Each sample's and station's place among `kinds`, or -1."""
+        parts = pd.Series(origins.series).str.split("/").str.get(self.kind_part)
+        return pd.Index(self.kinds, dtype=object).get_indexer(parts)[origins.member]
+
+
+def _volatility(past: np.ndarray) -> np.ndarray:
+    """The mean size of recent changes, half at the station itself and half at all stations."""
+    sizes = np.abs(np.diff(past, axis=1))
+    weights = np.exp(np.linspace(-3, 0, sizes.shape[1]))[:, None, None]
+    total, weight = np.nansum(sizes * weights, axis=1), (np.isfinite(sizes) * weights).sum(axis=1)
+    own = np.divide(total, weight, out=np.ones_like(total), where=weight > 0)
+    return CALM + (1 - CALM) * (own + np.median(own, axis=1, keepdims=True)) / 2
+
+
+def _noise(time: pd.DatetimeIndex, series: list[str], names: list[str]) -> np.ndarray:
+    """Gaussian noise that depends only on the time, the series and the variable, wherever a file begins."""
+    times, places, variables = (
+        pd.util.hash_array(key)
+        for key in (time.as_unit("s").asi8, np.array(series, object), np.array(names, object))
+    )
+    keys = times[:, None, None] ^ places[:, None] ^ (variables >> np.uint64(1))
+    uniform = (pd.util.hash_array(keys.ravel()) >> np.uint64(12)).reshape(keys.shape) / 2**52
+    return ndtri(uniform.clip(1e-9, 1 - 1e-9)) * np.sqrt(np.pi) / 2  # whose mean absolute change is one
