@@ -14,6 +14,9 @@ import benchmarks
 from benchmarks.harness import Bench, Row, Unavailable
 from fluxml.process import tune_process
 
+# These compare accuracy, and take hours. Their figures are on the pages of what they measure.
+ACCURACY = ["automl", "drift", "forecasts", "gapfill_accuracy", "gapfill_budgets", "gapfill_towers"]
+
 
 def line(cells: list[str]) -> str:
     return f"| {' | '.join(cells)} |"
@@ -23,8 +26,11 @@ def main() -> None:
     known = [
         m.name for m in pkgutil.iter_modules(benchmarks.__path__) if m.name != "harness" and m.name[0] != "_"
     ]
+    speed = [name for name in known if name not in ACCURACY]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(known)}")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"default: {', '.join(speed)}; also {', '.join(ACCURACY)}"
+    )
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("results/benchmarks.md"))
@@ -36,19 +42,17 @@ def main() -> None:
     columns = [field.name for field in fields(Row)]
     lines = [line(columns), line(["---"] * len(columns))]
     print(*lines, sep="\n")
-    for name in arguments.names or known:
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    for name in arguments.names or speed:
         try:
             module = importlib.import_module(f"benchmarks.{name}")
             with threadpool_limits(arguments.threads):
-                rows = list(module.measure(Bench(arguments.device, arguments.threads)))
+                for row in module.measure(Bench(arguments.device, arguments.threads)):
+                    lines.append(line([{True: "yes", False: "no"}.get(cell, cell) for cell in astuple(row)]))
+                    print(lines[-1], flush=True)
+                    arguments.out.write_text("\n".join(lines) + "\n", encoding="utf-8")
         except (Unavailable, ModuleNotFoundError) as reason:
             print(f"{name} was skipped: {reason}", flush=True)
-            continue
-        for row in rows:
-            lines.append(line([{True: "yes", False: "no"}.get(cell, cell) for cell in astuple(row)]))
-            print(lines[-1], flush=True)
-    arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    arguments.out.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

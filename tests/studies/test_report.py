@@ -56,3 +56,11 @@ def test_daily_depths_are_summed_for_each_year():
     months = rows.groupby(["series", rows["time"].dt.to_period("M")])["observed"].mean().unstack()
     totals = months @ months.columns.days_in_month.to_numpy()
     assert years.loc[months.columns[0].year].to_dict() == pytest.approx(totals.to_dict(), rel=1e-4)
+
+
+def test_the_verdict_says_when_a_model_is_worse_than_the_mean(tower):
+    late = (tower.index > 0.8 * len(tower)) & (tower["FC"] > -9999)
+    turned = tower.assign(FC=tower["FC"].mask(late, -tower["FC"]))
+    sound, failed = (fluxml.run("nee", each, models=["ridge"], **QUICK) for each in (tower, turned))
+    assert "worse than the test period's own mean" in failed.verdict[0]
+    assert "worse" not in sound.verdict[0]

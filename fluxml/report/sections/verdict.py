@@ -15,6 +15,9 @@ from fluxml.report.page import show
 from fluxml.report.sections.sites import by_series, median_and_worst, series_score
 
 NAMED = 3  # untested series
+BELOW_THE_MEAN = (
+    " That is worse than the test period's own mean: the model does not carry over to that period."
+)
 
 
 def objective_label(results: Results) -> str:
@@ -49,10 +52,11 @@ def _headline(results: Results) -> str:
         reached = f"a {objective_label(results)} of {show(results.comparison.loc[results.best, 'loss'])}"
         reached = reached if len(each) < 2 else f"{median_and_worst(each, score)} and {reached}"
     covered = rows["observed"].between(rows["lower"], rows["upper"]).mean()
+    failed = results.setup.task.family == "estimate" and each.median() < 0
     chosen = f"{results.best}, chosen on validation rows," if len(results.scored) > 1 else results.best
     return (
         f"{chosen} reaches {reached} on {len(rows):,} test values, "
-        f"and its 90 % intervals cover {100 * covered:.0f} % of them."
+        f"and its 90 % intervals cover {100 * covered:.0f} % of them.{BELOW_THE_MEAN if failed else ''}"
     )
 
 

@@ -74,13 +74,14 @@ class Groups(Analysis):
         )
         text = (
             f"Each model was fitted anew in {len(folds)} groups of {self.rows:,} consecutive complete rows, and tested "
-            f"on each group's last {self.test_share:.0%}. The groups have no part in choosing the registered model."
+            f"on each group's last {100 * self.test_share:.0f} %. The groups have no part in choosing the registered model."
         )
         tables = [
             ReportTable(
                 "groups_mean",
                 "Test scores, as the mean over groups and repeats.",
                 overall.rename(columns=LABELS).reset_index(),
+                folded=False,
             ),
             ReportTable(
                 "groups",
