@@ -15,7 +15,7 @@ class PlainLog(LogFormatter):
     """Labels a logarithmic axis with ordinary numbers."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return f"{x:.3g}" if super().__call__(x, pos) else ""
+        return f"{x:.4g}" if super().__call__(x, pos) else ""
 
 
 def fitness_curves(models: Mapping[str, Mapping[str, Repeats]]) -> Figure:

@@ -18,7 +18,7 @@ def by_series(scores: pd.DataFrame, label: str) -> Figure:
     cut = f" (lower values are drawn at {LOWEST:g})" if (scores < LOWEST).any(axis=None) else ""
     axes.set(yticks=range(len(scores)), yticklabels=scores.index, xlabel=f"{label}{cut}")
     axes.grid(axis="y", linewidth=0.3)
-    figure.legend(loc="outside upper right", ncols=len(scores.columns))
+    figure.legend(loc="outside upper right", ncols=3)
     return figure
 
 
