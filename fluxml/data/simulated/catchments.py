@@ -41,4 +41,6 @@ def simulate(years: int = 8, seed: int = 0) -> pd.DataFrame:
         runoff = np.where(outages(rng, days, 2, 10), np.nan, runoff * rng.normal(1, 0.04, days))
         weather = {"P": rain[:, index], "TA": air[:, index], "PET": demand[:, index], "runoff": runoff}
         frames.append(pd.DataFrame({"date": time.strftime("%Y-%m-%d"), "station": name} | weather))
-    return pd.concat(frames, ignore_index=True).round(3)
+    frame = pd.concat(frames, ignore_index=True).round(3)
+    frame.attrs["units"] = {"PET": "mm", "runoff": "mm d⁻¹"}
+    return frame

@@ -31,4 +31,6 @@ def simulate(years: int = 60, districts: int = 6, seed: int = 0) -> pd.DataFrame
                 "machinery": machinery,
             }
             frames.append(pd.DataFrame(columns))
-    return pd.concat(frames, ignore_index=True).round(3)
+    frame = pd.concat(frames, ignore_index=True).round(3)
+    frame.attrs["units"] = {"yield": "t ha⁻¹"}
+    return frame

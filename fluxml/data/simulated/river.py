@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from fluxml.data.simulated._noise import outages, red_noise
+from fluxml.data.units import FLOW
 
 # Each gauge's own catchment in km², and the gauges above it with their travel times in days.
 GAUGES: dict[str, tuple[int, dict[str, int]]] = {
@@ -37,4 +38,6 @@ def simulate(days: int = 1826, seed: int = 0) -> pd.DataFrame:
         frames.append(
             pd.DataFrame({"date": time.strftime("%Y-%m-%d"), "station": name, "flow": gauged, "rain": rain})
         )
-    return pd.concat(frames, ignore_index=True).round(2)
+    frame = pd.concat(frames, ignore_index=True).round(2)
+    frame.attrs["units"] = {"flow": FLOW, "rain": "mm"}
+    return frame
