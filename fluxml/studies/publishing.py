@@ -32,11 +32,12 @@ from fluxml.tracking.model_folder import save_model, versions
 
 @dataclass(frozen=True)
 class Extras:
-    """What a command adds: `sections` to the report, `remarks` to the verdict and `details` to summary.json."""
+    """What a command adds to the report, to the verdict (`remarks`) and to summary.json (`details`)."""
 
     sections: Iterable[Section] = ()
     remarks: Sequence[str] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
+    methods: Sequence[str] = ()
 
 
 def sentences_of(results: Results, remarks: Sequence[str] = ()) -> list[str]:
@@ -96,7 +97,12 @@ def write_study(
         prediction_section(results),
         training_section(results),
     ]
-    sections = [*common, *extras.sections, data_section(results), study_methods(results, versions())]
+    sections = [
+        *common,
+        *extras.sections,
+        data_section(results),
+        study_methods(results, versions(), extras.methods),
+    ]
     told = [*sentences, *absent]
     if forecast is not None:
         outlook = forecast_section(predictor.prepared(setup.source), forecast)

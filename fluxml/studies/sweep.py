@@ -174,7 +174,11 @@ class Sweep:
             [sweep_section(results, trials, records)],
             against_default(results, trials, best.model),
         )
-        return Swept(results, table, Extras(sections, [remark], {"sweep": details}))
+        method = (
+            f"We searched the settings of {', '.join(trials.defaults)} in {len(records)} trials with Optuna's sampler "
+            f"'{self.options.sampler}', each judged on validation rows."
+        )
+        return Swept(results, table, Extras(sections, [remark], {"sweep": details}, [method]))
 
     def publish(self, output: Output, executor: Executor, progress: Progress, started: float) -> Results:
         swept = self.evaluate(executor, progress, output)

@@ -1,6 +1,6 @@
 """A paragraph on the methods, to paste into a paper."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -21,7 +21,7 @@ def software(versions: Mapping[str, str]) -> str:
     return f"fluxml {fluxml.__version__} ({libraries})"
 
 
-def study_methods(results: Results, versions: Mapping[str, str]) -> Section:
+def study_methods(results: Results, versions: Mapping[str, str], search: Sequence[str]) -> Section:
     setup, best = results.setup, results.scored[results.best].fit
     study, task, table = setup.study, setup.task, setup.table
     inputs = ", ".join(task.inputs[:NAMED]) + (
@@ -34,14 +34,17 @@ def study_methods(results: Results, versions: Mapping[str, str]) -> Section:
         aim = f"forecast {targets} up to {_counted(horizon, 'step')} ahead from past values{inputs and f' and {inputs}'}"
     prepared = f", after the preparation steps {', '.join(setup.steps)}" if setup.steps else ""
     weights = ", ".join(f"{weight:.2f} {label}" for label, weight in best.weights.items())
+    repeats = f"once, with the seed {study.seed}"
+    if study.repeats > 1:
+        repeats = f"{study.repeats} times, from seed {study.seed}, and their predictions averaged"
     sentences = [
         f"We {aim} in {'the simulated record ' * table.simulated}{table.name} ({len(table.series)} series, steps of "
         f"{in_words(table.step)}), with {software(versions)}{prepared}.",
         f"Models read at most {_counted(task.history, 'step')}.",
         "Only measured values of the target were trained on and scored.",
         _periods(results),
-        f"We compared {', '.join(results.scored)}. Models that depend on chance were fitted "
-        f"{_counted(study.repeats, 'time')}, from seed {study.seed}, and their predictions averaged.",
+        *search,
+        f"We compared {', '.join(results.scored)}. Models that depend on chance were fitted {repeats}.",
         f"We chose {results.best}{weights and f' ({weights})'} by its validation {objective_label(results)}, and refitted "
         "all models on the training and validation rows before testing.",
         "The 90 % prediction intervals are split-conformal, from the validation errors. Differences in test error were "
