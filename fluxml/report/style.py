@@ -76,8 +76,9 @@ def panels(
     rows = math.ceil(count / columns)
     figure = _Displayable(figsize=(WIDTH, height * rows))
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
-    for spare in axes[count:]:
-        spare.remove()
+    for place in range(count, len(axes)):
+        axes[place].remove()
+        axes[place - columns].tick_params(labelbottom=True)  # a shared axis labels only the last row
     return figure, axes[:count]
 
 
