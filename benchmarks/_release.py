@@ -10,16 +10,18 @@ import subprocess
 import sys
 import tarfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import httpx
+import numpy as np
 import pandas as pd
 
-from benchmarks.harness import ROOT, Bench, Row, Unavailable, timed
+from benchmarks.harness import ROOT, Bench, Row, T, Unavailable, timed
+from fluxml.report.page import show
 
 RELEASE = "9471269"
 SMALL_DAYS = 60
@@ -76,8 +78,8 @@ class Side(NamedTuple):
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGTERM)
 
-    def fluxml(self, *words: object, repeats: int = 1) -> Cost:
-        return min(self.python("-m", "fluxml", *words) for _ in range(repeats))
+    def fluxml(self, *words: object) -> Cost:
+        return self.python("-m", "fluxml", *words)
 
     def summary(self, out: str) -> dict:
         return json.loads((self.folder / out / "summary.json").read_bytes())
@@ -93,6 +95,11 @@ def _cpu() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
+def in_turns(cost: Callable[[T], float], sides: Sequence[T], repeats: int) -> list[float]:
+    """Each side's lowest cost. They alternate, so that a slow spell of the machine hits both."""
+    return np.min([[cost(side) for side in sides] for _ in range(repeats)], axis=0).tolist()
+
+
 def beside(
     work: str,
     new: float,
@@ -104,7 +111,9 @@ def beside(
 ) -> Row:
     """`share` is the most of the release's cost that this code should take."""
     result, met = f"{new / old:.2f} of it", bool(new <= share * old and holds)
-    return Row(work, f"{new:.3g} {unit}", f"0.2.0: {old:.3g} {unit}", result, f"{share:.2f}", met, accuracy)
+    return Row(
+        work, f"{show(new)} {unit}", f"0.2.0: {show(old)} {unit}", result, f"{share:.2f}", met, accuracy
+    )
 
 
 @contextmanager

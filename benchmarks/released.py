@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from benchmarks._release import Side, beside, both_sides
+from benchmarks._release import Side, beside, both_sides, in_turns
 from benchmarks.harness import Bench, Row
 
 UNTRACKED = """
@@ -19,21 +19,22 @@ def ridge_work(sides: list[Side], size: str, share: float, repeats: int) -> Iter
     """The best of some runs, so with a store that exists."""
     file = f"{size}.csv"
     run = ["run", "nee", "--data", file, "--models", "ridge", "--out", size]
-    runs = (side.fluxml(*run, repeats=repeats).cpu for side in sides)
+    runs = in_turns(lambda side: side.fluxml(*run).cpu, sides, repeats)
     yield beside(f"fluxml run of a ridge, {size} file", *runs, share, "CPU-s")
     project = ["--env-manager", "local", "-e", "ridge", "-P", f"data={file}"]
-    runs = (side.python("-m", "mlflow", "run", side.code / "projects/nee", *project).cpu for side in sides)
+    runs = in_turns(
+        lambda side: side.python("-m", "mlflow", "run", side.code / "projects/nee", *project).cpu, sides, 2
+    )
     yield beside("the same by mlflow run", *runs, unit="CPU-s")
     seconds, limit = float(sides[0].python("-c", UNTRACKED, file).printed), 1 if size == "small" else 5
     work = "the same by fluxml.run with track=False, after imports"
     yield Row(work, f"{seconds:.2f} s", "", "", f"under {limit} s", seconds < limit)
-    predictions = (
-        side.fluxml("predict", side.summary(size)["model_uri"], file, "--out", "p.csv", repeats=3)
-        for side in sides
+    runs = in_turns(
+        lambda side: side.fluxml("predict", side.summary(size)["model_uri"], file, "--out", "p.csv").wall,
+        sides,
+        3,
     )
-    yield beside(
-        f"fluxml predict from the registry, {size} file", *(cost.wall for cost in predictions), share
-    )
+    yield beside(f"fluxml predict from the registry, {size} file", *runs, share)
 
 
 def default_work(sides: list[Side], bench: Bench) -> Iterator[Row]:

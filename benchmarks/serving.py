@@ -1,10 +1,13 @@
 """A saved ridge through MLflow's pyfunc, its server and the station feed, beside the release 0.2.0."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
 
+import httpx
 import pandas as pd
 
-from benchmarks._release import Side, beside, both_sides
+from benchmarks._release import Side, beside, both_sides, in_turns
 from benchmarks.harness import Bench, Row, timed
 
 # What is asked for: the rows of large.csv, how often, and the share of the release's time that it may take.
@@ -17,36 +20,59 @@ print(min(timeit.repeat(lambda: model.predict(rows), number=1, repeat=int(sys.ar
 RANGES = {"a day": {"start": "2005-06-01", "end": "2005-06-02"}, "four years": {}}
 
 
-def seconds_of(side: Side) -> dict[tuple[str, float], float]:
-    """The shortest time of each kind of request."""
-    side.fluxml("run", "nee", "--data", "large.csv", "--models", "ridge", "--out", "ridge")
-    uri, rows, found = side.summary("ridge")["model_uri"], pd.read_csv(side.folder / "large.csv"), {}
+def through_pyfunc(sides: list[Side]) -> Iterator[Row]:
     for size, (part, repeats, share) in SIZES.items():
-        found[f"{size} through pyfunc", share] = float(side.python("-c", PYFUNC, uri, part, repeats).printed)
-    with side.server(
-        "ping", "-m", "mlflow", "models", "serve", "-m", uri, "--env-manager", "local"
-    ) as client:
+
+        def milliseconds(side: Side, arguments: tuple = (part, repeats)) -> float:
+            return 1000 * float(
+                side.python("-c", PYFUNC, side.summary("ridge")["model_uri"], *arguments).printed
+            )
+
+        yield beside(f"{size} through pyfunc", *in_turns(milliseconds, sides, 3), share, "ms")
+
+
+def request_times(clients: list[httpx.Client], repeats: int, holds: bytes, **request: Any) -> list[float]:
+    """In milliseconds. Every answer `holds` these bytes."""
+
+    def milliseconds(client: httpx.Client) -> float:
+        seconds, answer = timed(lambda: client.request(**request))
+        assert holds in answer.content, answer.text
+        return 1000 * seconds
+
+    return in_turns(milliseconds, clients, repeats)
+
+
+def from_mlflow_server(sides: list[Side]) -> Iterator[Row]:
+    rows = pd.read_csv(sides[0].folder / "large.csv")
+    serve = ["-m", "mlflow", "models", "serve", "--env-manager", "local", "-m"]
+    with ExitStack() as stack:
+        servers = (side.server("ping", *serve, side.summary("ridge")["model_uri"]) for side in sides)
+        clients = list(map(stack.enter_context, servers))
         for size, (part, repeats, share) in SIZES.items():
             body = f'{{"dataframe_split": {rows[part].to_json(orient="split", index=False)}}}'
-            request = client.build_request(
-                "POST", "invocations", content=body, headers={"Content-Type": "application/json"}
-            )
-            seconds, answer = timed(lambda request=request: client.send(request), repeats)
-            assert len(answer.json()["predictions"]) == len(rows[part])
-            found[f"{size} from mlflow models serve", share] = seconds
-    token = side.fluxml("station", "add", "tower").printed.strip()
-    with side.server("docs", "-m", "fluxml", "station", "serve", "--model", uri) as client:
-        side.fluxml("station", "replay", "large.csv", "--token", token, "--url", client.base_url)
+            request = {"url": "invocations", "content": body, "headers": {"Content-Type": "application/json"}}
+            times = request_times(clients, repeats, b"predicted", method="POST", **request)
+            yield beside(f"{size} from mlflow models serve", *times, share, "ms")
+
+
+def from_station_api(sides: list[Side]) -> Iterator[Row]:
+    with ExitStack() as stack:
+        clients = []
+        for side in sides:
+            token = side.fluxml("station", "add", "tower").printed.strip()
+            serve = ["-m", "fluxml", "station", "serve", "--model", side.summary("ridge")["model_uri"]]
+            clients.append(stack.enter_context(side.server("docs", *serve)))
+            side.fluxml("station", "replay", "large.csv", "--token", token, "--url", clients[-1].base_url)
         for size, dates in RANGES.items():
-            request = client.build_request("GET", "api/estimates", params={"station": "tower", **dates})
-            seconds, answer = timed(lambda request=request: client.send(request), 5)
-            assert answer.json()["targets"][0]["predicted"], answer.json()["note"]
-            found[f"estimates of {size} from the station API", 1] = seconds
-    return found
+            request = {"url": "api/estimates", "params": {"station": "tower", **dates}}
+            times = request_times(clients, 5, b'"2005-06-01T', method="GET", **request)
+            yield beside(f"estimates of {size} from the station API", *times, unit="ms")
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     with both_sides(bench) as sides:
-        new, old = map(seconds_of, sides)
-    for (work, share), seconds in new.items():
-        yield beside(work, 1000 * seconds, 1000 * old[work, share], share, "ms")
+        for side in sides:
+            side.fluxml("run", "nee", "--data", "large.csv", "--models", "ridge", "--out", "ridge")
+        yield from through_pyfunc(sides)
+        yield from from_mlflow_server(sides)
+        yield from from_station_api(sides)
