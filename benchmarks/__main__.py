@@ -4,6 +4,8 @@ import argparse
 import importlib
 import os
 import pkgutil
+import subprocess
+import sys
 from dataclasses import astuple, fields
 from pathlib import Path
 
@@ -42,6 +44,7 @@ def main() -> None:
     columns = [field.name for field in fields(Row)]
     lines = [line(columns), line(["---"] * len(columns))]
     print(*lines, sep="\n")
+    failed = []
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
     for name in arguments.names or speed:
         try:
@@ -53,6 +56,11 @@ def main() -> None:
                     arguments.out.write_text("\n".join(lines) + "\n", encoding="utf-8")
         except (Unavailable, ModuleNotFoundError) as reason:
             print(f"{name} was skipped: {reason}", flush=True)
+        except subprocess.CalledProcessError as failure:
+            print(f"{name} failed: {failure}", (failure.stderr or b"")[-2000:], sep="\n", flush=True)
+            failed.append(name)
+    if failed:
+        sys.exit(f"These benchmarks failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """The five published NEE models, ten repeats each, beside a plain script of the published settings."""
 
 import math
+import multiprocessing
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -26,6 +28,7 @@ from fluxml.evaluation.core import carry_out
 from fluxml.evaluation.preparation import plan_study
 from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
+from fluxml.process import tune_process
 from fluxml.studies.loading import load_study
 
 REPEATS = 10
@@ -38,7 +41,7 @@ NETWORKS = {
 TOLERANCE = 0.005
 
 
-def plain_script(bench: Bench, tower: Tower) -> dict[str, tuple[float, float]]:
+def plain_script(bench: Bench, tower: Tower, names: list[str]) -> dict[str, tuple[float, float]]:
     """Each model's seconds for all repeats, and its test R².
 
     Ten plain TCNs take hours on a CPU, so one repeat of each model is run and its time counted ten
@@ -60,7 +63,7 @@ def plain_script(bench: Bench, tower: Tower) -> dict[str, tuple[float, float]]:
         return torch.tensor(hidden[tower.test] @ np.linalg.lstsq(hidden[rows], wanted[rows])[0])
 
     found = {}
-    for name in MODELS:
+    for name in names:
         seconds, predicted = timed(partial({"svr": svr, "elm": elm}.get(name, network), name))
         r2 = 1 - tower.rmse(predicted, tower.test) ** 2 / tower.y[tower.test].var()
         found[name] = seconds * (1 if name == "svr" else REPEATS), r2
@@ -84,8 +87,12 @@ def fluxml_study(bench: Bench) -> dict[str, float]:
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    ours, our_r2 = timed(lambda: fluxml_study(bench))
-    plain = plain_script(bench, load_tower(bench))
+    """The plain TCN takes as long as all the rest, so it has a process of its own."""
+    tower, spawn = load_tower(bench), multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, tune_process) as other:
+        tcn = other.submit(plain_script, bench, tower, MODELS[:1])
+        ours, our_r2 = timed(lambda: fluxml_study(bench))
+        plain = plain_script(bench, tower, MODELS[1:]) | tcn.result()
     theirs = math.fsum(seconds for seconds, _ in plain.values())
     yield Row(
         "the NEE study, five models × ten repeats",
