@@ -19,11 +19,7 @@ from fluxml.process import DEVICE_VARIABLE, thread_variables, tune_process
 HEAD_START = 2.0  # seconds: a helper takes about as long to start, so shorter work gets none
 MOST_HELPERS = 15  # each holds the libraries and a copy of the data
 
-_held: list[Any] = []  # in a helper: the shared data
-
-
-class _NothingHeld(Exception):
-    """loky has replaced the helper's process, as it does when one has grown by 300 MB."""
+_shared: Any = None  # in a helper
 
 
 class LocalExecutor(Executor):
@@ -55,7 +51,7 @@ class LocalExecutor(Executor):
                 helper.submit(_hold, shared, function).result()
                 while not over.is_set() and (taken := supply.take(helpers_kind)):
                     try:
-                        ended.put((taken, _ask(helper, function, shared, taken.job, self.threads)))
+                        ended.put((taken, helper.submit(_run, function, taken.job, self.threads).result()))
                     except Exception as failure:
                         ended.put((taken, failure))
                         if isinstance(failure, loky.BrokenProcessPool):
@@ -92,11 +88,14 @@ def or_local(executor: Executor | None) -> AbstractContextManager[Executor]:
 
 
 def _new_helper() -> loky.ProcessPoolExecutor:
+    environment = thread_variables(1) | {"CUDA_VISIBLE_DEVICES": "", DEVICE_VARIABLE: "cpu"}
+    # loky would replace a process that has grown by 300 MB, and the new one would lack the shared data.
+    environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"
     return loky.ProcessPoolExecutor(
         1,
         initializer=_follow,
         initargs=[os.getpid()],
-        env=thread_variables(1) | {"CUDA_VISIBLE_DEVICES": "", DEVICE_VARIABLE: "cpu"},
+        env=environment,
     )
 
 
@@ -114,23 +113,12 @@ def _follow(driver: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _ask(
-    helper: loky.ProcessPoolExecutor, function: Callable[..., Any], shared: Any, job: Any, threads: int
-) -> Any:
-    try:
-        return helper.submit(_run, function, job, threads).result()
-    except _NothingHeld:
-        return helper.submit(_run, function, job, threads, shared).result()
-
-
 def _hold(shared: Any, function: Callable[..., Any]) -> None:
     """`function` comes along so that its modules are imported before the helper takes a job."""
-    _held[:] = [shared]
+    global _shared
+    _shared = shared
 
 
-def _run(function: Callable[[Any, Any], Any], job: Any, threads: int, *shared: Any) -> Any:
-    _held[:] = shared or _held
-    if not _held:
-        raise _NothingHeld
+def _run(function: Callable[[Any, Any], Any], job: Any, threads: int) -> Any:
     with thread_limit(threads):
-        return function(_held[0], job)
+        return function(_shared, job)

@@ -116,17 +116,15 @@ def test_a_gpu_that_has_failed_in_this_process_ends_the_command_with_the_remedy(
         list(Executor().outcomes(fatal, None, [0, 1]))
 
 
-def test_a_helper_that_is_replaced_for_its_growth_gets_the_data_again(two_cores, monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_MEMORY_LEAK_SIZE", "1e7")
-
+def test_a_helper_that_grows_keeps_the_shared_data(two_cores):
     def grow(shared, job):
         folder, driver = shared
         if os.getpid() == driver:
-            wait_until(lambda: len(list(folder.glob("*.grown"))) > 1)
+            wait_until(lambda: len(list(folder.glob("*.grown"))) == 2)
         else:
-            sys.modules["__main__"].__dict__[f"kept{job}"] = np.ones(5_000_000)
+            vars(sys.modules["__main__"])[f"kept{job}"] = np.ones(45_000_000)
             time.sleep(1.1)  # loky looks once a second
-            (folder / f"{os.getpid()}.grown").touch()
+            (folder / f"{job}.grown").touch()
         return os.getpid()
 
-    assert len(set(dict(two_cores.map(grow, (Path.cwd(), os.getpid()), range(4))).values())) > 2
+    assert len(set(dict(two_cores.map(grow, (Path.cwd(), os.getpid()), range(3))).values())) == 2
