@@ -10,7 +10,7 @@ from fluxml.analysis.distributions import mixture
 from fluxml.analysis.intervals import BOUNDS
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.pipeline.task import FLAGS
+from fluxml.pipeline.task import FLAGS, labelled
 
 KEYS = ["series", "time"]
 
@@ -36,7 +36,7 @@ def combined(members: Sequence[tuple[pd.DataFrame, np.ndarray]]) -> tuple[pd.Dat
     """From each member's rows and draws: their mean prediction with the gravest flag, and their mixture."""
     predicted = np.mean([rows["predicted"] for rows, _ in members], axis=0)
     gravest = np.min([(rows["flag"].cat.codes - 1) % len(FLAGS) for rows, _ in members], axis=0)
-    flag = pd.Categorical.from_codes((gravest + 1) % len(FLAGS), pd.Index(FLAGS))
+    flag = labelled((gravest + 1) % len(FLAGS), FLAGS)
     draws = mixture([draws for _, draws in members])
     low, high = np.s_[:, : BOUNDS[0] + 1], np.s_[:, BOUNDS[1] :]  # the interval always holds the prediction
     draws[low], draws[high] = (
