@@ -69,7 +69,7 @@ def register(
         model = Registered.find(client, name)
         if model.aliases.get(CHAMPION, number) == number:
             model.crown(number)
-        else:
+        elif own.get("task") != "fill":  # a filler comes with no rows to be compared on
             told["comparison"] = _gate(model, number, table, champion)
     aliases = sorted(client.get_model_version(name, number).aliases)
     return {"model_uri": f"models:/{name}/{number}", "model_name": name, "aliases": aliases} | told

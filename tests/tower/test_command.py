@@ -78,3 +78,10 @@ def test_times_in_utc_give_the_same_result_as_the_sites_own_clock(tower):
     for name in ("local", "utc"):
         gapfill(f"{name}.csv", "--method", "mds", "--ustar", "0.25", *site, "--out", name)
     pd.testing.assert_frame_equal(pd.read_csv("utc/filled.csv"), pd.read_csv("local/filled.csv"))
+
+
+def test_a_tower_can_be_filled_again_on_one_store(tower_file):
+    quick = [str(tower_file), "--ustar", "0.25", "--method", "ml", "--set", "learners=[boosting]"]
+    for version in (1, 2):
+        assert f"models:/gapfill-NEE-XX-Sim/{version}" in gapfill(*quick).stdout
+    assert "Nothing is waiting" in fluxml("sync").stdout
