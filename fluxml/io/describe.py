@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fluxml.data.table import Table
-from fluxml.io.spacing import in_words
+from fluxml.io.time.spacing import in_words
 
 
 def describe(table: Table) -> dict[str, Any]:

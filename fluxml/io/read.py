@@ -12,26 +12,26 @@ from fluxml.data.options import DataOptions
 from fluxml.data.table import Conventions, Table, Variable, seconds_of
 from fluxml.data.units import is_same
 from fluxml.errors import InputError, suggest
-from fluxml.io.choice import Sources, choose_columns
-from fluxml.io.clock import set_clock
-from fluxml.io.extract import ColumnData, Extractor
-from fluxml.io.files import expand
-from fluxml.io.grid import lay_out
-from fluxml.io.humidity import with_humidity
-from fluxml.io.merge import averaged, merge
-from fluxml.io.numbers import sort_columns
-from fluxml.io.opening import frame_table, read_raw_tables
-from fluxml.io.parsed_table import ParsedTable
-from fluxml.io.places import with_places
-from fluxml.io.plausibility import UnitError
-from fluxml.io.raw_table import NoTableError, RawTable
+from fluxml.io.assembly.grid import lay_out
+from fluxml.io.assembly.merge import averaged, merge
+from fluxml.io.assembly.parsed_table import ParsedTable
+from fluxml.io.assembly.places import with_places
+from fluxml.io.assembly.series import assign_series, key_columns, table_name
+from fluxml.io.assembly.shapes import reshaped
 from fluxml.io.schema import InputSchema
-from fluxml.io.series import assign_series, key_columns, table_name
-from fluxml.io.shapes import reshaped
-from fluxml.io.spacing import Spacing, choose_spacing, in_words
-from fluxml.io.stamps import read_stamps
-from fluxml.io.variables import is_auxiliary
-from fluxml.io.vocabulary import QUANTITIES
+from fluxml.io.text.files import expand
+from fluxml.io.text.numbers import sort_columns
+from fluxml.io.text.opening import frame_table, read_raw_tables
+from fluxml.io.text.raw_table import NoTableError, RawTable
+from fluxml.io.time.clock import set_clock
+from fluxml.io.time.spacing import Spacing, choose_spacing, in_words
+from fluxml.io.time.stamps import read_stamps
+from fluxml.io.variables.choice import Sources, choose_columns
+from fluxml.io.variables.extract import ColumnData, Extractor
+from fluxml.io.variables.humidity import with_humidity
+from fluxml.io.variables.non_inputs import is_auxiliary
+from fluxml.io.variables.plausibility import UnitError
+from fluxml.io.variables.vocabulary import QUANTITIES
 
 
 def read_table(

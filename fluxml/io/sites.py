@@ -13,9 +13,9 @@ from fluxml.data.names import key, tidy
 from fluxml.data.options import Site
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.io.files import ZIP, as_utf8, contents
-from fluxml.io.numbers import MISSING_CODES
-from fluxml.io.variables import canonical
+from fluxml.io.text.files import ZIP, as_utf8, contents
+from fluxml.io.text.numbers import MISSING_CODES
+from fluxml.io.variables.non_inputs import canonical
 
 _ABSENT = ["", "na", "nan", "n/a", "none", "-"]
 

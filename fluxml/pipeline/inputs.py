@@ -7,8 +7,8 @@ from fluxml.analysis.importance import permutation_importance
 from fluxml.data.splits import Role
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.io.variables import relatives
-from fluxml.io.vocabulary import COORDINATES
+from fluxml.io.variables.non_inputs import relatives
+from fluxml.io.variables.vocabulary import COORDINATES
 from fluxml.pipeline.options import Selection, TaskOptions
 
 MIN_COVERAGE = 0.7  # of the rows with a measured target, in training and in validation

@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 
 from fluxml.errors import InputError
 from fluxml.io.export import to_csv
-from fluxml.io.variables import UNITS
+from fluxml.io.variables.non_inputs import UNITS
 from fluxml.station import limits
 from fluxml.station.access import Readable, Writer, refuse_other_sites
 from fluxml.station.batch import Refused, parse_batch

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from fluxml.errors import InputError
-from fluxml.io.numbers import MISSING_CODES
+from fluxml.io.text.numbers import MISSING_CODES
 from fluxml.station import limits
 from fluxml.station.accounts import check_name
 from fluxml.store.stations import Station

@@ -13,7 +13,7 @@ from fluxml.data.table import Table
 from fluxml.data.units import is_same
 from fluxml.errors import InputError
 from fluxml.io.read import frame_to_table
-from fluxml.io.spacing import in_words
+from fluxml.io.time.spacing import in_words
 from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.steps.average import Average
 from fluxml.pipeline.task import MISSING_INPUTS, SUSPECT_INPUT

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fluxml.data.averaging import TOTALS
-from fluxml.io.variables import canonical
+from fluxml.io.variables.non_inputs import canonical
 
 MIN_RESULTANT = 1e-9  # directions that cancel out have no mean
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from fluxml.data.options import DataOptions, Site
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.io.files import expand, stem
-from fluxml.io.raw_table import NoTableError
 from fluxml.io.sites import with_sites
+from fluxml.io.text.files import expand, stem
+from fluxml.io.text.raw_table import NoTableError
 from fluxml.store.address import is_store
 from fluxml.studies.sources import Source, open_source, paths_of
 

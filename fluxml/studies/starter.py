@@ -15,8 +15,8 @@ from fluxml.errors import InputError
 from fluxml.evaluation.preparation import PreparedStudy, plan_study
 from fluxml.evaluation.study import FORMAT_VERSION, Study
 from fluxml.folders import refuse_overwriting
-from fluxml.io.variables import relatives
-from fluxml.io.vocabulary import COORDINATES
+from fluxml.io.variables.non_inputs import relatives
+from fluxml.io.variables.vocabulary import COORDINATES
 from fluxml.pipeline.inputs import uninformative
 from fluxml.settings import nested
 from fluxml.studies.sources import preview

@@ -9,8 +9,8 @@ from fluxml.data.options import Site
 from fluxml.data.radiation import sun_height, sunlight
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.io.variables import relatives
-from fluxml.io.vocabulary import FLUXES
+from fluxml.io.variables.non_inputs import relatives
+from fluxml.io.variables.vocabulary import FLUXES
 from fluxml.physics.runs import STUCK_STEPS, is_stuck, run_lengths
 from fluxml.physics.spikes import is_spike
 from fluxml.physics.sun import NIGHT_RADIATION, is_light

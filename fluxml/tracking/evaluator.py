@@ -11,8 +11,8 @@ from mlflow.models.evaluation import EvaluationResult, ModelEvaluator
 
 from fluxml.analysis.scores import scores
 from fluxml.errors import InputError
-from fluxml.io.numbers import MISSING_CODES
 from fluxml.io.read import frame_to_table
+from fluxml.io.text.numbers import MISSING_CODES
 from fluxml.tracking.entries import entries
 
 

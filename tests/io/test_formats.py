@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from fluxml.io.read import read_table
-from fluxml.io.variables import relatives
+from fluxml.io.variables.non_inputs import relatives
 from tests.io.reading import read, times, write
 
 USGS = """# Data provided for site {0}

@@ -7,7 +7,7 @@ from fluxml.errors import InputError
 from fluxml.io.describe import describe
 from fluxml.io.export import to_csv
 from fluxml.io.read import frame_to_table, read_table
-from fluxml.io.variables import canonical
+from fluxml.io.variables.non_inputs import canonical
 from tests.io.reading import read
 
 

@@ -5,7 +5,7 @@ from fluxml.data.options import DataOptions
 from fluxml.io.describe import describe
 from fluxml.io.read import frame_to_table, read_table
 from fluxml.io.schema import InputSchema
-from fluxml.io.variables import relatives
+from fluxml.io.variables.non_inputs import relatives
 from tests.support import real_file
 
 EDDYPRO = "formats/eddypro_CH-FRU_full_output.csv"

@@ -8,7 +8,7 @@ import pandas as pd
 from fluxml.data.options import Site
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.io.vocabulary import QUANTITIES
+from fluxml.io.variables.vocabulary import QUANTITIES
 from fluxml.physics import fao56
 from fluxml.physics.humidity import saturation_pressure
 

@@ -8,7 +8,7 @@ import pandas as pd
 import fluxml
 from fluxml.data.splits import Role
 from fluxml.evaluation.results import Results
-from fluxml.io.spacing import in_words
+from fluxml.io.time.spacing import in_words
 from fluxml.report.page import ReportTable, Section
 from fluxml.report.sections.verdict import objective_label
 

@@ -9,7 +9,7 @@ import pandas as pd
 from fluxml.data.names import key
 from fluxml.errors import InputError
 from fluxml.io.format import Format
-from fluxml.io.header import Header
+from fluxml.io.text.header import Header
 
 WORKSHEET = ", sheet "  # between a workbook's path and its worksheet's name
 

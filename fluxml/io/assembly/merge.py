@@ -8,7 +8,7 @@ import pandas as pd
 from fluxml.data.averaging import combined
 from fluxml.data.table import DAY
 from fluxml.errors import InputError
-from fluxml.io.extract import ColumnData
+from fluxml.io.variables.extract import ColumnData
 
 COVERAGE, DAY_COVERAGE = 0.5, 0.8
 _EXTREMES = {"TMAX": np.maximum, "RH_MAX": np.maximum, "TMIN": np.minimum, "RH_MIN": np.minimum}

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from fluxml.data.names import key
-from fluxml.io.numbers import Columns
-from fluxml.io.raw_table import RawTable
-from fluxml.io.stamps import Stamps
+from fluxml.io.text.numbers import Columns
+from fluxml.io.text.raw_table import RawTable
+from fluxml.io.time.stamps import Stamps
 
 
 @dataclass(eq=False)

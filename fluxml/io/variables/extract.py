@@ -10,11 +10,12 @@ from fluxml.data.names import key
 from fluxml.data.options import DataOptions
 from fluxml.data.table import DAY
 from fluxml.data.units import is_convertible, is_regional, is_same
-from fluxml.io.doubts import Sample
-from fluxml.io.flags import failed_tests, filled_marks, suspect_marks
+from fluxml.io.assembly.parsed_table import ParsedTable
 from fluxml.io.format import PLAIN, look_up
-from fluxml.io.parsed_table import ParsedTable
-from fluxml.io.plausibility import (
+from fluxml.io.schema import InputSchema
+from fluxml.io.variables.doubts import Sample
+from fluxml.io.variables.flags import failed_tests, filled_marks, suspect_marks
+from fluxml.io.variables.plausibility import (
     Claim,
     UnitError,
     deficit_is_in_kilopascals,
@@ -22,8 +23,7 @@ from fluxml.io.plausibility import (
     sample_of,
     settled_unit,
 )
-from fluxml.io.schema import InputSchema
-from fluxml.io.vocabulary import FLUXES, QUANTITIES, identify, unfilled
+from fluxml.io.variables.vocabulary import FLUXES, QUANTITIES, identify, unfilled
 
 
 @dataclass

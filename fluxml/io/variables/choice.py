@@ -9,10 +9,10 @@ from fluxml.data.options import DataOptions
 from fluxml.data.table import DAY
 from fluxml.data.units import is_convertible
 from fluxml.errors import InputError, suggest
-from fluxml.io.flags import filled_marks
+from fluxml.io.assembly.parsed_table import ParsedTable
 from fluxml.io.format import look_up
-from fluxml.io.parsed_table import ParsedTable
-from fluxml.io.vocabulary import QUANTITIES, Rank, canonical_name, identify, unfilled
+from fluxml.io.variables.flags import filled_marks
+from fluxml.io.variables.vocabulary import QUANTITIES, Rank, canonical_name, identify, unfilled
 
 MIN_SHARE = 0.25  # a column with fewer measured values than this share of its best rival's comes after it
 Sources = dict[str, dict[ParsedTable, str]]

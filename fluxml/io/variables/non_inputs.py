@@ -5,7 +5,7 @@ import re
 from fluxml.data.names import key
 from fluxml.data.table import Table
 from fluxml.io.format import plain
-from fluxml.io.vocabulary import QUANTITIES, identify
+from fluxml.io.variables.vocabulary import QUANTITIES, identify
 
 UNITS = {name: quantity.unit for name, quantity in QUANTITIES.items() if quantity.assumed}
 

@@ -12,10 +12,10 @@ import pandas as pd
 from fluxml.data.names import SITE_ID, key, tidy
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError, suggest
-from fluxml.io.files import stem
+from fluxml.io.assembly.parsed_table import ParsedTable
 from fluxml.io.format import Format, matching
-from fluxml.io.parsed_table import ParsedTable
-from fluxml.io.raw_table import RawTable
+from fluxml.io.text.files import stem
+from fluxml.io.text.raw_table import RawTable
 
 BY_FILE = "file"
 _STATION = [

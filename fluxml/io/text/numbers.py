@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fluxml.io.format import look_up, plain
-from fluxml.io.raw_table import RawTable
-from fluxml.io.vocabulary import identify
+from fluxml.io.text.raw_table import RawTable
+from fluxml.io.variables.vocabulary import identify
 
 MISSING_CODES = [-999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -9999.99, -99999, -999999]
 # These could be readings, so they count as missing only where nothing in the column comes near them.

@@ -7,8 +7,8 @@ import numpy as np
 
 from fluxml.data.table import DAY
 from fluxml.data.units import convert, is_convertible, is_same
-from fluxml.io.doubts import A_YEAR, Sample, other_readings
-from fluxml.io.vocabulary import QUANTITIES, Quantity
+from fluxml.io.variables.doubts import A_YEAR, Sample, other_readings
+from fluxml.io.variables.vocabulary import QUANTITIES, Quantity
 from fluxml.physics.humidity import saturation_pressure
 
 FEW, MANY = 0.02, 0.25  # shares of odd values: up to the first they are spikes, from the second a wrong unit

@@ -1,0 +1,1 @@
+"""The time of each row, and the step between rows."""

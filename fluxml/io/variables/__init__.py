@@ -1,0 +1,1 @@
+"""Which column is which variable, in what unit and with what flags."""
