@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import benchmarks
 from benchmarks.harness import Bench, Row, Unavailable
-from fluxml.process import tune_process
+from fluxml.system.process import tune_process
 
 # These compare accuracy, and take hours. Their figures are on the pages of what they measure.
 ACCURACY = ["automl", "drift", "forecasts", "gapfill_accuracy", "gapfill_budgets", "gapfill_towers"]

@@ -28,8 +28,8 @@ from fluxml.evaluation.core import carry_out
 from fluxml.evaluation.preparation import plan_study
 from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
-from fluxml.process import tune_process
 from fluxml.studies.loading import load_study
+from fluxml.system.process import tune_process
 
 REPEATS = 10
 MODELS = ["tcn", "lstm", "ann", "svr", "elm"]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from fluxml.errors import InputError
-from fluxml.folders import files_in, result_folder
+from fluxml.system.folders import files_in, result_folder
 from tests.support import fluxml
 
 

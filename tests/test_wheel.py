@@ -9,8 +9,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from fluxml import resources
 from fluxml.data.simulated.sensor import simulate
+from fluxml.system import resources
 from tests.support import ROOT, fluxml, python
 
 LOAD = """

@@ -13,7 +13,6 @@ from fluxml.data.table import Table
 from fluxml.errors import InputError, StorageError, suggest
 from fluxml.evaluation.results import Results
 from fluxml.execution.local import or_local
-from fluxml.folders import ResultFolder, result_folder
 from fluxml.io.export import write_csv
 from fluxml.report.figures import fit
 from fluxml.report.figures import gapfill as gapfill_figures
@@ -26,6 +25,7 @@ from fluxml.studies.gapfill.workflow import OpenTower, write_products
 from fluxml.studies.publishing import Extras, sentences_of, write_study
 from fluxml.studies.runner import analysed
 from fluxml.studies.sources import Source
+from fluxml.system.folders import ResultFolder, result_folder
 from fluxml.tower.products import Products
 from fluxml.tower.whole_tower import TowerProducts
 

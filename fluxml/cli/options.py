@@ -72,9 +72,9 @@ def device_for(study: "Study", device: str, gpus_per_trial: float | None) -> str
 
 def study_from(context: typer.Context, study: str, assignments: Sequence[str] | None, out: str) -> "Study":
     from fluxml.errors import InputError
-    from fluxml.folders import check_inputs
     from fluxml.settings import parse_assignments
     from fluxml.studies.loading import load_study
+    from fluxml.system.folders import check_inputs
 
     check_inputs(out, [study])
     words, extras = iter(context.args), []

@@ -10,8 +10,8 @@ import yaml
 from deap import base, tools
 from pydantic import Field
 
-from fluxml.resources import bundled
 from fluxml.settings import Settings
+from fluxml.system.resources import bundled
 
 Size = Annotated[int, Field(ge=1, le=100_000)]
 Group = Annotated[int, Field(ge=2, le=100_000)]

@@ -23,8 +23,8 @@ from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from fluxml.errors import InputError
 from fluxml.execution.placement import Node, Request
-from fluxml.hosts import is_loopback
-from fluxml.resources import copy_package
+from fluxml.system.hosts import is_loopback
+from fluxml.system.resources import copy_package
 
 # Ray's sockets lie in its folder, and a socket's path has about a hundred characters at most.
 SHORT_TEMP = "/tmp" if os.name == "posix" else None

@@ -14,7 +14,7 @@ from fluxml.execution.device import own_device
 from fluxml.execution.executor import Executor, Job, Result, Shared
 from fluxml.execution.supply import Listed, Taken
 from fluxml.models.threads import thread_limit
-from fluxml.process import DEVICE_VARIABLE, thread_variables, tune_process
+from fluxml.system.process import DEVICE_VARIABLE, thread_variables, tune_process
 
 HEAD_START = 2.0  # seconds: a helper takes about as long to start, so shorter work gets none
 MOST_HELPERS = 15  # each holds the libraries and a copy of the data

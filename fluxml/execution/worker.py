@@ -14,7 +14,7 @@ from ray import cloudpickle
 
 from fluxml.execution.executor import Done, Place, Work, attempt
 from fluxml.models.devices import has_gpu
-from fluxml.process import thread_variables
+from fluxml.system.process import thread_variables
 
 
 class Report(NamedTuple):

@@ -7,7 +7,7 @@ from functools import cache
 import torch
 
 from fluxml.errors import InputError
-from fluxml.process import DEVICE_VARIABLE
+from fluxml.system.process import DEVICE_VARIABLE
 
 
 def has_gpu() -> bool:

@@ -12,12 +12,12 @@ import pandas as pd
 
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError, suggest
-from fluxml.hosts import is_loopback
 from fluxml.io.read import read_table
 from fluxml.settings import nested, parse_assignments
 from fluxml.station import limits
 from fluxml.station.ingest import Receipt
 from fluxml.station.simulated import INTERVAL, simulate
+from fluxml.system.hosts import is_loopback
 
 RETRY_SECONDS = (0.5, 1, 2, 4, 8)
 TIMEOUT_SECONDS = 120

@@ -19,11 +19,11 @@ from starlette.requests import ClientDisconnect
 
 import fluxml
 from fluxml.errors import InputError
-from fluxml.hosts import is_loopback
 from fluxml.station.access import readable
 from fluxml.station.api import router
 from fluxml.station.batch import Refused
 from fluxml.store.database import open_store
+from fluxml.system.hosts import is_loopback
 
 if TYPE_CHECKING:
     from fluxml.station.model import LiveModel

@@ -19,12 +19,12 @@ import fluxml
 from fluxml.data.table import DAY
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.execution.executor import Executor
-from fluxml.folders import state_folder
 from fluxml.models import registry
 from fluxml.models.storage import load_model, save_model
 from fluxml.pipeline.ensemble import Ensemble
 from fluxml.pipeline.trial import Outcome, Problem, Trial, run_trial
-from fluxml.tracking.model_folder import versions
+from fluxml.system.folders import state_folder
+from fluxml.system.versions import versions
 
 KEPT_SECONDS = 30 * DAY
 

@@ -22,13 +22,13 @@ from fluxml.evaluation.leaderboard import leaderboard, standings
 from fluxml.execution.executor import Executor
 from fluxml.execution.local import or_local
 from fluxml.execution.progress import Progress
-from fluxml.folders import MODEL, ResultFolder
 from fluxml.io.export import write_csv
 from fluxml.passwords import without_passwords
 from fluxml.report.page import html_view, write_report
 from fluxml.report.sections.sites import leaderboard_section, leaderboard_verdict
 from fluxml.studies.outputs import Output, open_output, summary_of, write_summary
 from fluxml.studies.series_sources import SeriesSources
+from fluxml.system.folders import MODEL, ResultFolder
 from fluxml.tracking.entries import safe_key
 from fluxml.tracking.outbox import Event
 from fluxml.tracking.runs import Recording, Registration, Run

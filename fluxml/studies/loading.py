@@ -10,8 +10,8 @@ import yaml
 from fluxml.analysis.scores import LABELS
 from fluxml.errors import InputError, suggest
 from fluxml.evaluation.study import Study
-from fluxml.resources import bundled
 from fluxml.settings import nested
+from fluxml.system.resources import bundled
 
 # A mapping under these keys is one value: an override replaces it, where others are merged into.
 _WHOLE = {"input_sets", "layout"}

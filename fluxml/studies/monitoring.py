@@ -6,7 +6,6 @@ from typing import Any
 
 from fluxml.errors import InputError
 from fluxml.evaluation.new_rows import Watch
-from fluxml.folders import MODEL
 from fluxml.io.export import write_csv
 from fluxml.passwords import without_passwords
 from fluxml.report.page import write_report
@@ -16,6 +15,7 @@ from fluxml.studies.outputs import open_output, summary_of, write_summary
 from fluxml.studies.run_logging import log_table
 from fluxml.studies.runner import Finished
 from fluxml.studies.sources import Source, open_source
+from fluxml.system.folders import MODEL
 from fluxml.tracking.saved_models import load_saved
 
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import fluxml
 from fluxml.errors import StorageError
-from fluxml.folders import SUMMARY, ResultFolder, result_folder
 from fluxml.models.threads import thread_limit
+from fluxml.system.folders import SUMMARY, ResultFolder, result_folder
+from fluxml.system.versions import versions
 from fluxml.tracking.entries import safe_key
-from fluxml.tracking.model_folder import versions
 from fluxml.tracking.runs import Run, parent_run
 
 

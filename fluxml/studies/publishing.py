@@ -13,7 +13,6 @@ from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.evaluation.card import CARD, ModelCard
 from fluxml.evaluation.results import Results
-from fluxml.folders import MODEL, ResultFolder
 from fluxml.io.export import write_csv
 from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.request import Request
@@ -27,7 +26,9 @@ from fluxml.report.sections.sites import series_sections
 from fluxml.report.sections.verdict import verdict
 from fluxml.studies.outputs import Output, summary_of, write_summary
 from fluxml.studies.run_logging import metrics_of
-from fluxml.tracking.model_folder import save_model, versions
+from fluxml.system.folders import MODEL, ResultFolder
+from fluxml.system.versions import versions
+from fluxml.tracking.model_folder import save_model
 
 
 @dataclass(frozen=True)

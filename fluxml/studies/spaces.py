@@ -6,8 +6,8 @@ from typing import Any
 
 from fluxml.errors import InputError, suggest
 from fluxml.models import registry
-from fluxml.resources import bundled
 from fluxml.studies.loading import read_yaml
+from fluxml.system.resources import bundled
 from fluxml.tuning.space import SearchSpace
 
 

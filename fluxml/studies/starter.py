@@ -14,12 +14,12 @@ from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.evaluation.preparation import PreparedStudy, plan_study
 from fluxml.evaluation.study import FORMAT_VERSION, Study
-from fluxml.folders import refuse_overwriting
 from fluxml.io.variables.non_inputs import relatives
 from fluxml.io.variables.vocabulary import COORDINATES
 from fluxml.pipeline.inputs import uninformative
 from fluxml.settings import nested
 from fluxml.studies.sources import preview
+from fluxml.system.folders import refuse_overwriting
 
 LIKELY_TARGETS = ["NEE", "flow", "level", "yield", "CO2", "LE"]
 USUALLY_FORECAST = {"flow", "level", "yield"}

@@ -24,7 +24,6 @@ from fluxml.evaluation.trials import COUNTLESS, Trials, earlier_folds
 from fluxml.execution.executor import Executor
 from fluxml.execution.local import or_local
 from fluxml.execution.progress import Progress, silent
-from fluxml.folders import SUMMARY, copy_files, run_files
 from fluxml.io.export import write_csv
 from fluxml.report.sections.sweep import against_default, sweep_section, trial_table
 from fluxml.settings import Settings
@@ -37,6 +36,7 @@ from fluxml.studies.runner import Finished
 from fluxml.studies.series_sources import SeriesSources
 from fluxml.studies.sources import Source, open_source
 from fluxml.studies.sweep_setup import SweepSetup, location, searched
+from fluxml.system.folders import SUMMARY, copy_files, run_files
 from fluxml.tracking.entries import safe_key
 from fluxml.tracking.runs import SWEEP, Recording, Run, is_project_run, sync
 from fluxml.tracking.store import store_key

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fluxml.errors import InputError
-from fluxml.folders import MODEL
+from fluxml.system.folders import MODEL
 from fluxml.tracking.runs import outcome_of, start_sender
 from fluxml.tracking.store import connect, require_store
 

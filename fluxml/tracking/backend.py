@@ -21,10 +21,10 @@ from pydantic import Field
 
 from fluxml.errors import InputError
 from fluxml.execution.jobs import PACKAGE_BYTES, Cluster, RayJob
-from fluxml.folders import result_folder
-from fluxml.hosts import is_loopback
 from fluxml.passwords import holds_password
 from fluxml.settings import Settings
+from fluxml.system.folders import result_folder
+from fluxml.system.hosts import is_loopback
 from fluxml.tracking.delivery import end_abandoned
 from fluxml.tracking.shipping import COMMAND, FOLDER, Parcel
 from fluxml.tracking.store import SQLITE

@@ -16,7 +16,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.utils import name_utils
 
 from fluxml.errors import InputError
-from fluxml.folders import SUMMARY
+from fluxml.system.folders import SUMMARY
 from fluxml.tracking import registry
 from fluxml.tracking.origin import INHERITED
 from fluxml.tracking.outbox import Event

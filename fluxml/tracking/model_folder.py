@@ -8,7 +8,6 @@ import hashlib
 import platform
 import uuid
 from datetime import UTC, datetime
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,25 +18,14 @@ import yaml
 import fluxml
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.folders import files_in
 from fluxml.pipeline.predictor import MANIFEST, Predictor
-from fluxml.resources import copy_package
+from fluxml.system.folders import files_in
+from fluxml.system.resources import copy_package
+from fluxml.system.versions import versions
 from fluxml.tracking.addresses import model_at
 from fluxml.tracking.model_interface import SIGNATURE, save_example
 
-# What a saved model imports.
-REQUIREMENTS = [
-    *("mlflow", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lightgbm", "torch", "deap"),
-    *("pydantic", "pyyaml", "safetensors", "charset-normalizer", "python-calamine", "threadpoolctl"),
-    *("matplotlib", "jinja2", "loky"),
-]
 DATA = "data/predictor"
-
-
-@cache
-def versions() -> dict[str, str]:
-    """The versions in use, without a build's local label such as +cpu."""
-    return {name: metadata.version(name).split("+")[0] for name in REQUIREMENTS}
 
 
 def save_model(predictor: Predictor, folder: Path, data: Table | None = None) -> None:

@@ -16,7 +16,7 @@ from typing import Any
 import filelock
 
 from fluxml.errors import check_format
-from fluxml.folders import copy_files, state_folder
+from fluxml.system.folders import copy_files, state_folder
 from fluxml.tracking.store import SQLITE, store_key, tracking_uri
 
 FORMAT_VERSION = 1

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from fluxml.errors import InputError
-from fluxml.folders import MODEL, SUMMARY, ResultFolder
-from fluxml.process import thread_variables
+from fluxml.system.folders import MODEL, SUMMARY, ResultFolder
+from fluxml.system.process import thread_variables
 from fluxml.tracking.entries import entries, now
 from fluxml.tracking.origin import origin_tags
 from fluxml.tracking.outbox import Event, Outbox, left_behind, lines

@@ -21,7 +21,7 @@ from typing import NoReturn
 
 from fluxml.errors import InputError
 from fluxml.passwords import without_passwords
-from fluxml.process import tune_process
+from fluxml.system.process import tune_process
 from fluxml.tracking import outbox
 from fluxml.tracking.entries import now
 from fluxml.tracking.outbox import Event

@@ -18,7 +18,7 @@ import yaml
 from mlflow.projects.utils import load_project
 
 from fluxml.errors import InputError
-from fluxml.resources import copy_package
+from fluxml.system.resources import copy_package
 
 COMMAND = f"python -m {__spec__.name}"
 PARCEL = "fluxml_parcel"

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from filelock import FileLock
 
 from fluxml.errors import InputError
-from fluxml.folders import state_folder
+from fluxml.system.folders import state_folder
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

@@ -6,7 +6,6 @@ import pytest
 from fluxml.evaluation.core import carry_out
 from fluxml.evaluation.preparation import plan_study
 from fluxml.execution import Executor
-from fluxml.folders import state_folder
 from fluxml.models.estimate.ann import Ann
 from fluxml.models.estimate.boosting import Boosting
 from fluxml.models.estimate.elm import Elm
@@ -14,6 +13,7 @@ from fluxml.studies.checkpoints import resumable
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
 from fluxml.studies.sources import open_source
+from fluxml.system.folders import state_folder
 from tests.support import SMALL_NEE
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from fluxml.errors import InputError
 from fluxml.models import registry
-from fluxml.resources import bundled
 from fluxml.studies.spaces import bundled_space, load_space
+from fluxml.system.resources import bundled
 
 TASKS = ["estimate", *(path.name for path in bundled("search_spaces").iterdir() if path.is_dir())]
 MODELS = [(task, name) for task in TASKS for name in registry(task).names()]

@@ -48,9 +48,9 @@ def predict(
 
     with model_on_its_way(model_uri) as folder:
         from fluxml.pipeline.request import Request
-        from fluxml.process import DEVICE_VARIABLE
         from fluxml.settings import nested, parse_assignments
         from fluxml.studies.predicting import predict_with
+        from fluxml.system.process import DEVICE_VARIABLE
         from fluxml.tracking.model_folder import predictor_in
 
         if device:

@@ -14,7 +14,6 @@ from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
 from fluxml.execution.local import or_local
 from fluxml.execution.progress import Progress, silent
-from fluxml.folders import MODEL, ResultFolder, check_inputs
 from fluxml.io.export import write_csv
 from fluxml.report.page import write_report
 from fluxml.report.sections.gapfill import headline, sections, verdict
@@ -25,12 +24,13 @@ from fluxml.studies.outputs import Output, open_output, summary_of, write_summar
 from fluxml.studies.run_logging import log_table
 from fluxml.studies.series_sources import SeriesSources
 from fluxml.studies.sources import Source, open_source
+from fluxml.system.folders import MODEL, ResultFolder, check_inputs
+from fluxml.system.versions import versions
 from fluxml.tower.methods import MDS, Learners
 from fluxml.tower.products import Products
 from fluxml.tower.saving import TowerFiller
 from fluxml.tower.whole_tower import Screened, TowerProducts, fill_tower, screen_tower
 from fluxml.tracking.filler_folder import load_filler, save_filler
-from fluxml.tracking.model_folder import versions
 from fluxml.tracking.runs import Registration, Run
 
 EXAMPLE_YEAR = 2021

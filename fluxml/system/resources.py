@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 # What fluxml reads there. Users may keep data, runs or secrets beside it, which must not travel.
 CONTENTS = {"projects": "*/study.yaml", "search_spaces": "**/*.yaml"}
 

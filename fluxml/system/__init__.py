@@ -1,0 +1,1 @@
+"""The machine that fluxml runs on: its process, its folders and its addresses."""
