@@ -11,12 +11,12 @@ from fluxml.execution.executor import Executor
 from fluxml.execution.local import or_local
 from fluxml.models.threads import thread_limit
 from fluxml.settings import nested
+from fluxml.sources.opening import Source, open_source
 from fluxml.studies.each import Leaderboard
 from fluxml.studies.gapfill.config import Gapfill
 from fluxml.studies.gapfill.workflow import OpenTower, fill_each
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_each, run_study
-from fluxml.studies.sources import Source, open_source
 
 SWEEP_OPTIONS = ["space", "name", "sampler", "pruner", "timeout", "folds", "storage"]
 

@@ -12,7 +12,7 @@ from fluxml.data.options import DataOptions, Site
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.settings import nested
-from fluxml.studies.sources import Source, open_source
+from fluxml.sources.opening import Source, open_source
 
 if TYPE_CHECKING:
     from fluxml.pipeline.predictor import Predictor

@@ -21,10 +21,10 @@ from fluxml.report.sections import gapfill
 from fluxml.report.sections.comparison import score_table
 from fluxml.report.sections.predictions import best_measured
 from fluxml.report.style import styled
+from fluxml.sources.opening import Source
 from fluxml.studies.gapfill.workflow import OpenTower, write_products
 from fluxml.studies.publishing import Extras, sentences_of, write_study
 from fluxml.studies.runner import analysed
-from fluxml.studies.sources import Source
 from fluxml.system.folders import ResultFolder, result_folder
 from fluxml.tower.products import Products
 from fluxml.tower.whole_tower import TowerProducts

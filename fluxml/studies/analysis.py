@@ -7,6 +7,7 @@ from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
+from fluxml.plugins import Registry
 from fluxml.report.page import Section
 from fluxml.settings import Settings
 
@@ -29,3 +30,6 @@ class Analysis(Settings):
             raise InputError(
                 f"The analysis '{name}' needs the task '{task}'. Add --set analyses.{name}=false."
             )
+
+
+ANALYSES = Registry("analysis", Analysis, ["fluxml.analyses"], "fluxml.analyses")

@@ -26,8 +26,8 @@ from fluxml.io.export import write_csv
 from fluxml.passwords import without_passwords
 from fluxml.report.page import html_view, write_report
 from fluxml.report.sections.sites import leaderboard_section, leaderboard_verdict
+from fluxml.sources.series import SeriesSources
 from fluxml.studies.outputs import Output, open_output, summary_of, write_summary
-from fluxml.studies.series_sources import SeriesSources
 from fluxml.system.folders import MODEL, ResultFolder
 from fluxml.tracking.entries import safe_key
 from fluxml.tracking.outbox import Event

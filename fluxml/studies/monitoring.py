@@ -11,10 +11,10 @@ from fluxml.passwords import without_passwords
 from fluxml.report.page import write_report
 from fluxml.report.sections.monitoring import monitoring_sections, monitoring_verdict
 from fluxml.settings import nested
+from fluxml.sources.opening import Source, open_source
 from fluxml.studies.outputs import open_output, summary_of, write_summary
 from fluxml.studies.run_logging import log_table
 from fluxml.studies.runner import Finished
-from fluxml.studies.sources import Source, open_source
 from fluxml.system.folders import MODEL
 from fluxml.tracking.saved_models import load_saved
 

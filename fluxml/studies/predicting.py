@@ -10,8 +10,8 @@ from fluxml.errors import InputError
 from fluxml.io.export import write_csv
 from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.request import Request
+from fluxml.sources.opening import Source, open_source
 from fluxml.store.address import is_store
-from fluxml.studies.sources import Source, open_source
 
 
 def predict_with(

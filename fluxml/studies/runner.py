@@ -11,6 +11,7 @@ import pandas as pd
 
 from fluxml.data.table import Table
 from fluxml.evaluation.candidates import model_kinds
+from fluxml.evaluation.checkpoints import resumable
 from fluxml.evaluation.core import carry_out, evaluate
 from fluxml.evaluation.leaderboard import entries_of
 from fluxml.evaluation.preparation import Plan, plan_study
@@ -21,16 +22,14 @@ from fluxml.execution.local import or_local
 from fluxml.execution.progress import Progress, silent
 from fluxml.report.page import Section
 from fluxml.report.sections.comparison import score_caption, score_table
-from fluxml.studies.analyses import ANALYSES
-from fluxml.studies.analysis import Analysis
-from fluxml.studies.checkpoints import resumable
+from fluxml.sources.opening import Source, open_source
+from fluxml.sources.series import SeriesSources
+from fluxml.studies.analysis import ANALYSES, Analysis
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.outputs import Output, open_output
 from fluxml.studies.publishing import Extras, publish
 from fluxml.studies.registration import check_registration, registration
 from fluxml.studies.run_logging import log_candidate, log_study
-from fluxml.studies.series_sources import SeriesSources
-from fluxml.studies.sources import Source, open_source
 
 
 @dataclass(frozen=True)

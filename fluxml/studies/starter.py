@@ -18,7 +18,7 @@ from fluxml.io.variables.non_inputs import relatives
 from fluxml.io.variables.vocabulary import COORDINATES
 from fluxml.pipeline.inputs import uninformative
 from fluxml.settings import nested
-from fluxml.studies.sources import preview
+from fluxml.sources.opening import preview
 from fluxml.system.folders import refuse_overwriting
 
 LIKELY_TARGETS = ["NEE", "flow", "level", "yield", "CO2", "LE"]

@@ -27,14 +27,14 @@ from fluxml.execution.progress import Progress, silent
 from fluxml.io.export import write_csv
 from fluxml.report.sections.sweep import against_default, sweep_section, trial_table
 from fluxml.settings import Settings
+from fluxml.sources.opening import Source, open_source
+from fluxml.sources.series import SeriesSources
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.outputs import Output, open_output
 from fluxml.studies.publishing import Extras, publish
 from fluxml.studies.registration import check_registration, registration
 from fluxml.studies.run_logging import log_candidate, log_study, log_trial
 from fluxml.studies.runner import Finished
-from fluxml.studies.series_sources import SeriesSources
-from fluxml.studies.sources import Source, open_source
 from fluxml.studies.sweep_setup import SweepSetup, location, searched
 from fluxml.system.folders import SUMMARY, copy_files, run_files
 from fluxml.tracking.entries import safe_key

@@ -2,10 +2,10 @@
 
 import pytest
 
+from fluxml.analyses.evolution import Evolution
 from fluxml.data.simulated import river
 from fluxml.evaluation.fitting import silent
 from fluxml.execution.executor import Executor
-from fluxml.studies.analyses.evolution import Evolution
 from tests.evaluation.fitted import results_of
 from tests.support import SMALL_NEE
 

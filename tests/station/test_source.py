@@ -11,9 +11,9 @@ from fluxml.data.options import Site
 from fluxml.data.radiation import sun_height
 from fluxml.errors import InputError
 from fluxml.evaluation.study import Study
+from fluxml.sources.opening import open_source
 from fluxml.station.accounts import add_station
 from fluxml.studies.loading import load_study
-from fluxml.studies.sources import open_source
 from fluxml.studies.starter import write_study
 from tests.station.feed import Gateway, at, on_both
 

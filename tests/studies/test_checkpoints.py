@@ -3,16 +3,16 @@
 import pandas as pd
 import pytest
 
+from fluxml.evaluation.checkpoints import resumable
 from fluxml.evaluation.core import carry_out
 from fluxml.evaluation.preparation import plan_study
 from fluxml.execution import Executor
 from fluxml.models.estimate.ann import Ann
 from fluxml.models.estimate.boosting import Boosting
 from fluxml.models.estimate.elm import Elm
-from fluxml.studies.checkpoints import resumable
+from fluxml.sources.opening import open_source
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
-from fluxml.studies.sources import open_source
 from fluxml.system.folders import state_folder
 from tests.support import SMALL_NEE
 

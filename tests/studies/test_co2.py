@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 import fluxml
+from fluxml.analyses.groups import Groups
 from fluxml.data.simulated.sensor import simulate
 from fluxml.data.splits import Role
 from fluxml.errors import InputError
-from fluxml.studies.analyses.groups import Groups
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
 from tests.evaluation.fitted import fitted_state, results_of, setup_of

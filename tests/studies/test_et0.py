@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fluxml.analyses.instruments import Instruments
+from fluxml.analyses.maps import Maps
+from fluxml.analyses.transfer import OTHERS, Transfer
 from fluxml.data.simulated import province, river
 from fluxml.data.simulated.stations import simulate
 from fluxml.data.splits import Role
@@ -15,9 +18,6 @@ from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
 from fluxml.models.estimate.mea_elm import MeaElm
 from fluxml.pipeline.predictor import Predictor
-from fluxml.studies.analyses.instruments import Instruments
-from fluxml.studies.analyses.maps import Maps
-from fluxml.studies.analyses.transfer import OTHERS, Transfer
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
 from fluxml.tracking.store import connect

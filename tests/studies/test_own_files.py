@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 from fluxml.cli import app
 from fluxml.errors import InputError
 from fluxml.evaluation.preparation import plan_study
+from fluxml.sources.opening import open_source
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
-from fluxml.studies.sources import open_source
 from fluxml.studies.starter import write_study
 
 QUICK = {"models": ["ridge"], "baselines": [], "repeats": 1, "analyses": {}}

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fluxml.analyses.phases import Phases
 from fluxml.data.simulated import province
 from fluxml.execution import Executor
 from fluxml.execution.progress import silent
-from fluxml.studies.analyses.phases import Phases
 from tests.evaluation.fitted import fitted_state, results_of, setup_of
 
 KEYS = {

@@ -19,7 +19,7 @@ def inspect(
     """Show what fluxml understands of data files."""
     from fluxml.io.describe import describe
     from fluxml.settings import parse_assignments
-    from fluxml.studies.sources import preview
+    from fluxml.sources.opening import preview
 
     found = describe(preview(files, parse_assignments(assignments or [])))
     if as_json:

@@ -31,7 +31,7 @@ def compare(
     """Score the champion and the challenger on rows that neither has seen."""
     import pandas as pd
 
-    from fluxml.studies.sources import open_source
+    from fluxml.sources.opening import open_source
     from fluxml.tracking.champions import CHAMPION, Registered
     from fluxml.tracking.models import open_registry
 

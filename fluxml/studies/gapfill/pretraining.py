@@ -14,9 +14,9 @@ from fluxml.errors import InputError, suggest
 from fluxml.execution.progress import Progress, silent
 from fluxml.models.devices import resolve_device
 from fluxml.models.threads import thread_limit
+from fluxml.sources.opening import Source
+from fluxml.sources.series import SeriesSources
 from fluxml.studies.outputs import open_output, summary_of, write_summary
-from fluxml.studies.series_sources import SeriesSources
-from fluxml.studies.sources import Source
 from fluxml.tower.pretrained.network import FORMAT_VERSION, save_network
 from fluxml.tower.pretrained.training import Tower, Training, TrainingOptions
 

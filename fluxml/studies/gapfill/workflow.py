@@ -18,12 +18,12 @@ from fluxml.io.export import write_csv
 from fluxml.report.page import write_report
 from fluxml.report.sections.gapfill import headline, sections, verdict
 from fluxml.report.sections.gapfill_methods import filling_methods
+from fluxml.sources.opening import Source, open_source
+from fluxml.sources.series import SeriesSources
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.gapfill.config import Gapfill
 from fluxml.studies.outputs import Output, open_output, summary_of, write_summary
 from fluxml.studies.run_logging import log_table
-from fluxml.studies.series_sources import SeriesSources
-from fluxml.studies.sources import Source, open_source
 from fluxml.system.folders import MODEL, ResultFolder, check_inputs
 from fluxml.system.versions import versions
 from fluxml.tower.methods import MDS, Learners

@@ -11,8 +11,8 @@ from fluxml.errors import InputError
 from fluxml.io.sites import with_sites
 from fluxml.io.text.files import expand, stem
 from fluxml.io.text.raw_table import NoTableError
+from fluxml.sources.opening import Source, open_source, paths_of
 from fluxml.store.address import is_store
-from fluxml.studies.sources import Source, open_source, paths_of
 
 
 class SeriesSources:

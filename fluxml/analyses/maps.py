@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from fluxml.analyses._climate import monthly_records
 from fluxml.analysis.climate import MONTHS, inverse_distance, mean_over
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures.climate import station_maps
 from fluxml.report.page import Figure, ReportTable, Section
-from fluxml.studies.analyses._climate import monthly_records
 from fluxml.studies.analysis import Analysis
 
 Month = Annotated[int, Field(ge=1, le=12)]

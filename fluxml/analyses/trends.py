@@ -4,6 +4,7 @@ import calendar
 
 import pandas as pd
 
+from fluxml.analyses._climate import monthly_records
 from fluxml.analysis.climate import MIN_YEARS, cumulative_anomaly, mean_over, tendency
 from fluxml.data.table import DAY
 from fluxml.evaluation.results import Results
@@ -11,7 +12,6 @@ from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures.climate import course_and_anomaly
 from fluxml.report.page import Figure, ReportTable, Section
-from fluxml.studies.analyses._climate import monthly_records
 from fluxml.studies.analysis import Analysis
 
 DRAWN = 8
