@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -35,15 +36,16 @@ def carry_out(
     progress: Progress = silent,
     listener: Listener | None = None,
     choose: Callable[[Results], str | None] | None = None,
+    checkpoints: Path | None = None,
 ) -> Results:
-    """The winner is the best on validation rows, unless `choose` names one."""
+    """The winner is the best on validation rows, unless `choose` names one. Fits are kept in the folder `checkpoints`."""
     if len(plan.folds) == 1:
-        results = _fold(plan.folds[0], 1, plan.folds[0].candidates, executor, progress, listener)
+        results = _fold(plan.folds[0], 1, plan.folds[0].candidates, executor, progress, checkpoints, listener)
     else:
         folds = []
         for number, setup in enumerate(plan.folds, 1):
             progress("folds", number - 1, len(plan.folds))
-            folds.append(_fold(setup, number, setup.candidates, executor, progress))
+            folds.append(_fold(setup, number, setup.candidates, executor, progress, checkpoints))
         progress("folds", len(folds), len(folds))
         results = _pooled(folds)
         if listener:
@@ -54,7 +56,7 @@ def carry_out(
         return results
     blends = results.scored[results.best].fit.weights
     wanted = [each for each in plan.final.candidates if blends or each.label == results.best]
-    return replace(results, final=_fold(plan.final, 0, wanted, executor, progress))
+    return replace(results, final=_fold(plan.final, 0, wanted, executor, progress, checkpoints))
 
 
 def _fold(
@@ -63,10 +65,11 @@ def _fold(
     candidates: Sequence[Candidate],
     executor: Executor,
     progress: Progress,
+    checkpoints: Path | None,
     listener: Listener | None = None,
 ) -> Results:
     target_rows, scored = held_out(setup, number), {}
-    for fit in fit_candidates(setup, candidates, executor, progress):
+    for fit in fit_candidates(setup, candidates, executor, progress, checkpoints):
         scored[fit.candidate.label] = score_fit(setup.task, target_rows, fit)
         if listener:
             listener(setup, scored[fit.candidate.label])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import pandas as pd
 from fluxml.analysis.blocks import time_blocks
 from fluxml.data.splits import Role
 from fluxml.evaluation.candidates import Candidate
+from fluxml.evaluation.checkpoints import run_trials
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress, silent
 from fluxml.pipeline.ensemble import Ensemble
-from fluxml.pipeline.trial import Outcome, run_trial
+from fluxml.pipeline.trial import Outcome
 
 FOLDS = 5
 
@@ -86,7 +88,11 @@ def cross_folds(target_rows: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndar
 
 
 def fit_candidates(
-    setup: PreparedStudy, candidates: Sequence[Candidate], executor: Executor, progress: Progress = silent
+    setup: PreparedStudy,
+    candidates: Sequence[Candidate],
+    executor: Executor,
+    progress: Progress = silent,
+    checkpoints: Path | None = None,
 ) -> Iterator[Fit]:
     """Yield each candidate as its last repeat finishes, and blends at the end."""
     target_rows = held_out(setup)
@@ -98,7 +104,7 @@ def fit_candidates(
         progress(model, 0, totals[model])
     outcomes: dict[str, dict[int, Outcome]] = defaultdict(dict)
     fits = {}
-    for number, outcome in executor.map(run_trial, setup.problem, [trial for _, trial in jobs]):
+    for number, outcome in run_trials(executor, setup.problem, [trial for _, trial in jobs], checkpoints):
         candidate = jobs[number][0]
         outcomes[candidate.label][number] = outcome
         done[candidate.model] += 1

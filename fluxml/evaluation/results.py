@@ -101,6 +101,10 @@ class Results:
         rows = self.scored[label].rows()[scored_mask(self.target_rows, Role.TEST)]
         return rows.sort_values("time", kind="stable") if self.setup.split.months else rows
 
+    def chosen_rows(self) -> pd.DataFrame:
+        """The predictions that the headline scores: the chosen model's, on test rows that it was not fitted to."""
+        return self.scored_rows(self.best)
+
     def compared_with(self, reference: str, labels: list[str] | None = None) -> pd.DataFrame:
         """The test losses of `labels` (default: all) against the reference's, by block bootstrap."""
         study = self.setup.study

@@ -1,5 +1,6 @@
 """`fluxml run`: read, evaluate, write and track any study."""
 
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ import pandas as pd
 
 from fluxml.data.table import Table
 from fluxml.evaluation.candidates import model_kinds
-from fluxml.evaluation.checkpoints import resumable
 from fluxml.evaluation.core import carry_out, evaluate
 from fluxml.evaluation.leaderboard import entries_of
 from fluxml.evaluation.preparation import Plan, plan_study
@@ -30,6 +30,7 @@ from fluxml.studies.outputs import Output, open_output
 from fluxml.studies.publishing import Extras, publish
 from fluxml.studies.registration import check_registration, registration
 from fluxml.studies.run_logging import log_candidate, log_study
+from fluxml.system.folders import state_folder
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,9 @@ def run_study(
         or_local(executor) as executor,
         open_output(out, study.name, table.files, study.name, f"{study.name} {table.name}") as output,
     ):
-        with resumable(executor, plan.folds[-1]) as fitter:
-            results = _compare_and_publish(plan, output, executor, progress, started, fitter)
+        checkpoints = state_folder() / "fits" / plan.folds[-1].digest
+        results = _compare_and_publish(plan, output, executor, progress, started, checkpoints)
+        shutil.rmtree(checkpoints, ignore_errors=True)
         output.run.log_folder(output.folder, registration(results.setup))
     return Finished.of(results, output)
 
@@ -119,10 +121,10 @@ def _compare_and_publish(
     executor: Executor,
     progress: Progress,
     started: float,
-    fitter: Executor | None = None,
+    checkpoints: Path | None = None,
 ) -> Results:
     log_study(output.run, plan.folds[-1])
-    results = carry_out(plan, fitter or executor, progress, partial(log_candidate, output.run))
+    results = carry_out(plan, executor, progress, partial(log_candidate, output.run), checkpoints=checkpoints)
     publish(output, results, Extras(analysed(results, executor, progress)), started)
     parts = len(results.setup.study.analyses) + 1
     progress("report", parts, parts)

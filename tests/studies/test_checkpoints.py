@@ -3,10 +3,6 @@
 import pandas as pd
 import pytest
 
-from fluxml.evaluation.checkpoints import resumable
-from fluxml.evaluation.core import carry_out
-from fluxml.evaluation.preparation import plan_study
-from fluxml.execution import Executor
 from fluxml.models.estimate.ann import Ann
 from fluxml.models.estimate.boosting import Boosting
 from fluxml.models.estimate.elm import Elm
@@ -26,9 +22,7 @@ def test_finished_models_are_not_fitted_again_unless_the_data_has_changed(tower,
 
     def predictions(frame):
         table = open_source(frame, study.data)
-        plan = plan_study(study, table)
-        with resumable(Executor(), plan.folds[-1]) as executor:
-            results = carry_out(plan, executor)
+        results = run_study(study, table).results
         return pd.concat([results.predictions(), results.predictor().predict_table(table)])
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -40,5 +34,5 @@ def test_finished_models_are_not_fitted_again_unless_the_data_has_changed(tower,
         with pytest.raises(ZeroDivisionError):
             predictions(tower.assign(LE=tower["LE"] * 1.01))
         resumed = predictions(tower)
-    assert not list(state_folder().glob("fits/*"))
+    assert not list(state_folder().rglob("facts"))
     pd.testing.assert_frame_equal(resumed, predictions(tower), check_exact=True)
