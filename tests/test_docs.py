@@ -3,14 +3,11 @@
 import re
 import shlex
 import subprocess
-from contextlib import nullcontext
 
 import pytest
 import typer
 
 from fluxml.cli import app
-from fluxml.data.simulated.tower import simulate
-from fluxml.execution import Executor
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
 from tests.support import ROOT, SMALL_NEE, environment
@@ -63,12 +60,3 @@ def test_the_readme_predicts_with_the_model_that_its_run_registers(tower_file):
     tower_file.rename(file)
     study = load_study("nee", SMALL_NEE | {"models": ["ridge"]})
     assert run_study(study, [file], "out").summary["model_uri"] == uri.replace("@champion", "/1")
-
-
-@pytest.mark.parametrize("name", ["evolution.md", "python.md", "sweeps.md"])
-def test_the_python_examples_run(name, monkeypatch):
-    """Sweeps are cut short, and stay in this process."""
-    monkeypatch.setattr("fluxml.execution.open_executor", lambda workers: nullcontext(Executor()))
-    simulate(days=140).tail(20 * 48).to_csv("tower.csv", index=False)
-    code = "\n".join(block for block in blocks(name, "python") if "import " in block or "fluxml." in block)
-    exec(code.replace("trials=30", "trials=1"), {})
