@@ -9,11 +9,16 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 
+import charset_normalizer
+
 from fluxml.errors import InputError
 from fluxml.io.limits import check_bytes
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".rdb", ".xlsx", ".xls", ".parquet", ".nc", ".zrx", ".gz", ".zip"}
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+# A table has too few words to tell more encodings apart. Without ASCII, the library would not put UTF-8 first.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]
+_REMEDY = "Save it as CSV in UTF-8, or name its encoding with --set data.encoding=NAME."
 _CHUNK = 2**18
 
 
@@ -69,26 +74,27 @@ def stem(source: str) -> str:
 
 def as_utf8(source: str, content: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text in UTF-8, with a line feed ending each line, and the encoding that it had."""
-    if content.isascii() and b"\0" not in content and not re.search(rb"\r(?!\n)", content):
-        return content, "ascii"  # most large files; sparing them a copy takes a fifth off the time
-    encoding = encoding or _encoding(content)
+    encoding = encoding or _encoding(source, content)
+    if _is_clean(content):
+        return content, encoding  # most large files; sparing them a copy takes a fifth off the time
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding)
         return _joined(chunk.encode() for chunk in _cleaned(text)), encoding
     except (UnicodeError, LookupError):
-        raise InputError(
-            f"{source} is not text in the encoding {encoding}. Save it as CSV in UTF-8, or name its "
-            "encoding with --set data.encoding=NAME."
-        ) from None
+        raise InputError(f"{source} is not text in the encoding {encoding}. {_REMEDY}") from None
 
 
-def _encoding(content: bytes) -> str:
-    from charset_normalizer import from_bytes
+def _encoding(source: str, content: bytes) -> str:
+    # At its default threshold, the library rejects what is unlike prose, as many tables are.
+    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+    if match is None:
+        raise InputError(f"{source} is not text in UTF-8, UTF-16, GBK or Latin-1. {_REMEDY}")
+    return match.encoding
 
-    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=10)
-    # The library ranks by how much a reading looks like prose. A table that is valid UTF-8 is UTF-8.
-    names = [name for reading in readings for name in reading.could_be_from_charset]
-    return min(names, key=lambda name: name != "utf_8", default="utf_8")
+
+def _is_clean(content: bytes) -> bool:
+    """Whether converting it would change nothing that matters."""
+    return content.isascii() and b"\0" not in content and not re.search(rb"\r(?!\n)", content)
 
 
 def _cleaned(text: io.TextIOWrapper) -> Iterator[str]:
