@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 
@@ -20,6 +21,8 @@ GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]
 _REMEDY = "Save it as CSV in UTF-8, or name its encoding with --set data.encoding=NAME."
 _CHUNK = 2**18
+
+Parts = tuple[str, ...]  # of a path
 
 
 def expand(paths: Sequence[str | Path]) -> dict[Path, bool]:
@@ -70,6 +73,29 @@ def stem(source: str) -> str:
     while path.suffix.lower() in SUFFIXES:
         path = path.with_suffix("")
     return path.name
+
+
+def names_by_path(paths: Iterable[Parts], fewest: int = 1, taken: Iterable[str] = ()) -> dict[Parts, str]:
+    """For each path a name of its own, from as few of its last parts as will do, such as `north-data`."""
+    paths = list(dict.fromkeys(paths))
+    used = set(taken)
+    names: dict[Parts, str] = {}
+    for length in range(fewest, max(map(len, paths), default=0) + 1):
+        tails = {path: "-".join(path[-length:]) for path in paths}
+        counts = Counter(tails.values())
+        for path, tail in tails.items():
+            if path not in names and counts[tail] == 1 and tail not in used:
+                names[path] = tail
+                used.add(tail)
+    return {path: names.get(path, str(PurePath(*path))) for path in paths}
+
+
+def file_names(files: Iterable[str | Path]) -> dict[str | Path, str]:
+    """Each file's stem. Where files share one, it has the folders in front that tell them apart."""
+    paths = {file: (*Path(file).resolve().parent.parts, stem(str(file))) for file in files}
+    counts = Counter(path[-1] for path in paths.values())
+    longer = names_by_path([path for path in paths.values() if counts[path[-1]] > 1], fewest=2)
+    return {file: longer.get(path, path[-1]) for file, path in paths.items()}
 
 
 def as_utf8(source: str, content: bytes, encoding: str | None) -> tuple[bytes, str]:

@@ -1,7 +1,6 @@
 """Opening files of any kind, and data frames, as raw tables."""
 
 import io
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from fluxml.errors import InputError
 from fluxml.io.format import recognise
 from fluxml.io.limits import check_shape
 from fluxml.io.text.delimited import text_tables
-from fluxml.io.text.files import ZIP, as_utf8, contents, expand, stem
+from fluxml.io.text.files import ZIP, as_utf8, contents, expand, file_names, stem
 from fluxml.io.text.header import Header, distinct, is_data
 from fluxml.io.text.netcdf import SIGNATURES, netcdf_frame
 from fluxml.io.text.raw_table import NoTableError, RawTable
@@ -40,9 +39,9 @@ def read_raw_tables(paths: Sequence[str | Path], options: DataOptions) -> list[R
         sheets += tables
     if not sheets:
         raise passed[0] if passed else InputError("No data file was given.")
-    files = Counter(name for name, _ in {(sheet.stem, sheet.file) for sheet in sheets})
-    for sheet in (sheet for sheet in sheets if files[sheet.stem] > 1 and sheet.source == sheet.file):
-        sheet.stem = f"{Path(sheet.file).resolve().parent.name}-{sheet.stem}"
+    names = file_names(sheet.file for sheet in sheets if sheet.source == sheet.file)
+    for sheet in sheets:
+        sheet.stem = names.get(sheet.source, sheet.stem)  # a worksheet keeps its name
     sheets[0].notes += [f"{error.source} holds no table with a time and was passed over." for error in passed]
     return sheets
 
