@@ -122,3 +122,21 @@ def test_a_spike_is_missing_and_noted():
 def test_a_name_in_another_unit_is_another_thing():
     assert list(read(daily("pressure (m)", 1, 2)).variables) == ["pressure"]
     assert read(daily("H (m)", 1, 2), columns={"level": "H"}).label("level") == "level (m)"
+
+
+@pytest.mark.parametrize(("header", "name"), [("humidity", "RH"), ("cover (%)", "cover")])
+def test_a_column_in_per_cent_may_have_the_sign_in_its_cells(header, name):
+    np.testing.assert_array_equal(read(daily(header, "81.5%", "", "7 %")).values(name), [81.5, np.nan, 7])
+
+
+def test_percentages_in_another_column_still_label_its_rows():
+    rows = [f"2020-01-0{day},{share},{day}" for share in ("50%", "100%") for day in (1, 2, 3)]
+    assert read("\n".join(["date,irrigation,height", *rows])).series == ["50%", "100%"]
+
+
+def test_a_quoted_cell_may_hold_a_line_break_in_the_header_and_in_the_first_row():
+    table = read(
+        'A 12" gauge\r\nstation,date,"TA\r\n(K)"\r\n"Mill\r\nBrook",2020-01-01,274.15\r\nMill Brook,2020-01-02,275.15\r\n'
+    )
+    assert table.series == ["Mill Brook"]
+    assert table.values("TA") == pytest.approx([1, 2])

@@ -22,6 +22,7 @@ from fluxml.io.text.raw_table import NoTableError, RawTable
 
 _HEAD_BYTES = 2**20
 _COMMON_MISSING = ["", "NA", "NAN", "NaN", "nan", "#N/A", "null"]  # the rest take a slower way
+_QUOTED_CELL = re.compile(r'(?m)(?<![^,;\t|\n])"(?:[^"]|"")*+"(?=[,;\t|]|\r?$)')
 _ADVICE = "Mend that line; a cell that holds the separator needs quotes around it."
 
 
@@ -40,7 +41,7 @@ def text_tables(source: str, text: bytes, options: DataOptions) -> Iterator[RawT
 
 
 def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) -> RawTable:
-    head = [line.decode(errors="ignore") for line in islice(io.BytesIO(text[:_HEAD_BYTES]), HEAD_ROWS)]
+    head = _head(text)
     separator, header, format = _without_header(head, options) or _dialect(source, head, options)
     columns, first_line = header.columns, lines_before + header.first_line + 1
     most = max_rows(f"{source}, line {lines_before + header.at + 1}", len(columns))
@@ -85,6 +86,19 @@ def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) ->
     if not format.columns:
         _check_short_lines(sheet, frame.iloc[:, : len(columns)], text, start, separator, lines_before)
     return sheet
+
+
+def _head(text: bytes) -> list[str]:
+    """The first lines. A row whose quoted cells hold line breaks is put on its first line, and its others are empty."""
+    lines = [line.decode(errors="ignore") for line in islice(io.BytesIO(text[:_HEAD_BYTES]), HEAD_ROWS)]
+    if not any(line.count('"') % 2 for line in lines):
+        return lines
+    marked = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\r", "").replace("\n", "\0"), "".join(lines))
+    head = []
+    for row in io.StringIO(marked):
+        head.append(row.replace("\0", " "))
+        head += ["\n"] * row.count("\0")
+    return head
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fluxml.io.format import look_up, plain
 from fluxml.io.text.raw_table import RawTable
-from fluxml.io.variables.vocabulary import identify
+from fluxml.io.variables.vocabulary import QUANTITIES, identify
 
 MISSING_CODES = [-999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -9999.99, -99999, -999999]
 # These could be readings, so they count as missing only where nothing in the column comes near them.
@@ -23,6 +23,7 @@ _NOTHING = re.compile(
     re.IGNORECASE,
 )
 _TRACE = r"(?i)^\s*(t|tr|trace|微量)\s*$"
+_PERCENT_SIGN = r"(\d)\s*%\s*$"
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WRITTEN = {
     ".": re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d{1,3}([ ']\d{3})+|\d+|(?=\.\d))(\.\d*)?([eEdD][-+]?\d+)?"),
@@ -51,9 +52,8 @@ def decimal_mark(cells: Iterable[str]) -> str:
 def sort_columns(sheet: RawTable, names: Iterable[str], codes: Sequence[float]) -> Columns:
     columns = Columns()
     for name in names:
-        known = identify(name, sheet.format)
-        if known and known[0] in ("P", "rain") and sheet.frame[name].dtype.kind == "O":
-            sheet.frame = sheet.frame.assign(**{name: sheet.frame[name].replace(_TRACE, "0", regex=True)})
+        if sheet.frame[name].dtype.kind == "O":
+            _rewrite_cells(sheet, name)
         values = _numbers(sheet, name, columns)
         if values is not None and not (re.fullmatch(r"column \d+", name) and np.isnan(values).all()):
             columns.numbers[name] = _without_codes(sheet, name, _decoded(sheet, name, values), codes)
@@ -82,6 +82,18 @@ def parse_numbers(column: pd.Series, decimal: str = "") -> tuple[np.ndarray, np.
         else:
             other[at] = not _NOTHING.fullmatch(texts[at])
     return values[codes], other[codes], assumed
+
+
+def _rewrite_cells(sheet: RawTable, name: str) -> None:
+    """A trace of rain is 0, and a column in per cent may have the sign in each cell, as a spreadsheet saves it."""
+    known = identify(name, sheet.format)
+    variable = known[0] if known else ""
+    usual_unit = QUANTITIES[variable].unit if variable in QUANTITIES else ""
+    column = sheet.frame[name]
+    if variable in ("P", "rain"):
+        sheet.frame = sheet.frame.assign(**{name: column.replace(_TRACE, "0", regex=True)})
+    elif sheet.units.get(name, usual_unit) == "%":
+        sheet.frame = sheet.frame.assign(**{name: column.replace(_PERCENT_SIGN, r"\1", regex=True)})
 
 
 def _plain(cell: str) -> str:
