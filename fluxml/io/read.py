@@ -14,15 +14,16 @@ from fluxml.data.units import is_same
 from fluxml.errors import InputError, suggest
 from fluxml.io.assembly.grid import lay_out
 from fluxml.io.assembly.merge import averaged, merge
-from fluxml.io.assembly.parsed_table import ParsedTable
 from fluxml.io.assembly.places import with_places
-from fluxml.io.assembly.series import assign_series, key_columns, table_name
+from fluxml.io.assembly.series import assign_series, table_name
 from fluxml.io.assembly.shapes import reshaped
+from fluxml.io.files.opening import frame_table, read_raw_tables
+from fluxml.io.files.paths import expand
+from fluxml.io.parsed_table import ParsedTable
+from fluxml.io.raw_table import NoTableError, RawTable
 from fluxml.io.schema import InputSchema
-from fluxml.io.text.files import expand
+from fluxml.io.series_columns import key_columns
 from fluxml.io.text.numbers import sort_columns
-from fluxml.io.text.opening import frame_table, read_raw_tables
-from fluxml.io.text.raw_table import NoTableError, RawTable
 from fluxml.io.time.clock import set_clock
 from fluxml.io.time.spacing import Spacing, choose_spacing, in_words
 from fluxml.io.time.stamps import read_stamps

@@ -13,7 +13,8 @@ from fluxml.data.names import key, tidy
 from fluxml.data.options import Site
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.io.text.files import ZIP, as_utf8, contents
+from fluxml.io.files.contents import ZIP, contents
+from fluxml.io.text.encoding import as_utf8
 from fluxml.io.text.numbers import MISSING_CODES
 from fluxml.io.variables.non_inputs import canonical
 

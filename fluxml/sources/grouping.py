@@ -9,8 +9,8 @@ from pathlib import Path
 from fluxml.data.names import tidy
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.io.text.files import Parts, file_names, names_by_path, stem
-from fluxml.io.text.raw_table import NoTableError
+from fluxml.io.files.paths import Parts, file_names, names_by_path, stem
+from fluxml.io.raw_table import NoTableError
 
 _KIND_OF_DATA = re.compile(
     r"(?i)data|raw|processed|csv|files|inputs?|exports?|flux(es)?|(bio)?met|meteo|weather"

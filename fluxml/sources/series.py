@@ -9,8 +9,8 @@ import pandas as pd
 from fluxml.data.options import DataOptions, Site
 from fluxml.data.table import Table
 from fluxml.io.assembly.series import BY_FILE
+from fluxml.io.files.paths import expand
 from fluxml.io.sites import with_sites
-from fluxml.io.text.files import expand
 from fluxml.sources.grouping import group_files
 from fluxml.sources.opening import Source, open_source, paths_of
 from fluxml.store.address import is_store

@@ -8,8 +8,8 @@ import pandas as pd
 
 from fluxml.data.table import DAY
 from fluxml.errors import InputError
-from fluxml.io.assembly.parsed_table import ParsedTable
 from fluxml.io.limits import is_mostly_padding, max_rows
+from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.time.spacing import CALENDAR, JITTER, Spacing, in_words, times_of
 
 _STRAY_SECONDS, _STRAY_STEPS = 5 * 366 * DAY, 100

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fluxml.data.names import key
 from fluxml.data.table import Table, Variable
-from fluxml.io.assembly.parsed_table import ParsedTable
+from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.text.numbers import MISSING_CODES
 from fluxml.io.variables.extract import ColumnData
 

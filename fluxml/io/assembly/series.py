@@ -2,45 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from fluxml.data.names import SITE_ID, key, tidy
+from fluxml.data.names import SITE_ID, tidy
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError, suggest
-from fluxml.io.assembly.parsed_table import ParsedTable
-from fluxml.io.format import Format, matching
-from fluxml.io.text.files import stem
-from fluxml.io.text.raw_table import RawTable
+from fluxml.io.files.paths import stem
+from fluxml.io.parsed_table import ParsedTable
+from fluxml.io.raw_table import RawTable
+from fluxml.io.series_columns import key_columns
 
 BY_FILE = "file"
-_STATION = [
-    "station",
-    "station_id",
-    "site",
-    "site_id",
-    "site_no",
-    "station_name",
-    "站点",
-    "台站",
-    "站名",
-    "series",
-]
 _MONTH = re.compile(r"(?i)..-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _COMMONPLACE = re.compile(r"(?i)|data|input|table|export|readings|flux(es)?|weather|station|tower")
 _MAX_TEXT_COLUMNS = 8
-
-
-def key_columns(columns: Iterable[str], options: DataOptions, format: Format) -> list[str]:
-    """The columns that `data.series` names, or else the format, or else the one that names the station."""
-    by_key = {key(column): column for column in columns}
-    found = [column for pattern in format.series if (column := matching(pattern, by_key.values()))]
-    found = found or [by_key[key(name)] for name in _STATION if key(name) in by_key][:1]
-    return found if options.series is None else [by_key[key(n)] for n in options.series if key(n) in by_key]
 
 
 def assign_series(

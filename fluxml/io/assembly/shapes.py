@@ -9,10 +9,10 @@ import pandas as pd
 from fluxml.data.names import key, split_unit, tidy
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError
-from fluxml.io.assembly.series import key_columns
 from fluxml.io.format import Long, matching, plain
-from fluxml.io.text.raw_table import RawTable
-from fluxml.io.time.timecolumns import month_of, time_roles, years_across
+from fluxml.io.raw_table import RawTable
+from fluxml.io.series_columns import key_columns
+from fluxml.io.time.columns import month_of, time_roles, years_across
 from fluxml.io.variables.non_inputs import canonical
 from fluxml.io.variables.vocabulary import COORDINATES
 

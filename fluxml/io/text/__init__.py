@@ -1,1 +1,1 @@
-"""From files of any kind to raw tables of cells."""
+"""The text of a table: its encoding, separator, header and numbers."""

@@ -12,13 +12,13 @@ import pandas as pd
 
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError
-from fluxml.io.assembly.series import key_columns
+from fluxml.io.files.paths import stem
 from fluxml.io.format import Format, offered
 from fluxml.io.limits import check_shape, max_rows
-from fluxml.io.text.files import stem
+from fluxml.io.raw_table import NoTableError, RawTable
+from fluxml.io.series_columns import key_columns
 from fluxml.io.text.header import HEAD_ROWS, Header, find_header, is_data
 from fluxml.io.text.numbers import decimal_mark
-from fluxml.io.text.raw_table import NoTableError, RawTable
 
 _HEAD_BYTES = 2**20
 _COMMON_MISSING = ["", "NA", "NAN", "NaN", "nan", "#N/A", "null"]  # the rest take a slower way

@@ -9,7 +9,7 @@ from fluxml.data.names import key, split_unit, tidy
 from fluxml.data.options import DataOptions
 from fluxml.data.units import is_unit, stated
 from fluxml.io.format import Format, recognise
-from fluxml.io.time.timecolumns import DATE_LIKE, time_roles, years_across
+from fluxml.io.time.columns import DATE_LIKE, time_roles, years_across
 
 HEAD_ROWS = 1000
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fluxml.io.format import look_up, plain
-from fluxml.io.text.raw_table import RawTable
+from fluxml.io.raw_table import RawTable
 from fluxml.io.variables.vocabulary import QUANTITIES, identify
 
 MISSING_CODES = [-999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -9999.99, -99999, -999999]

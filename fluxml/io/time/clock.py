@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fluxml.errors import InputError
-from fluxml.io.assembly.parsed_table import ParsedTable
+from fluxml.io.parsed_table import ParsedTable
 
 
 def set_clock(parts: Sequence[ParsedTable], utc_offset: float | None) -> float | None:

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from fluxml.data.table import DAY
 from fluxml.errors import InputError
+from fluxml.io.raw_table import RawTable
 from fluxml.io.text.numbers import parse_numbers
-from fluxml.io.text.raw_table import RawTable
-from fluxml.io.time.timecolumns import month_of
+from fluxml.io.time.columns import month_of
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()

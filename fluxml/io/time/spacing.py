@@ -9,8 +9,8 @@ import pandas as pd
 from fluxml.data.options import seconds_in
 from fluxml.data.table import DAY, seconds_of
 from fluxml.errors import InputError
-from fluxml.io.assembly.parsed_table import ParsedTable
 from fluxml.io.format import PLAIN
+from fluxml.io.parsed_table import ParsedTable
 
 CALENDAR = {"YS": "datetime64[Y]", "MS": "datetime64[M]"}
 JITTER = 1 / 20  # of a step: a time this near the grid is moved onto it

@@ -11,11 +11,11 @@ from fluxml.data.options import DataOptions
 from fluxml.data.table import Conventions
 from fluxml.errors import InputError, suggest
 from fluxml.io.format import matching
+from fluxml.io.raw_table import NoTableError, RawTable
 from fluxml.io.text.numbers import parse_numbers
-from fluxml.io.text.raw_table import NoTableError, RawTable
 from fluxml.io.time import dates
+from fluxml.io.time.columns import DATE_LIKE, named_roles, spelled_roles, time_roles
 from fluxml.io.time.dates import Moments
-from fluxml.io.time.timecolumns import DATE_LIKE, named_roles, spelled_roles, time_roles
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|m(in|ax)(imum)?|合计|总计|平均值?)\W*", re.I)
 _USGS_ZONES = {"UTC": 0, "GMT": 0, "AST": -4, "HST": -10, "SST": -11, "GST": 10} | {

@@ -9,8 +9,8 @@ from fluxml.data.options import DataOptions
 from fluxml.data.table import DAY
 from fluxml.data.units import is_convertible
 from fluxml.errors import InputError, suggest
-from fluxml.io.assembly.parsed_table import ParsedTable
 from fluxml.io.format import look_up
+from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.variables.flags import filled_marks
 from fluxml.io.variables.vocabulary import QUANTITIES, Rank, canonical_name, identify, unfilled
 

@@ -10,8 +10,8 @@ from fluxml.data.names import key
 from fluxml.data.options import DataOptions
 from fluxml.data.table import DAY
 from fluxml.data.units import is_convertible, is_regional, is_same
-from fluxml.io.assembly.parsed_table import ParsedTable
 from fluxml.io.format import PLAIN, look_up
+from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.schema import InputSchema
 from fluxml.io.variables.doubts import Sample
 from fluxml.io.variables.flags import failed_tests, filled_marks, suspect_marks

@@ -6,8 +6,8 @@ import numpy as np
 
 from fluxml.data.names import key
 from fluxml.data.table import DAY
-from fluxml.io.assembly.parsed_table import ParsedTable
 from fluxml.io.format import Flag, plain
+from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.variables.vocabulary import identify, unfilled
 
 MIN_DAILY_QUALITY = 0.8

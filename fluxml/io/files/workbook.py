@@ -12,10 +12,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from fluxml.data.options import DataOptions
 from fluxml.errors import InputError
+from fluxml.io.files.contents import ZIP
+from fluxml.io.files.paths import stem
 from fluxml.io.limits import check_bytes, check_shape, is_mostly_padding
-from fluxml.io.text.files import ZIP, stem
+from fluxml.io.raw_table import WORKSHEET, NoTableError, RawTable
 from fluxml.io.text.header import find_header
-from fluxml.io.text.raw_table import WORKSHEET, NoTableError, RawTable
 
 
 def workbook_tables(source: str, content: bytes, options: DataOptions) -> Iterator[RawTable | NoTableError]:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from fluxml.errors import InputError
 from fluxml.io.limits import check_shape
-from fluxml.io.text.raw_table import NoTableError
+from fluxml.io.raw_table import NoTableError
 
 SIGNATURES = (b"CDF\x01", b"CDF\x02", b"\x89HDF")
 

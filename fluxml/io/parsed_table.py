@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fluxml.data.names import key
+from fluxml.io.raw_table import RawTable
 from fluxml.io.text.numbers import Columns
-from fluxml.io.text.raw_table import RawTable
 from fluxml.io.time.stamps import Stamps
 
 

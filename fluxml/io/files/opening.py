@@ -9,13 +9,15 @@ import pandas as pd
 from fluxml.data.options import DataOptions
 from fluxml.data.units import stated
 from fluxml.errors import InputError
+from fluxml.io.files.contents import ZIP, contents
+from fluxml.io.files.netcdf import SIGNATURES, netcdf_frame
+from fluxml.io.files.paths import expand, file_names, stem
 from fluxml.io.format import recognise
 from fluxml.io.limits import check_shape
+from fluxml.io.raw_table import NoTableError, RawTable
 from fluxml.io.text.delimited import text_tables
-from fluxml.io.text.files import ZIP, as_utf8, contents, expand, file_names, stem
+from fluxml.io.text.encoding import as_utf8
 from fluxml.io.text.header import Header, distinct, is_data
-from fluxml.io.text.netcdf import SIGNATURES, netcdf_frame
-from fluxml.io.text.raw_table import NoTableError, RawTable
 
 _PARQUET, _OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
 _ENCODINGS = {"gb18030": "Chinese (GBK)", "cp1252": "Western (Latin-1)"}
@@ -48,7 +50,7 @@ def read_raw_tables(paths: Sequence[str | Path], options: DataOptions) -> list[R
 
 def _open(source: str, content: bytes, options: DataOptions) -> Iterator[RawTable | NoTableError]:
     if content.startswith((ZIP, _OLD_EXCEL)):
-        from fluxml.io.text.workbook import workbook_tables
+        from fluxml.io.files.workbook import workbook_tables
 
         yield from workbook_tables(source, content, options)
     elif content.startswith(_PARQUET):

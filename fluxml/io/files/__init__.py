@@ -1,0 +1,1 @@
+"""Finding files, unpacking them, and opening each kind as raw tables."""
