@@ -1,4 +1,4 @@
-"""A sheet on its way into the table."""
+"""A raw table whose times and numbers have been read."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,7 +18,7 @@ class ParsedTable:
     `step_seconds` is the usual length of the rows' own intervals, and `lengths` that of each.
     """
 
-    sheet: RawTable
+    raw: RawTable
     stamps: Stamps
     columns: Columns
     codes: np.ndarray = field(init=False)
@@ -44,7 +44,7 @@ class ParsedTable:
         return {key(column): column for column in self.columns.faults} | self.by_key
 
     def after(self, column: str) -> str | None:
-        columns = list(self.sheet.frame)
+        columns = list(self.raw.frame)
         return next(iter(columns[columns.index(column) + 1 :]), None)
 
     def is_empty(self) -> np.ndarray:
@@ -52,6 +52,6 @@ class ParsedTable:
         return sum(map(np.isfinite, self.columns.numbers.values()), np.zeros(len(self.codes))) == 0
 
     def keep(self, rows: np.ndarray) -> None:
-        self.sheet.frame, self.codes = self.sheet.frame[rows], self.codes[rows]
+        self.raw.frame, self.codes = self.raw.frame[rows], self.codes[rows]
         self.stamps.seconds = self.stamps.seconds[rows]
         self.columns.numbers = {name: values[rows] for name, values in self.columns.numbers.items()}

@@ -65,38 +65,38 @@ def _settings(options: DataOptions | InputSchema | None) -> tuple[DataOptions, I
 
 
 def _assemble(
-    sheets: list[RawTable],
+    raw_tables: list[RawTable],
     options: DataOptions,
     layout: InputSchema | None,
     utc_offset: float | None,
     name: str = "",
 ) -> Table:
     earlier = layout.conventions if layout else None
-    parts = _parts(sheets, options, earlier)
-    series, keys = assign_series(parts, options, lenient=layout is not None)
-    name = name or table_name([part.sheet for part in parts], series)
-    utc_offset = set_clock(parts, earlier.utc_offset if earlier else utc_offset)
-    spacing = choose_spacing(parts, options.step, layout.step if layout else None)
-    step, grid = spacing.step, lay_out(parts, spacing)
+    parsed_tables = _parse_all(raw_tables, options, earlier)
+    series, keys = assign_series(parsed_tables, options, lenient=layout is not None)
+    name = name or table_name([parsed.raw for parsed in parsed_tables], series)
+    utc_offset = set_clock(parsed_tables, earlier.utc_offset if earlier else utc_offset)
+    spacing = choose_spacing(parsed_tables, options.step, layout.step if layout else None)
+    step, grid = spacing.step, lay_out(parsed_tables, spacing)
     conventions = Conventions(
-        formats=tuple(dict.fromkeys(part.sheet.format.name for part in parts)),
+        formats=tuple(dict.fromkeys(parsed.raw.format.name for parsed in parsed_tables)),
         series=keys,
-        time_columns=parts[0].stamps.columns,
-        at_end=parts[0].stamps.at_end,
-        at_middle=bool(parts[0].stamps.at_middle),
+        time_columns=parsed_tables[0].stamps.columns,
+        at_end=parsed_tables[0].stamps.at_end,
+        at_middle=bool(parsed_tables[0].stamps.at_middle),
         averaged=spacing.averaged,
         day_first=next(
-            (p.stamps.day_first for p in parts if p.stamps.day_first is not None), options.day_first
+            (p.stamps.day_first for p in parsed_tables if p.stamps.day_first is not None), options.day_first
         ),
         utc_offset=utc_offset,
     )
     known = layout.variables if layout else {}
     remembered = {label: variable.column for label, variable in known.items() if not variable.derived_from}
-    sources = choose_columns(parts, options, remembered)
+    sources = choose_columns(parsed_tables, options, remembered)
     _check_units_key(options, sources)
     pieces, refused = _extract(sources, Extractor(options, layout))
 
-    notes = _overview(parts, int((grid.rows >= 0).sum()), spacing)
+    notes = _overview(parsed_tables, int((grid.rows >= 0).sum()), spacing)
     block = np.empty((len(pieces), len(grid.time)))
     filled: dict[str, np.ndarray] = {}
     variables = {label: _variable(label, own, label in options.columns) for label, own in pieces.items()}
@@ -113,36 +113,36 @@ def _assemble(
     frame = pd.DataFrame(block.T, columns=list(pieces), copy=False)
     frame.insert(0, "series", pd.array([label or name for label in series], dtype="str").take(grid.codes))
     frame.insert(0, "time", grid.time)
-    notes += [note for part in parts for note in part.sheet.notes]
-    texts = {column for part in parts for column in part.columns.texts}
+    notes += [note for parsed in parsed_tables for note in parsed.raw.notes]
+    texts = {column for parsed in parsed_tables for column in parsed.columns.texts}
     notes += [f"{label} cannot be used. {why}" for label, why in refused.items() if label not in texts]
     table = Table(frame, variables, step, grid.rows, name, " + ".join(conventions.formats), filled)
     table = replace(
         table, notes=tuple(dict.fromkeys(notes)), refused=refused, conventions=conventions, named=all(series)
     )
-    return with_humidity(with_places(table, parts, pieces.get("WS", [])), known)
+    return with_humidity(with_places(table, parsed_tables, pieces.get("WS", [])), known)
 
 
-def _parts(sheets: list[RawTable], options: DataOptions, earlier: Conventions | None) -> list[ParsedTable]:
-    parts, passed = [], []
-    for sheet in (each for whole in sheets for each in reshaped(whole, options)):
+def _parse_all(
+    raw_tables: list[RawTable], options: DataOptions, earlier: Conventions | None
+) -> list[ParsedTable]:
+    parsed_tables, passed = [], []
+    for raw in (each for whole in raw_tables for each in reshaped(whole, options)):
         try:
-            stamps = read_stamps(sheet, options, earlier)
+            stamps = read_stamps(raw, options, earlier)
         except NoTableError as error:
             passed.append(error)
             continue
-        spent = {*stamps.spent, *key_columns(sheet.frame, options, sheet.format)}
-        columns = sort_columns(
-            sheet, [column for column in sheet.frame if column not in spent], options.missing
-        )
-        sheet.frame = sheet.frame.assign(**dict.fromkeys(columns.numbers, False))  # frees the raw numbers
-        parts.append(ParsedTable(sheet, stamps, columns))
-    if not parts:
+        spent = {*stamps.spent, *key_columns(raw.frame, options, raw.format)}
+        columns = sort_columns(raw, [column for column in raw.frame if column not in spent], options.missing)
+        raw.frame = raw.frame.assign(**dict.fromkeys(columns.numbers, False))  # frees the raw numbers
+        parsed_tables.append(ParsedTable(raw, stamps, columns))
+    if not parsed_tables:
         raise passed[0]
-    parts[0].sheet.notes += [
+    parsed_tables[0].raw.notes += [
         f"{error.source} holds no table with a time and was passed over." for error in passed
     ]
-    return parts
+    return parsed_tables
 
 
 def _check_units_key(options: DataOptions, sources: Sources) -> None:
@@ -161,21 +161,21 @@ def _extract(sources: Sources, extractor: Extractor) -> tuple[dict[str, list[Col
     refused = {}
     for name, found in sources.items():
         own, faults = [], {}
-        for part, column in found.items():
+        for parsed, column in found.items():
             try:
-                piece = extractor.piece(name, part, column)
+                piece = extractor.piece(name, parsed, column)
                 if name == "VPD":
-                    beside = {n: p for n in ("TA", "RH") for p in pieces.get(n, []) if p.part is part}
+                    beside = {n: p for n in ("TA", "RH") for p in pieces.get(n, []) if p.parsed is parsed}
                     extractor.check_deficit(piece, beside)
                 own.append(piece)
             except UnitError as error:
-                faults[part] = str(error)
+                faults[parsed] = str(error)
         if fault := (_mixed_units(own) if own else next(iter(faults.values()))):
             refused[name] = fault
             continue
         pieces[name] = own
-        for part, fault in faults.items():
-            part.sheet.notes.append(f"{name} is left out for one file. {fault}")
+        for parsed, fault in faults.items():
+            parsed.raw.notes.append(f"{name} is left out for one file. {fault}")
     return pieces, refused
 
 
@@ -184,12 +184,12 @@ def _mixed_units(pieces: list[ColumnData]) -> str:
     first: dict[int, ColumnData] = {}
     for piece in (piece for piece in pieces if piece.unit and len(pieces) > 1):
         for other in {
-            id(p): p for p in (first.setdefault(c, piece) for c in np.unique(piece.part.codes))
+            id(p): p for p in (first.setdefault(c, piece) for c in np.unique(piece.parsed.codes))
         }.values():
             if not is_same(piece.unit, other.unit):
                 return (
-                    f"It is in {other.unit} in {other.part.sheet.source}, but in {piece.unit} in "
-                    f"{piece.part.sheet.source}. Convert one of them."
+                    f"It is in {other.unit} in {other.parsed.raw.source}, but in {piece.unit} in "
+                    f"{piece.parsed.raw.source}. Convert one of them."
                 )
     return ""
 
@@ -201,14 +201,18 @@ def _variable(name: str, pieces: list[ColumnData], chosen: bool) -> Variable:
     return Variable(column=first.column, unit=unit, source_unit=first.source_unit, auxiliary=auxiliary)
 
 
-def _overview(parts: list[ParsedTable], distinct: int, spacing: Spacing) -> list[str]:
-    tables = len({part.sheet.source for part in parts} if parts[0].sheet.labels else parts)
+def _overview(parsed_tables: list[ParsedTable], distinct: int, spacing: Spacing) -> list[str]:
+    tables = len(
+        {parsed.raw.source for parsed in parsed_tables} if parsed_tables[0].raw.labels else parsed_tables
+    )
     notes = [f"{tables} tables were read as one."] if tables > 1 else []
     if spacing.averaged:
         notes.append(
             f"The rows were averaged over {in_words(spacing.step)}, and rain and sunshine added up (data.step)."
         )
-    elif (repeated := sum(len(part.at) for part in parts) - distinct) and not parts[0].sheet.labels:
+    elif (repeated := sum(len(parsed.at) for parsed in parsed_tables) - distinct) and not parsed_tables[
+        0
+    ].raw.labels:
         notes.append(f"{repeated:,} rows share their time with an earlier row and were merged with it.")
     return notes
 

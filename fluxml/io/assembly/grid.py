@@ -25,24 +25,24 @@ class Grid:
 
 
 class _Rows:
-    """The rows of all parts, one after the other."""
+    """The rows of all parsed tables, one after the other."""
 
-    def __init__(self, parts: Sequence[ParsedTable]) -> None:
-        self.parts = parts
-        self.starts = np.cumsum([0, *(len(part.codes) for part in parts)])
-        self.codes = np.concatenate([part.codes for part in parts])
-        self.seconds = np.concatenate([part.stamps.seconds for part in parts]).astype("int64")
-        self.at_end = np.repeat([part.stamps.at_end for part in parts], np.diff(self.starts))
+    def __init__(self, parsed_tables: Sequence[ParsedTable]) -> None:
+        self.parsed_tables = parsed_tables
+        self.starts = np.cumsum([0, *(len(parsed.codes) for parsed in parsed_tables)])
+        self.codes = np.concatenate([parsed.codes for parsed in parsed_tables])
+        self.seconds = np.concatenate([parsed.stamps.seconds for parsed in parsed_tables]).astype("int64")
+        self.at_end = np.repeat([parsed.stamps.at_end for parsed in parsed_tables], np.diff(self.starts))
 
     def name(self, row: int) -> str:
-        part = int(np.searchsorted(self.starts, row, side="right")) - 1
-        place = self.parts[part].sheet.place(row - self.starts[part])
+        parsed = int(np.searchsorted(self.starts, row, side="right")) - 1
+        place = self.parsed_tables[parsed].raw.place(row - self.starts[parsed])
         return f"{place}: the time {pd.Timestamp(self.seconds[row], unit='s')}"
 
 
-def lay_out(parts: Sequence[ParsedTable], spacing: Spacing) -> Grid:
-    """Make the grid, and set each part's `at`."""
-    rows, notes, step = _Rows(parts), parts[0].sheet.notes, spacing.step
+def lay_out(parsed_tables: Sequence[ParsedTable], spacing: Spacing) -> Grid:
+    """Make the grid, and set each parsed table's `at`."""
+    rows, notes, step = _Rows(parsed_tables), parsed_tables[0].raw.notes, spacing.step
     calendar = None if spacing.averaged else _calendar(rows, step)
     if calendar is not None:
         # A time at the end of its interval belongs to the interval of the instant before it.
@@ -59,13 +59,15 @@ def lay_out(parts: Sequence[ParsedTable], spacing: Spacing) -> Grid:
     np.minimum.at(first, rows.codes, ticks)
     np.maximum.at(last, rows.codes, ticks)
     lengths = last - first + 1
-    _check_length(rows, ticks, int(lengths.sum()), len({name for part in parts for name in part.by_key}))
+    _check_length(
+        rows, ticks, int(lengths.sum()), len({name for parsed in parsed_tables for name in parsed.by_key})
+    )
     shift = np.cumsum(lengths) - lengths - first
     at = ticks + shift[rows.codes]
-    for part, own in zip(parts, np.split(at, rows.starts[1:-1]), strict=True):
-        part.at = own
+    for parsed, own in zip(parsed_tables, np.split(at, rows.starts[1:-1]), strict=True):
+        parsed.at = own
         if calendar is not None:
-            part.lengths = np.diff(calendar)[own - shift[part.codes]]
+            parsed.lengths = np.diff(calendar)[own - shift[parsed.codes]]
     codes = np.repeat(np.arange(len(lengths)), lengths)
     every = np.arange(len(codes)) - shift[codes]
     time = every * int(step[:-1]) + phase[codes] if calendar is None else calendar[every]
@@ -102,29 +104,29 @@ def _on_grid(rows: _Rows, phase: np.ndarray, step: str) -> _Rows:
     """Without the empty rows that are off the grid, and a few others."""
     seconds = int(step[:-1])
     distance = np.abs((rows.seconds - phase[rows.codes] + seconds // 2) % seconds - seconds // 2)
-    off, notes = distance > JITTER * seconds, rows.parts[0].sheet.notes
+    off, notes = distance > JITTER * seconds, rows.parsed_tables[0].raw.notes
     if moved := np.count_nonzero(distance[~off]):
         notes.append(f"{moved:,} times were moved onto the grid, by at most {distance[~off].max()} s.")
     if not off.any():
         return rows
-    lost = np.flatnonzero(off & ~np.concatenate([part.is_empty() for part in rows.parts]))
+    lost = np.flatnonzero(off & ~np.concatenate([parsed.is_empty() for parsed in rows.parsed_tables]))
     if len(lost):
         found = f"{rows.name(lost[0])} is off the grid of the other times, whose step is {in_words(step)}."
-        whole_part = any(own.all() for own in np.split(off, rows.starts[1:-1]))
-        if len(lost) > max(len(off) / 200, min(3, len(off) // 20)) or whole_part:
+        whole_table = any(own.all() for own in np.split(off, rows.starts[1:-1]))
+        if len(lost) > max(len(off) / 200, min(3, len(off) // 20)) or whole_table:
             raise InputError(
                 f"{found} Correct or remove that row; if the times are irregular, average them with "
                 "--set data.step=30min or the like."
             )
         notes.append(f"{found} Such rows ({len(lost):,}) were left out; data.step would average them in.")
-    for part, own in zip(rows.parts, np.split(off, rows.starts[1:-1]), strict=True):
-        part.keep(~own)
-    return _Rows(rows.parts)
+    for parsed, own in zip(rows.parsed_tables, np.split(off, rows.starts[1:-1]), strict=True):
+        parsed.keep(~own)
+    return _Rows(rows.parsed_tables)
 
 
 def _check_length(rows: _Rows, ticks: np.ndarray, length: int, columns: int) -> None:
     """Refuse a grid that is too long, or that a few far times stretch, naming the row at the longest gap."""
-    most = max_rows(rows.parts[0].sheet.source, columns)
+    most = max_rows(rows.parsed_tables[0].raw.source, columns)
     if length <= min(most, len(ticks) + _STRAY_STEPS):
         return
     order = np.lexsort((ticks, rows.codes))

@@ -1,4 +1,4 @@
-"""One variable's values from all sheets, on the table's grid."""
+"""One variable's values from all raw tables, on the table's grid."""
 
 from collections.abc import Sequence
 
@@ -21,11 +21,11 @@ def merge(
 
     A measured value wins over a filled one, and any value over none.
     """
-    if len(pieces) == 1 and len(pieces[0].values) == len(out) and pieces[0].part.in_order:
+    if len(pieces) == 1 and len(pieces[0].values) == len(out) and pieces[0].parsed.in_order:
         out[:] = pieces[0].values
         return pieces[0].filled, 0
     values = np.concatenate([piece.values for piece in pieces])
-    at = np.concatenate([piece.part.at for piece in pieces])
+    at = np.concatenate([piece.parsed.at for piece in pieces])
     marked = any(piece.filled is not None for piece in pieces)
     filled = np.concatenate([np.zeros(len(p.values), bool) if p.filled is None else p.filled for p in pieces])
     marks = np.zeros(len(out), bool)
@@ -58,9 +58,9 @@ def _disagreement(name: str, pieces: Sequence[ColumnData], kept: int, beaten: np
         else "If each file is a station of its own, add --set data.series=file."
     )
     return InputError(
-        f"The time {pd.Timestamp(one.part.stamps.seconds[first], unit='s')} occurs twice and {name} disagrees: "
-        f"{one.values[first]:.8g} in {one.part.sheet.place(first)}, but {other.values[second]:.8g} in "
-        f"{other.part.sheet.place(second)} (such values: {len(beaten):,}). {remedy} To keep one of them, add "
+        f"The time {pd.Timestamp(one.parsed.stamps.seconds[first], unit='s')} occurs twice and {name} disagrees: "
+        f"{one.values[first]:.8g} in {one.parsed.raw.place(first)}, but {other.values[second]:.8g} in "
+        f"{other.parsed.raw.place(second)} (such values: {len(beaten):,}). {remedy} To keep one of them, add "
         "--set data.overlaps=first or last."
     )
 
@@ -69,12 +69,12 @@ def averaged(
     name: str, pieces: Sequence[ColumnData], out: np.ndarray, step: float, regular: bool
 ) -> np.ndarray | None:
     """Fill `out` from rows that are finer than its steps. Returns its marks of filled values."""
-    values, at = np.concatenate([p.values for p in pieces]), np.concatenate([p.part.at for p in pieces])
+    values, at = np.concatenate([p.values for p in pieces]), np.concatenate([p.parsed.at for p in pieces])
     filled = np.concatenate([np.zeros(len(p.values), bool) if p.filled is None else p.filled for p in pieces])
 
     def over_steps(own: np.ndarray) -> np.ndarray:
         present = np.isfinite(own)
-        share = np.concatenate([np.full(len(p.values), min(1, p.part.step_seconds / step)) for p in pieces])
+        share = np.concatenate([np.full(len(p.values), min(1, p.parsed.step_seconds / step)) for p in pieces])
         if not regular:  # whatever readings there are stand for the whole step
             share = 1 / np.bincount(at, present, len(out)).clip(1)[at]
         found = combined(name, own, at, len(out), share, DAY_COVERAGE if step >= DAY else COVERAGE)

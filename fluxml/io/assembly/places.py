@@ -16,20 +16,20 @@ from fluxml.io.variables.extract import ColumnData
 _FACTS = ["latitude", "longitude", "elevation", "area"]
 
 
-def with_places(table: Table, parts: Sequence[ParsedTable], wind: Sequence[ColumnData]) -> Table:
+def with_places(table: Table, parsed_tables: Sequence[ParsedTable], wind: Sequence[ColumnData]) -> Table:
     places: dict[str, dict[str, str]] = {}
-    for part in parts:
-        places |= {each["site"]: each for each in part.sheet.places if each["site"] in table.series}
-        if part.sheet.facts.keys() & _FACTS and part.series_count == 1:
-            name = table.frame["series"].iloc[part.at[0]]
-            places[name] = places.get(name, {}) | part.sheet.facts
+    for parsed in parsed_tables:
+        places |= {each["site"]: each for each in parsed.raw.places if each["site"] in table.series}
+        if parsed.raw.facts.keys() & _FACTS and parsed.series_count == 1:
+            name = table.frame["series"].iloc[parsed.at[0]]
+            places[name] = places.get(name, {}) | parsed.raw.facts
     if places:
         sites = pd.DataFrame.from_dict(places, "index").filter(_FACTS).apply(pd.to_numeric, errors="coerce")
         table = replace(table, sites=sites.mask(sites.isin(MISSING_CODES)).astype(float))
     heights = np.full(len(table), np.nan)
     for piece in wind:
         named = re.search(r"(\d+)_?m(?![a-z])", key(piece.column))
-        heights[piece.part.at] = float(named[1]) if named else piece.part.sheet.format.wind_height or np.nan
+        heights[piece.parsed.at] = float(named[1]) if named else piece.parsed.raw.format.wind_height or np.nan
     if "wind_height" in table.variables or np.isnan(heights).all():
         return table
     return table.with_variable(

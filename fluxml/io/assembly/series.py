@@ -24,76 +24,78 @@ _MAX_TEXT_COLUMNS = 8
 
 
 def assign_series(
-    parts: Sequence[ParsedTable], options: DataOptions, lenient: bool
+    parsed_tables: Sequence[ParsedTable], options: DataOptions, lenient: bool
 ) -> tuple[list[str], list[str] | None]:
-    """Set each part's `codes`. Returns the series' names, and the columns that told them apart.
+    """Set each parsed table's `codes`. Returns the series' names, and the columns that told them apart.
 
     A name is empty if nothing names the one series. `lenient` allows a file without those columns.
     """
     keys = options.series
-    if keys is None and not any(key_columns(part.sheet.frame, options, part.sheet.format) for part in parts):
-        keys = _telling_columns(parts)
+    if keys is None and not any(
+        key_columns(parsed.raw.frame, options, parsed.raw.format) for parsed in parsed_tables
+    ):
+        keys = _telling_columns(parsed_tables)
     options = options.model_copy(update={"series": keys})
-    labelled = [_labels(part.sheet, options, lenient) for part in parts]
+    labelled = [_labels(parsed.raw, options, lenient) for parsed in parsed_tables]
     stated = {_loosely(name): name for _, names in labelled for name in names if name}
     names: dict[str, str] = {}
-    for part, (_, own) in zip(parts, labelled, strict=True):
+    for parsed, (_, own) in zip(parsed_tables, labelled, strict=True):
         if own == [""] and stated:
-            own[0] = next(iter(stated.values())) if len(stated) == 1 else part.sheet.stem
+            own[0] = next(iter(stated.values())) if len(stated) == 1 else parsed.raw.stem
         names |= {name: name for name in own}
-    _unify(parts, labelled, names)
+    _unify(parsed_tables, labelled, names)
     order = {name: code for code, name in enumerate(dict.fromkeys(names.values()))}
-    for part, (codes, own) in zip(parts, labelled, strict=True):
-        part.codes = np.array([order[names[name]] for name in own])[codes]
+    for parsed, (codes, own) in zip(parsed_tables, labelled, strict=True):
+        parsed.codes = np.array([order[names[name]] for name in own])[codes]
     return list(order), keys
 
 
-def table_name(sheets: Sequence[RawTable], series: Sequence[str]) -> str:
+def table_name(raw_tables: Sequence[RawTable], series: Sequence[str]) -> str:
     """The site's id or the one series' name; else the first file's, with its folder if that says too little."""
     if len(series) == 1 and series[0]:
         return series[0]
-    if (sites := sorted({_site(sheet) for sheet in sheets}))[0]:
+    if (sites := sorted({_site(raw) for raw in raw_tables}))[0]:
         return "+".join(sites) if len(sites) <= 3 else f"{sites[0]}+{len(sites) - 1}"
-    path = Path(min(sheet.file for sheet in sheets))
+    path = Path(min(raw.file for raw in raw_tables))
     name = stem(path.name)
-    if len(sheets) > 1:
+    if len(raw_tables) > 1:
         name = re.sub(r"[-_ ]*(?<!\d)(19|20)\d\d(?!\d)年?", "", name).strip("-_ ")
     if _COMMONPLACE.fullmatch(name):
         name = f"{path.resolve().parent.name}-{name}".strip("-")
     return tidy(name) or "data"
 
 
-def _site(sheet: RawTable) -> str:
-    for text in (sheet.site, sheet.stem, Path(sheet.file).name, Path(sheet.file).parent.name):
+def _site(raw: RawTable) -> str:
+    for text in (raw.site, raw.stem, Path(raw.file).name, Path(raw.file).parent.name):
         if (found := SITE_ID.search(text)) and not _MONTH.fullmatch(found[0]):
             return found[0]
-        if text == sheet.site and text:
+        if text == raw.site and text:
             return tidy(text)
     return ""
 
 
-def _labels(sheet: RawTable, options: DataOptions, lenient: bool) -> tuple[np.ndarray, list[str]]:
+def _labels(raw: RawTable, options: DataOptions, lenient: bool) -> tuple[np.ndarray, list[str]]:
     """Each row's position in a list of names."""
     columns, codes, names = (
-        key_columns(sheet.frame, options, sheet.format),
-        np.zeros(len(sheet.frame), int),
+        key_columns(raw.frame, options, raw.format),
+        np.zeros(len(raw.frame), int),
         [""],
     )
-    absent = [name for name in options.series or [] if sheet.column(name) is None]
+    absent = [name for name in options.series or [] if raw.column(name) is None]
     if absent == [BY_FILE]:
-        names = [tidy(sheet.stem)]
+        names = [tidy(raw.stem)]
     elif absent and (columns or not lenient):
         raise InputError(
-            f"{sheet.source} has no column '{absent[0]}' (data.series). {suggest(absent[0], sheet.frame)}"
+            f"{raw.source} has no column '{absent[0]}' (data.series). {suggest(absent[0], raw.frame)}"
         )
     elif not columns:
-        return codes, [_site(sheet)]
+        return codes, [_site(raw)]
     for column in columns:
-        own, cells = pd.factorize(sheet.frame[column], use_na_sentinel=False)
+        own, cells = pd.factorize(raw.frame[column], use_na_sentinel=False)
         texts = [_label(cell) for cell in cells.tolist()]
-        if "" in texts and len(texts) > 1 and not sheet.format.series:
+        if "" in texts and len(texts) > 1 and not raw.format.series:
             raise InputError(
-                f"{sheet.place(int(np.argmax(own == texts.index(''))))}: the column '{column}' is empty, so the "
+                f"{raw.place(int(np.argmax(own == texts.index(''))))}: the column '{column}' is empty, so the "
                 "row belongs to no series. Fill it in, or choose other columns with --set data.series=COLUMN."
             )
         codes, pairs = pd.factorize(codes * len(texts) + own)
@@ -114,7 +116,7 @@ def _loosely(name: str) -> str:
 
 
 def _unify(
-    parts: Sequence[ParsedTable], labelled: list[tuple[np.ndarray, list[str]]], names: dict[str, str]
+    parsed_tables: Sequence[ParsedTable], labelled: list[tuple[np.ndarray, list[str]]], names: dict[str, str]
 ) -> None:
     """Names that differ only as typing does become the commonest, unless a file has both at one time."""
     groups: dict[str, list[str]] = {}
@@ -122,24 +124,28 @@ def _unify(
         groups.setdefault(_loosely(name), []).append(name)
     for group in (group for group in groups.values() if len(group) > 1):
         counts, apart = dict.fromkeys(group, 0), False
-        for part, (codes, own) in zip(parts, labelled, strict=True):
-            times = [np.unique(part.stamps.seconds[np.array(own)[codes] == name]) for name in group]
+        for parsed, (codes, own) in zip(parsed_tables, labelled, strict=True):
+            times = [np.unique(parsed.stamps.seconds[np.array(own)[codes] == name]) for name in group]
             apart |= len(np.unique(np.concatenate(times))) < sum(map(len, times))
             counts = {name: counts[name] + len(found) for name, found in zip(group, times, strict=True)}
         if not apart:
             usual = max(group, key=counts.__getitem__)
             names |= dict.fromkeys(group, usual)
-            parts[0].sheet.notes.append(f"{' and '.join(group)} are taken as one series, {usual}.")
+            parsed_tables[0].raw.notes.append(f"{' and '.join(group)} are taken as one series, {usual}.")
 
 
-def _telling_columns(parts: Sequence[ParsedTable]) -> list[str] | None:
+def _telling_columns(parsed_tables: Sequence[ParsedTable]) -> list[str] | None:
     """The fewest text columns that tell apart the rows of one time, if only one choice does."""
-    alike = [part for part in parts if set(part.sheet.frame) == set(parts[0].sheet.frame)]
-    texts = [name for name in parts[0].columns.texts if all(name in part.sheet.frame for part in parts)]
-    times = np.concatenate([part.stamps.seconds for part in alike])
+    alike = [parsed for parsed in parsed_tables if set(parsed.raw.frame) == set(parsed_tables[0].raw.frame)]
+    texts = [
+        name
+        for name in parsed_tables[0].columns.texts
+        if all(name in parsed.raw.frame for parsed in parsed_tables)
+    ]
+    times = np.concatenate([parsed.stamps.seconds for parsed in alike])
     if not texts or len(pd.unique(times)) > 0.9 * len(times):
         return None
-    rows = pd.concat([part.sheet.frame[texts] for part in alike], ignore_index=True)
+    rows = pd.concat([parsed.raw.frame[texts] for parsed in alike], ignore_index=True)
     texts = [name for name in texts if rows[name].notna().all() and 1 < rows[name].nunique() <= len(rows) / 2]
     rows = pd.DataFrame(
         {name: pd.factorize(rows[name])[0] for name in texts[:_MAX_TEXT_COLUMNS]} | {0: times}
@@ -155,7 +161,7 @@ def _telling_columns(parts: Sequence[ParsedTable]) -> list[str] | None:
             groupings = {rows.groupby(some, sort=False).ngroup().to_numpy().tobytes() for some in enough}
             if len(groupings) > 1:
                 return None
-            parts[0].sheet.notes.append(
+            parsed_tables[0].raw.notes.append(
                 f"Rows that share a time are told apart by {' and '.join(enough[0])}; data.series overrides that."
             )
             return enough[0]

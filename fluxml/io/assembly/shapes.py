@@ -21,42 +21,42 @@ _ANNUAL = r"ann(ual)?|total|sum|mean|avg|year_total|全年|合计|年平均"
 _NAMED_IN_TITLE = r"(?im)^(?:指标|indicator|variable)\s*[:：]\s*([^\t\n]+)"
 
 
-def reshaped(sheet: RawTable, options: DataOptions) -> list[RawTable]:
+def reshaped(raw: RawTable, options: DataOptions) -> list[RawTable]:
     """A long table becomes one table for each parameter. Rows keep their numbers in the source."""
-    sheet = _melted(sheet, options)
-    long = sheet.format.long or plain().long
+    raw = _melted(raw, options)
+    long = raw.format.long or plain().long
     assert long
-    value = matching(long.value, sheet.frame)
-    naming = [column for pattern in long.parameter if (column := matching(pattern, sheet.frame))]
+    value = matching(long.value, raw.frame)
+    naming = [column for pattern in long.parameter if (column := matching(pattern, raw.frame))]
     chosen = {key(name) for name in [*(options.series or []), *options.columns.values()]}
     if not (value and naming) or chosen & {key(naming[0]), key(value)}:
-        return [sheet]
-    if not sheet.format.long and sheet.frame[naming[0]].nunique() < 2:
-        return [sheet]
-    return list(_by_parameter(_kept(sheet, long), long, naming, value, options)) or [sheet]
+        return [raw]
+    if not raw.format.long and raw.frame[naming[0]].nunique() < 2:
+        return [raw]
+    return list(_by_parameter(_kept(raw, long), long, naming, value, options)) or [raw]
 
 
-def _melted(sheet: RawTable, options: DataOptions) -> RawTable:
-    frame, roles = sheet.frame, time_roles(sheet.frame)
+def _melted(raw: RawTable, options: DataOptions) -> RawTable:
+    frame, roles = raw.frame, time_roles(raw.frame)
     months = {column: month for column in frame if (month := month_of(column))}
     if len(months) == 12 and set(roles) == {"year"}:
         across, role = months, "month"
     elif not roles and not options.time and (years := years_across(list(frame))):
         across, role = years, "year"
     else:
-        return sheet
+        return raw
     rest = [column for column in frame if column not in across and not re.fullmatch(_ANNUAL, key(column))]
-    labels = _labelling(sheet, rest, options)
+    labels = _labelling(raw, rest, options)
     if role == "month" and any(frame[column].notna().any() for column in rest if column not in labels):
-        return sheet  # the months are inputs to something annual
-    title = re.search(_NAMED_IN_TITLE, sheet.title)
+        return raw  # the months are inputs to something annual
+    title = re.search(_NAMED_IN_TITLE, raw.title)
     name, unit = _name_and_unit(title[1]) if title else (VALUE, "")
     rows = frame[frame[list(across)].notna().any(axis=1)]
     frame = pd.concat(
         [rows[labels].assign(**{role: at, name: rows[column]}) for column, at in across.items()]
     )
-    sheet.notes.append(f"The {role}s across the columns were turned into rows.")
-    return replace(sheet, frame=frame, units=sheet.units | ({name: unit} if unit else {}), labels=labels)
+    raw.notes.append(f"The {role}s across the columns were turned into rows.")
+    return replace(raw, frame=frame, units=raw.units | ({name: unit} if unit else {}), labels=labels)
 
 
 def _name_and_unit(text: str) -> tuple[str, str]:
@@ -64,48 +64,48 @@ def _name_and_unit(text: str) -> tuple[str, str]:
     return (bracketed[1], bracketed[2]) if bracketed else split_unit(tidy(text))
 
 
-def _labelling(sheet: RawTable, columns: list[str], options: DataOptions) -> list[str]:
+def _labelling(raw: RawTable, columns: list[str], options: DataOptions) -> list[str]:
     """Those that say when and where a value is from."""
     known = {
-        *time_roles(sheet.frame).values(),
-        *key_columns(sheet.frame, options, sheet.format),
+        *time_roles(raw.frame).values(),
+        *key_columns(raw.frame, options, raw.format),
         *(options.time or []),
     }
     return [
         column
         for column in columns
-        if column in known or sheet.frame[column].dtype.kind in "OM" or canonical(column) in COORDINATES
+        if column in known or raw.frame[column].dtype.kind in "OM" or canonical(column) in COORDINATES
     ]
 
 
-def _kept(sheet: RawTable, long: Long) -> RawTable:
+def _kept(raw: RawTable, long: Long) -> RawTable:
     for pattern, wanted in long.keep.items():
-        if column := matching(pattern, sheet.frame):
-            cells = sheet.frame[column].astype("str").str.strip()
-            kept = cells.str.fullmatch(wanted) | sheet.frame[column].isna()
+        if column := matching(pattern, raw.frame):
+            cells = raw.frame[column].astype("str").str.strip()
+            kept = cells.str.fullmatch(wanted) | raw.frame[column].isna()
             if not kept.any():
-                raise InputError(f"{sheet.source} has only rows whose {column} is such as '{cells.iloc[0]}'.")
+                raise InputError(f"{raw.source} has only rows whose {column} is such as '{cells.iloc[0]}'.")
             if not kept.all():
-                sheet.notes.append(
+                raw.notes.append(
                     f"{(~kept).sum():,} rows whose {column} is such as '{cells[~kept].iloc[0]}' were left out."
                 )
-            sheet = replace(sheet, frame=sheet.frame[kept].drop(columns=column))
-    return sheet
+            raw = replace(raw, frame=raw.frame[kept].drop(columns=column))
+    return raw
 
 
 def _by_parameter(
-    sheet: RawTable, long: Long, naming: list[str], value: str, options: DataOptions
+    raw: RawTable, long: Long, naming: list[str], value: str, options: DataOptions
 ) -> Iterator[RawTable]:
-    unit_column = matching(long.unit, sheet.frame)
+    unit_column = matching(long.unit, raw.frame)
     keys = [*naming, *filter(None, [unit_column])]
-    labels = _labelling(sheet, [column for column in sheet.frame if column not in (*keys, value)], options)
-    for cells, rows in sheet.frame.dropna(subset=naming[0]).groupby(keys, sort=False, dropna=False):
+    labels = _labelling(raw, [column for column in raw.frame if column not in (*keys, value)], options)
+    for cells, rows in raw.frame.dropna(subset=naming[0]).groupby(keys, sort=False, dropna=False):
         texts = ["" if pd.isna(cell) else tidy(str(cell)).removesuffix(".0") for cell in cells]
         whole = "_".join(filter(None, texts[: len(naming)]))
         found = re.fullmatch(long.parts, whole)
         parts = found.groupdict() if found else {"name": whole}
         name, unit = split_unit(parts["name"])
-        unit = parts.get("unit") or (texts[-1] if unit_column else unit) or sheet.units.get(name, "")
+        unit = parts.get("unit") or (texts[-1] if unit_column else unit) or raw.units.get(name, "")
         frame = rows[labels].assign(**{name: rows[value]})
         frame = frame.assign(**{naming[0]: parts["series"]}) if parts.get("series") else frame
-        yield replace(sheet, frame=frame, units={name: unit} if unit else {}, labels=labels)
+        yield replace(raw, frame=frame, units={name: unit} if unit else {}, labels=labels)

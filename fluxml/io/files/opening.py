@@ -25,7 +25,7 @@ _ENCODINGS = {"gb18030": "Chinese (GBK)", "cp1252": "Western (Latin-1)"}
 
 def read_raw_tables(paths: Sequence[str | Path], options: DataOptions) -> list[RawTable]:
     """What is no table is passed over in a folder, archive or workbook, but not if the user named it."""
-    sheets: list[RawTable] = []
+    raw_tables: list[RawTable] = []
     passed: list[NoTableError] = []
     for path, named in expand(paths).items():
         found: list[RawTable | NoTableError] = []
@@ -38,14 +38,16 @@ def read_raw_tables(paths: Sequence[str | Path], options: DataOptions) -> list[R
         passed += [item for item in found if isinstance(item, NoTableError)]
         if named and not tables:
             raise NoTableError(str(path))
-        sheets += tables
-    if not sheets:
+        raw_tables += tables
+    if not raw_tables:
         raise passed[0] if passed else InputError("No data file was given.")
-    names = file_names(sheet.file for sheet in sheets if sheet.source == sheet.file)
-    for sheet in sheets:
-        sheet.stem = names.get(sheet.source, sheet.stem)  # a worksheet keeps its name
-    sheets[0].notes += [f"{error.source} holds no table with a time and was passed over." for error in passed]
-    return sheets
+    names = file_names(raw.file for raw in raw_tables if raw.source == raw.file)
+    for raw in raw_tables:
+        raw.stem = names.get(raw.source, raw.stem)  # a worksheet keeps its name
+    raw_tables[0].notes += [
+        f"{error.source} holds no table with a time and was passed over." for error in passed
+    ]
+    return raw_tables
 
 
 def _open(source: str, content: bytes, options: DataOptions) -> Iterator[RawTable | NoTableError]:
@@ -59,10 +61,10 @@ def _open(source: str, content: bytes, options: DataOptions) -> Iterator[RawTabl
         yield frame_table(netcdf_frame(source, content), source, options)
     else:
         text, encoding = as_utf8(source, content, options.encoding)
-        for sheet in text_tables(source, text, options):
+        for raw in text_tables(source, text, options):
             if encoding in _ENCODINGS and not options.encoding:
-                sheet.notes.append(f"Text was read as {_ENCODINGS[encoding]}; data.encoding overrides that.")
-            yield sheet
+                raw.notes.append(f"Text was read as {_ENCODINGS[encoding]}; data.encoding overrides that.")
+            yield raw
 
 
 def _parquet(source: str, content: bytes) -> pd.DataFrame:
@@ -76,29 +78,31 @@ def _parquet(source: str, content: bytes) -> pd.DataFrame:
         raise InputError(f"{source} cannot be read as parquet: {failure}. Fetch it again.") from None
 
 
-def frame_table(raw: pd.DataFrame, source: str, options: DataOptions) -> RawTable:
+def frame_table(given: pd.DataFrame, source: str, options: DataOptions) -> RawTable:
     """The frame's columns are the header. Its first rows, or its `attrs`, may still give their units."""
-    check_shape(source, *raw.shape)
-    if any(raw.index.names) or isinstance(raw.index, pd.DatetimeIndex):
-        names = [name or "time" for name in raw.index.names]
-        raw = raw if set(names) & set(raw.columns) else raw.rename_axis(names).reset_index()
-    rows = [distinct(map(str, raw.columns))]
-    head = raw.iloc[:50].to_numpy(object)
-    if not any(dtype.kind in "fiuM" and pd.notna(head[:1, i]).any() for i, dtype in enumerate(raw.dtypes)):
+    check_shape(source, *given.shape)
+    if any(given.index.names) or isinstance(given.index, pd.DatetimeIndex):
+        names = [name or "time" for name in given.index.names]
+        given = given if set(names) & set(given.columns) else given.rename_axis(names).reset_index()
+    rows = [distinct(map(str, given.columns))]
+    head = given.iloc[:50].to_numpy(object)
+    if not any(dtype.kind in "fiuM" and pd.notna(head[:1, i]).any() for i, dtype in enumerate(given.dtypes)):
         for row in head[:3]:
             cells = ["" if cell is None or cell != cell else str(cell).strip() for cell in row]
             if is_data(cells):
                 break
             rows.append(cells)
-        rows = rows if len(rows) <= min(3, len(raw)) else rows[:1]
+        rows = rows if len(rows) <= min(3, len(given)) else rows[:1]
     header = Header(rows, 0, len(rows), (True, 0, 0))
     frame = (
-        raw.set_axis(header.columns, axis=1).set_axis(pd.RangeIndex(1, len(raw) + 1)).iloc[len(rows) - 1 :]
+        given.set_axis(header.columns, axis=1)
+        .set_axis(pd.RangeIndex(1, len(given) + 1))
+        .iloc[len(rows) - 1 :]
     )
     format = recognise(options, header.columns, rows=head[len(rows) - 1 :].tolist())
-    sheet = RawTable.under(header, format, source, stem(source), frame)
-    sheet.units = {
-        name: stated(unit) for name, unit in raw.attrs.get("units", {}).items() if stated(unit)
-    } | sheet.units
-    sheet.decimal, sheet.row_word = options.decimal or "", "data row"
-    return sheet
+    raw = RawTable.under(header, format, source, stem(source), frame)
+    raw.units = {
+        name: stated(unit) for name, unit in given.attrs.get("units", {}).items() if stated(unit)
+    } | raw.units
+    raw.decimal, raw.row_word = options.decimal or "", "data row"
+    return raw

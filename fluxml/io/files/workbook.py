@@ -44,9 +44,9 @@ def workbook_tables(source: str, content: bytes, options: DataOptions) -> Iterat
         frame = frame.mask(frame.eq("")).infer_objects()
         for column in frame.columns[[dtype.kind in "Om" for dtype in frame.dtypes]]:
             frame[column] = frame[column].astype(object).map(_text, na_action="ignore")
-        sheet = RawTable.under(header, header.format(options), label, short, frame)
-        sheet.decimal = options.decimal or ""
-        yield sheet
+        raw = RawTable.under(header, header.format(options), label, short, frame)
+        raw.decimal = options.decimal or ""
+        yield raw
 
 
 def _text(cell: Any) -> str:

@@ -36,11 +36,11 @@ def text_tables(source: str, text: bytes, options: DataOptions) -> Iterator[RawT
     for start, end in pairwise([*sorted(starts), len(text)]):
         block = text[start:end]
         with suppress(*[NoTableError] * (start > 0)):
-            yield _sheet(source, block, lines_before, options)
+            yield _raw_table(source, block, lines_before, options)
         lines_before += block.count(b"\n") if end < len(text) else 0
 
 
-def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) -> RawTable:
+def _raw_table(source: str, text: bytes, lines_before: int, options: DataOptions) -> RawTable:
     head = _head(text)
     separator, header, format = _without_header(head, options) or _dialect(source, head, options)
     columns, first_line = header.columns, lines_before + header.first_line + 1
@@ -79,13 +79,13 @@ def _sheet(source: str, text: bytes, lines_before: int, options: DataOptions) ->
     named = max(len(columns), len(header.rows[header.at]))
     for line in frame.index[frame.iloc[:, named:].notna().any(axis=1)][:1]:
         raise InputError(f"{source}, line {line} has more cells than column names. {_ADVICE}")
-    sheet = RawTable.under(
+    raw = RawTable.under(
         header, format, source, stem(source), frame.iloc[:, : len(columns)].set_axis(columns, axis=1)
     )
-    sheet.decimal, sheet.row_word = decimal, "line"
+    raw.decimal, raw.row_word = decimal, "line"
     if not format.columns:
-        _check_short_lines(sheet, frame.iloc[:, : len(columns)], text, start, separator, lines_before)
-    return sheet
+        _check_short_lines(raw, frame.iloc[:, : len(columns)], text, start, separator, lines_before)
+    return raw
 
 
 def _head(text: bytes) -> list[str]:
@@ -148,7 +148,7 @@ def _without_comments(text: bytes, separator: str, width: int, start: int) -> by
 
 
 def _check_short_lines(
-    sheet: RawTable, frame: pd.DataFrame, text: bytes, start: int, separator: str, lines_before: int
+    raw: RawTable, frame: pd.DataFrame, text: bytes, start: int, separator: str, lines_before: int
 ) -> None:
     """A line that lacks a cell puts values in the wrong columns, unless the file drops empty last cells."""
     mark, width = separator.encode(), frame.shape[1]
@@ -164,10 +164,10 @@ def _check_short_lines(
         return
     for at in short:
         if is_data([cell.strip() for cell in _cells(lines[at].decode(), separator)]):
-            place = f"{sheet.source}, line {lines_before + at + 1}"
+            place = f"{raw.source}, line {lines_before + at + 1}"
             if at != len(lines) - 1:
                 raise InputError(
                     f"{place} has fewer cells than column names. Add the empty cells, or remove it."
                 )
-            sheet.frame = sheet.frame.iloc[:-1]
-            sheet.notes.append(f"{place} is cut off and was left out.")
+            raw.frame = raw.frame.iloc[:-1]
+            raw.notes.append(f"{place} is cut off and was left out.")

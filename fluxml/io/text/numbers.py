@@ -33,7 +33,7 @@ _WRITTEN = {
 
 @dataclass
 class Columns:
-    """A sheet's columns by what they hold. `faults` says why one cannot be used as numbers."""
+    """A raw table's columns by what they hold. `faults` says why one cannot be used as numbers."""
 
     numbers: dict[str, np.ndarray] = field(default_factory=dict)
     texts: list[str] = field(default_factory=list)
@@ -49,14 +49,14 @@ def decimal_mark(cells: Iterable[str]) -> str:
     return "." if votes > 0 else "," if votes < 0 else ""
 
 
-def sort_columns(sheet: RawTable, names: Iterable[str], codes: Sequence[float]) -> Columns:
+def sort_columns(raw: RawTable, names: Iterable[str], codes: Sequence[float]) -> Columns:
     columns = Columns()
     for name in names:
-        if sheet.frame[name].dtype.kind == "O":
-            _rewrite_cells(sheet, name)
-        values = _numbers(sheet, name, columns)
+        if raw.frame[name].dtype.kind == "O":
+            _rewrite_cells(raw, name)
+        values = _numbers(raw, name, columns)
         if values is not None and not (re.fullmatch(r"column \d+", name) and np.isnan(values).all()):
-            columns.numbers[name] = _without_codes(sheet, name, _decoded(sheet, name, values), codes)
+            columns.numbers[name] = _without_codes(raw, name, _decoded(raw, name, values), codes)
     return columns
 
 
@@ -84,16 +84,16 @@ def parse_numbers(column: pd.Series, decimal: str = "") -> tuple[np.ndarray, np.
     return values[codes], other[codes], assumed
 
 
-def _rewrite_cells(sheet: RawTable, name: str) -> None:
+def _rewrite_cells(raw: RawTable, name: str) -> None:
     """A trace of rain is 0, and a column in per cent may have the sign in each cell, as a spreadsheet saves it."""
-    known = identify(name, sheet.format)
+    known = identify(name, raw.format)
     variable = known[0] if known else ""
     usual_unit = QUANTITIES[variable].unit if variable in QUANTITIES else ""
-    column = sheet.frame[name]
+    column = raw.frame[name]
     if variable in ("P", "rain"):
-        sheet.frame = sheet.frame.assign(**{name: column.replace(_TRACE, "0", regex=True)})
-    elif sheet.units.get(name, usual_unit) == "%":
-        sheet.frame = sheet.frame.assign(**{name: column.replace(_PERCENT_SIGN, r"\1", regex=True)})
+        raw.frame = raw.frame.assign(**{name: column.replace(_TRACE, "0", regex=True)})
+    elif raw.units.get(name, usual_unit) == "%":
+        raw.frame = raw.frame.assign(**{name: column.replace(_PERCENT_SIGN, r"\1", regex=True)})
 
 
 def _plain(cell: str) -> str:
@@ -103,28 +103,26 @@ def _plain(cell: str) -> str:
     return f"-{negative[1] or negative[2]}" if negative else text
 
 
-def _numbers(sheet: RawTable, name: str, columns: Columns) -> np.ndarray | None:
-    column = sheet.frame[name]
+def _numbers(raw: RawTable, name: str, columns: Columns) -> np.ndarray | None:
+    column = raw.frame[name]
     try:
-        values, other, assumed = parse_numbers(column, sheet.decimal)
+        values, other, assumed = parse_numbers(column, raw.decimal)
     except (TypeError, OverflowError):
-        columns.faults[name] = (
-            f"{sheet.source}: the column '{name}' holds lists, mappings or endless numbers."
-        )
+        columns.faults[name] = f"{raw.source}: the column '{name}' holds lists, mappings or endless numbers."
         return None
     if assumed:
         first = int(np.argmax(column.astype(str).str.contains(",")))
         columns.faults[name] = (
-            f"{sheet.place(first)}: the comma in '{column.iloc[first]}' of the column '{name}' could mark "
+            f"{raw.place(first)}: the comma in '{column.iloc[first]}' of the column '{name}' could mark "
             "decimals or thousands. Add --set data.decimal=comma or --set data.decimal=point."
         )
         return None
     if not other.any():
         return values
     first, count, good = int(np.argmax(other)), int(other.sum()), int(np.isfinite(values).sum())
-    found = f"{sheet.place(first)}: '{str(column.iloc[first])[:60]}' in the column '{name}' is not a number"
+    found = f"{raw.place(first)}: '{str(column.iloc[first])[:60]}' in the column '{name}' is not a number"
     if count <= max(1, MAX_UNREADABLE * good) and good:
-        sheet.notes.append(f"{found}. Such cells ({count:,}) count as missing.")
+        raw.notes.append(f"{found}. Such cells ({count:,}) count as missing.")
         return values
     columns.faults[name] = f"{found}, and there are {count:,} such cells. Correct or empty them."
     if count > good:
@@ -132,9 +130,9 @@ def _numbers(sheet: RawTable, name: str, columns: Columns) -> np.ndarray | None:
     return None
 
 
-def _decoded(sheet: RawTable, name: str, values: np.ndarray) -> np.ndarray:
-    format = sheet.format
-    own = [float(sheet.facts["missing"])] if "missing" in sheet.facts else []
+def _decoded(raw: RawTable, name: str, values: np.ndarray) -> np.ndarray:
+    format = raw.format
+    own = [float(raw.facts["missing"])] if "missing" in raw.facts else []
     if missing := [*(look_up(format.missing, name) or []), *own]:
         values = np.where(np.isin(values, missing), np.nan, values)
     if trace := look_up(format.trace, name) or look_up(plain().trace, name):
@@ -144,7 +142,7 @@ def _decoded(sheet: RawTable, name: str, values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _without_codes(sheet: RawTable, name: str, values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
+def _without_codes(raw: RawTable, name: str, values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     for code in sorted([*MISSING_CODES, *codes, -np.inf, np.inf]):
         if low <= code <= high and (coded := values == code).any():
@@ -154,5 +152,5 @@ def _without_codes(sheet: RawTable, name: str, values: np.ndarray, codes: Sequen
         rest = np.where(values == code, np.nan, values)
         if np.fmax.reduce(rest / code) < 0.5:
             values = rest
-            sheet.notes.append(f"{code:g} in the column '{name}' is taken as a missing-value code.")
+            raw.notes.append(f"{code:g} in the column '{name}' is taken as a missing-value code.")
     return values

@@ -55,15 +55,15 @@ def to_minutes(seconds: np.ndarray) -> np.ndarray:
     return np.round(seconds / 60) * 60
 
 
-def parse_moments(sheet: RawTable, name: str, day_first: bool | None) -> Moments:
+def parse_moments(raw: RawTable, name: str, day_first: bool | None) -> Moments:
     """A column of dates, with or without a time of day."""
-    column = sheet.frame[name]
+    column = raw.frame[name]
     if column.dtype.kind == "M":
         wall = _seconds(column.dt.tz_localize(None))
         return Moments(wall, wall - _seconds(column.dt.tz_convert(None)) if column.dt.tz else None)
     sample = column.iloc[:: 1 + len(column) // 50].dropna()
     if column.dtype.kind in "fiu" or 2 * np.isfinite(parse_numbers(sample, ".")[0]).sum() > len(sample):
-        return _from_numbers(sheet, name, parse_numbers(column, sheet.decimal)[0])
+        return _from_numbers(raw, name, parse_numbers(column, raw.decimal)[0])
     texts = pa.array(column.astype("str"))
     try:
         return Moments(pc.cast(pc.cast(texts, pa.timestamp("s")), pa.int64()).to_numpy(False).astype(float))
@@ -73,19 +73,19 @@ def parse_moments(sheet: RawTable, name: str, day_first: bool | None) -> Moments
         pd.factorize(pc.struct_field(parts, part).to_pandas()) for part in ("date", "clock", "zone")
     )
     fields = [_fields(text) for text in dates]
-    day_first = _settle_order(sheet, name, fields, codes, day_first)
+    day_first = _settle_order(raw, name, fields, codes, day_first)
     seconds = np.array([_day(numbers, day_first) for numbers in fields])[codes]
     seconds += np.array([_clock(text) if text else 0 for text in clocks[1]])[clocks[0]]
     offset = np.array(list(map(offset_of, zones[1])))[zones[0]]
     return Moments(seconds, offset if np.isfinite(offset).any() else None, day_first)
 
 
-def parse_clocks(sheet: RawTable, name: str, in_hours: bool) -> Moments:
+def parse_clocks(raw: RawTable, name: str, in_hours: bool) -> Moments:
     """A column of times of day: 13:30, 13.5 or 1330. Unless it is `in_hours`, 0.5625 of a day too."""
-    column = sheet.frame[name]
+    column = raw.frame[name]
     if column.dtype.kind == "m":
         return Moments(column.dt.total_seconds().to_numpy())
-    values, other, _ = parse_numbers(column, sheet.decimal)
+    values, other, _ = parse_numbers(column, raw.decimal)
     if other.sum() > np.isfinite(values).sum():
         codes, texts = pd.factorize(column.astype("str").fillna(""))
         found = [re.fullmatch(_PARTS, unicodedata.normalize("NFKC", text)) for text in texts]
@@ -117,13 +117,13 @@ def _seconds(times: pd.Series) -> np.ndarray:
     return np.round((times.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
-def _from_numbers(sheet: RawTable, name: str, values: np.ndarray) -> Moments:
+def _from_numbers(raw: RawTable, name: str, values: np.ndarray) -> Moments:
     """Digits from the year down (2020, 202001311330), a spreadsheet's day count, or Unix time."""
     present = values[np.isfinite(values)]
     usual = abs(present[len(present) // 2]) if len(present) else 0
     digits = len(str(int(usual)))
     if digits == 5:
-        sheet.notes.append(f"The numbers in '{name}' are read as a spreadsheet's dates: days from 1900.")
+        raw.notes.append(f"The numbers in '{name}' are read as a spreadsheet's dates: days from 1900.")
         return Moments(_in_range(to_minutes((values + _SPREADSHEET_EPOCH - _EPOCH) * DAY)))
     if digits in (9, 13) or (digits == 10 and usual < 1.9e9):
         return Moments(_in_range(np.round(values / (1000 if digits == 13 else 1))), np.zeros(len(values)))
@@ -169,7 +169,7 @@ def _full_year(year: str) -> str:
 
 
 def _settle_order(
-    sheet: RawTable, name: str, fields: list[tuple[str, ...]], codes: np.ndarray, given: bool | None
+    raw: RawTable, name: str, fields: list[tuple[str, ...]], codes: np.ndarray, given: bool | None
 ) -> bool | None:
     """Whether days come before months: as the dates themselves show, or else as the user says."""
     open_ = {at: numbers for at, numbers in enumerate(fields) if numbers and len(numbers[0]) <= 2}
@@ -181,7 +181,7 @@ def _settle_order(
     if doubtful and given is None:
         first = int(np.argmax(codes == doubtful[0]))
         raise InputError(
-            f"{sheet.place(first)}: the date '{sheet.frame[name].iloc[first]}' could start with its day or "
+            f"{raw.place(first)}: the date '{raw.frame[name].iloc[first]}' could start with its day or "
             "its month. Add --set data.day_first=true or --set data.day_first=false."
         )
     return given

@@ -27,34 +27,36 @@ class Spacing:
     regular: bool = True
 
 
-def choose_spacing(parts: Sequence[ParsedTable], wanted: str | None, expected: str | None) -> Spacing:
-    """`wanted` is `data.step`, and `expected` a model's step. Sets each part's own step, and settles its stamps."""
-    gaps = [_gaps(part.codes, part.stamps.seconds) for part in parts]
+def choose_spacing(parsed_tables: Sequence[ParsedTable], wanted: str | None, expected: str | None) -> Spacing:
+    """`wanted` is `data.step`, and `expected` a model's step. Sets each parsed table's own step, and settles its stamps."""
+    gaps = [_gaps(parsed.codes, parsed.stamps.seconds) for parsed in parsed_tables]
     steps = [
-        _step(own, part.stamps.seconds) if len(own) else None for part, own in zip(parts, gaps, strict=True)
+        _step(own, parsed.stamps.seconds) if len(own) else None
+        for parsed, own in zip(parsed_tables, gaps, strict=True)
     ]
     regular = all(_is_regular(own, step) for own, step in zip(gaps, steps, strict=True) if step)
     repeats = any(
-        len(own) < len(part.codes) - part.series_count for part, own in zip(parts, gaps, strict=True)
+        len(own) < len(parsed.codes) - parsed.series_count
+        for parsed, own in zip(parsed_tables, gaps, strict=True)
     )
     if wanted is None or (
         wanted == "auto" and regular and not repeats and set(steps) <= {expected or steps[0], None}
     ):
-        spacing = Spacing(_common_step(parts, gaps, expected))
+        spacing = Spacing(_common_step(parsed_tables, gaps, expected))
     else:
         usual = np.median(np.concatenate([*gaps, []])) if any(steps) else 1
         own_step = [int(usual)] if regular and DAY % usual == 0 else []
         auto = next((step for step in [*own_step, *_ROUND_STEPS] if step >= usual * (1 - JITTER)), DAY)
         spacing = Spacing(expected or f"{auto if wanted == 'auto' else seconds_in(wanted)}s", True, regular)
-    for part, step in zip(parts, steps, strict=True):
+    for parsed, step in zip(parsed_tables, steps, strict=True):
         own = step if spacing.averaged and step else spacing.step
-        part.lengths = part.step_seconds = seconds_of(own)
-        if regular and part.step_seconds > seconds_of(spacing.step):
+        parsed.lengths = parsed.step_seconds = seconds_of(own)
+        if regular and parsed.step_seconds > seconds_of(spacing.step):
             raise InputError(
-                f"{part.sheet.source} has a step of {in_words(own)}, and cannot be averaged to {in_words(spacing.step)}."
+                f"{parsed.raw.source} has a step of {in_words(own)}, and cannot be averaged to {in_words(spacing.step)}."
             )
-        _settle_middle(part)
-    _align(parts)
+        _settle_middle(parsed)
+    _align(parsed_tables)
     return spacing
 
 
@@ -64,40 +66,44 @@ def _is_regular(gaps: np.ndarray, step: str) -> bool:
     return bool((np.abs(gaps / seconds - np.round(gaps / seconds)) <= JITTER).mean() > 0.995)
 
 
-def _settle_middle(part: ParsedTable) -> None:
+def _settle_middle(parsed: ParsedTable) -> None:
     """Half-hours that are stamped at a quarter past and a quarter to are stamped in their middle."""
-    stamps = part.stamps
+    stamps = parsed.stamps
     if stamps.at_middle is None:
         stamps.at_middle = (
-            part.step_seconds == 1800 and stamps.offset is None and (stamps.seconds % 1800 == 900).all()
+            parsed.step_seconds == 1800 and stamps.offset is None and (stamps.seconds % 1800 == 900).all()
         )
     if stamps.at_middle:
-        stamps.seconds, stamps.at_end = stamps.seconds - part.step_seconds // 2, False
-        part.sheet.notes.append(
+        stamps.seconds, stamps.at_end = stamps.seconds - parsed.step_seconds // 2, False
+        parsed.raw.notes.append(
             "The file's times are the middles of their intervals. Times here are the starts."
         )
 
 
-def _align(parts: Sequence[ParsedTable]) -> None:
+def _align(parsed_tables: Sequence[ParsedTable]) -> None:
     """Files that are joined must agree on what a time means."""
-    spans = {(part.stamps.seconds.min(), part.stamps.seconds.max()) for part in parts if part.stamps.at_end}
-    for part in parts:
-        stamps = part.stamps
+    spans = {
+        (parsed.stamps.seconds.min(), parsed.stamps.seconds.max())
+        for parsed in parsed_tables
+        if parsed.stamps.at_end
+    }
+    for parsed in parsed_tables:
+        stamps = parsed.stamps
         if (
-            part.sheet.format.name == PLAIN
+            parsed.raw.format.name == PLAIN
             and not stamps.at_end
             and (stamps.seconds.min(), stamps.seconds.max()) in spans
         ):
             stamps.at_end = True
-            part.sheet.notes.append(
-                f"{part.sheet.source} has the times of a file of interval ends, and is read alike."
+            parsed.raw.notes.append(
+                f"{parsed.raw.source} has the times of a file of interval ends, and is read alike."
             )
     if (
-        all(part.step_seconds == DAY for part in parts)
-        and len({part.stamps.seconds[0] % DAY for part in parts}) > 1
+        all(parsed.step_seconds == DAY for parsed in parsed_tables)
+        and len({parsed.stamps.seconds[0] % DAY for parsed in parsed_tables}) > 1
     ):
-        for part in parts:
-            part.stamps.seconds = part.stamps.seconds // DAY * DAY
+        for parsed in parsed_tables:
+            parsed.stamps.seconds = parsed.stamps.seconds // DAY * DAY
 
 
 def in_words(step: str) -> str:
@@ -110,23 +116,23 @@ def in_words(step: str) -> str:
     return f"{seconds // size} {unit}"
 
 
-def _common_step(parts: Sequence[ParsedTable], gaps: list[np.ndarray], expected: str | None) -> str:
+def _common_step(parsed_tables: Sequence[ParsedTable], gaps: list[np.ndarray], expected: str | None) -> str:
     """The most common spacing of the times, as a pandas frequency. All files must have it."""
-    seconds = np.concatenate([part.stamps.seconds for part in parts])
+    seconds = np.concatenate([parsed.stamps.seconds for parsed in parsed_tables])
     pooled = np.concatenate(gaps)
     if not len(pooled):
-        pooled = _gaps(np.concatenate([part.codes for part in parts]), seconds)
+        pooled = _gaps(np.concatenate([parsed.codes for parsed in parsed_tables]), seconds)
     if not len(pooled) and not expected:
         raise InputError(
-            f"{parts[0].sheet.source}: at least two different times are needed to tell the time step."
+            f"{parsed_tables[0].raw.source}: at least two different times are needed to tell the time step."
         )
     step = expected or _step(pooled, seconds)
-    for part, own in zip(parts, gaps, strict=True):
+    for parsed, own in zip(parsed_tables, gaps, strict=True):
         regular = len(own) >= _ENOUGH_GAPS and (own == np.median(own)).mean() > 0.5
-        if regular and (found := _step(own, part.stamps.seconds)) != step:
+        if regular and (found := _step(own, parsed.stamps.seconds)) != step:
             others = "the model was trained on" if expected else "the other files have"
             raise InputError(
-                f"{part.sheet.source} has a step of {in_words(found)}, but {others} {in_words(step)}. "
+                f"{parsed.raw.source} has a step of {in_words(found)}, but {others} {in_words(step)}. "
                 "Average to the coarser step with --set data.step=STEP, or leave that file out."
             )
     return step

@@ -19,21 +19,21 @@ Sources = dict[str, dict[ParsedTable, str]]
 
 
 def choose_columns(
-    parts: Sequence[ParsedTable], options: DataOptions, remembered: Mapping[str, str]
+    parsed_tables: Sequence[ParsedTable], options: DataOptions, remembered: Mapping[str, str]
 ) -> Sources:
     """The user's choice comes first, then a saved model's, then the names. Other columns keep their own."""
     sources: Sources = {}
     for name, wanted in {**remembered, **options.columns}.items():
-        found = {part: column for part in parts if (column := part.sheet.column(wanted))}
+        found = {parsed: column for parsed in parsed_tables if (column := parsed.raw.column(wanted))}
         if found:
             sources[canonical_name(name)] = found
         elif name in options.columns:
-            columns = [column for part in parts for column in part.sheet.frame]
+            columns = [column for parsed in parsed_tables for column in parsed.raw.frame]
             raise InputError(
-                f"{parts[0].sheet.source} has no column '{wanted}' (data.columns.{name}). {suggest(wanted, columns)}"
+                f"{parsed_tables[0].raw.source} has no column '{wanted}' (data.columns.{name}). {suggest(wanted, columns)}"
             )
     fixed, choices = set(sources), []
-    for name, rivals in _candidates(parts, _taken(sources), options).items():
+    for name, rivals in _candidates(parsed_tables, _taken(sources), options).items():
         if name in fixed and name not in remembered:
             continue
         ranked = _ranked(rivals, options)
@@ -41,21 +41,21 @@ def choose_columns(
         used = list(dict.fromkeys(chosen.values()))
         spare = [c for c in dict.fromkeys(c for group in ranked for c in group.values()) if c not in used]
         spare = [column for column in spare if unfilled(column) != unfilled(used[0])]
-        spare = [] if parts[0].sheet.format.continued else spare
+        spare = [] if parsed_tables[0].raw.format.continued else spare
         if len(set(map(key, used))) > 1:
-            parts[0].sheet.notes.append(f"{name} comes from {' and '.join(used)}, in different files.")
+            parsed_tables[0].raw.notes.append(f"{name} comes from {' and '.join(used)}, in different files.")
         if spare:
             choices.append(
                 f"{name} is {used[0]}, not {spare[0]}{f' or {len(spare) - 1} more' * (len(spare) > 1)}"
             )
     if choices:
-        parts[0].sheet.notes.append(
+        parsed_tables[0].raw.notes.append(
             f"Several columns could be one variable: {'; '.join(choices)}. "
             "Choose with --set data.columns.VARIABLE=COLUMN."
         )
     order = {name: at for at, name in enumerate(QUANTITIES)}
     sources = dict(sorted(sources.items(), key=lambda item: order.get(item[0], len(order))))
-    return sources | _own_names(parts, sources)
+    return sources | _own_names(parsed_tables, sources)
 
 
 def _taken(sources: Sources) -> set[tuple[ParsedTable, str]]:
@@ -63,31 +63,31 @@ def _taken(sources: Sources) -> set[tuple[ParsedTable, str]]:
 
 
 def _candidates(
-    parts: Sequence[ParsedTable], taken: set[tuple[ParsedTable, str]], options: DataOptions
+    parsed_tables: Sequence[ParsedTable], taken: set[tuple[ParsedTable, str]], options: DataOptions
 ) -> dict[str, dict[str, tuple[Rank, dict[ParsedTable, str]]]]:
     """For each variable, by key, the columns that its names suggest."""
     candidates: dict[str, dict[str, tuple[Rank, dict[ParsedTable, str]]]] = {}
-    for part in parts:
-        for column in sorted(part.columns.numbers, key=lambda column: column not in QUANTITIES):
-            unit = part.sheet.units.get(column, "")
-            if (part, column) in taken or not (known := identify(column, part.sheet.format, unit)):
+    for parsed in parsed_tables:
+        for column in sorted(parsed.columns.numbers, key=lambda column: column not in QUANTITIES):
+            unit = parsed.raw.units.get(column, "")
+            if (parsed, column) in taken or not (known := identify(column, parsed.raw.format, unit)):
                 continue
             name, rank = known
-            if key(column) == "p" and _is_pressure(part, column):
+            if key(column) == "p" and _is_pressure(parsed, column):
                 name, rank = "PA", (True, *rank[1:])
             foreign = unit and name in QUANTITIES and not is_convertible(unit, QUANTITIES[name].unit)
             if foreign and key(column) != key(name) and name not in options.units:
-                part.sheet.notes.append(f"The column '{column}' is in {unit}, so it is not taken as {name}.")
+                parsed.raw.notes.append(f"The column '{column}' is in {unit}, so it is not taken as {name}.")
                 continue
-            candidates.setdefault(name, {}).setdefault(key(column), (rank, {}))[1].setdefault(part, column)
+            candidates.setdefault(name, {}).setdefault(key(column), (rank, {}))[1].setdefault(parsed, column)
     return candidates
 
 
-def _is_pressure(part: ParsedTable, column: str) -> bool:
+def _is_pressure(parsed: ParsedTable, column: str) -> bool:
     """Rain stops now and then."""
-    if unit := part.sheet.units.get(column):
+    if unit := parsed.raw.units.get(column):
         return is_convertible(unit, "kPa")
-    return part.step_seconds <= DAY and np.fmin.reduce(part.columns.numbers[column]) > 50
+    return parsed.step_seconds <= DAY and np.fmin.reduce(parsed.columns.numbers[column]) > 50
 
 
 def _ranked(
@@ -98,9 +98,9 @@ def _ranked(
         return groups
     present, measured = np.zeros((2, len(groups)))
     for at, group in enumerate(groups):
-        for part, column in group.items():
-            marks = filled_marks(part, column, options.max_fill_flag)
-            count = np.isfinite(part.columns.numbers[column]).sum()
+        for parsed, column in group.items():
+            marks = filled_marks(parsed, column, options.max_fill_flag)
+            count = np.isfinite(parsed.columns.numbers[column]).sum()
             present[at] += count
             measured[at] += count - (0 if marks is None else marks.sum())
     counts = measured if measured.any() else present
@@ -108,30 +108,30 @@ def _ranked(
 
 
 def _cover(first: dict[ParsedTable, str], ranked: list[dict[ParsedTable, str]]) -> dict[ParsedTable, str]:
-    """A lesser column is taken only from a sheet whose times the better ones leave mostly open."""
+    """A lesser column is taken only from a raw table whose times the better ones leave mostly open."""
     chosen = dict(first)
     for group in ranked:
-        covered = [part.at for part in chosen]
-        for part, column in group.items():
-            if part not in chosen and (
-                not covered or np.isin(part.at, np.concatenate(covered)).mean() <= 0.5
+        covered = [parsed.at for parsed in chosen]
+        for parsed, column in group.items():
+            if parsed not in chosen and (
+                not covered or np.isin(parsed.at, np.concatenate(covered)).mean() <= 0.5
             ):
-                chosen[part] = column
+                chosen[parsed] = column
     return chosen
 
 
-def _own_names(parts: Sequence[ParsedTable], sources: Sources) -> Sources:
+def _own_names(parsed_tables: Sequence[ParsedTable], sources: Sources) -> Sources:
     taken, own = _taken(sources), Sources()
     spellings: dict[str, str] = {}
-    for part in parts:
-        for column in [*part.columns.numbers, *part.columns.faults]:
-            format = part.sheet.format
-            if (part, column) in taken or (format.continued and look_up(format.names, column) in sources):
+    for parsed in parsed_tables:
+        for column in [*parsed.columns.numbers, *parsed.columns.faults]:
+            format = parsed.raw.format
+            if (parsed, column) in taken or (format.continued and look_up(format.names, column) in sources):
                 continue
             bare = split_unit(column)[0]
             name = spellings.setdefault(bare.casefold(), bare)
-            name = column if part in own.get(name, {}) else name
-            while name in sources or name in ("time", "series") or part in own.get(name, {}):
+            name = column if parsed in own.get(name, {}) else name
+            while name in sources or name in ("time", "series") or parsed in own.get(name, {}):
                 name += "_other"
-            own.setdefault(name, {})[part] = column
+            own.setdefault(name, {})[parsed] = column
     return own

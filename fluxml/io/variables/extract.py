@@ -30,7 +30,7 @@ from fluxml.io.variables.vocabulary import FLUXES, QUANTITIES, identify, unfille
 class ColumnData:
     """`unit` is that of `values`. `filled` is None if nothing marks any value."""
 
-    part: ParsedTable
+    parsed: ParsedTable
     column: str
     values: np.ndarray
     filled: np.ndarray | None
@@ -42,7 +42,7 @@ class ColumnData:
 
 @dataclass(frozen=True)
 class Extractor:
-    """`foreign` names, for a part, a column that shows it not to be in plain metric units."""
+    """`foreign` names, for a parsed table, a column that shows it not to be in plain metric units."""
 
     options: DataOptions
     layout: InputSchema | None
@@ -50,27 +50,27 @@ class Extractor:
 
     def judge_files(self, sources: Mapping[str, Mapping[ParsedTable, str]]) -> None:
         for name in (name for name in sources if name in QUANTITIES and QUANTITIES[name].regional):
-            for part, column in sources[name].items():
-                if column not in part.columns.numbers:
+            for parsed, column in sources[name].items():
+                if column not in parsed.columns.numbers:
                     continue
-                claim = self._claim(name, part, column)
+                claim = self._claim(name, parsed, column)
                 try:
-                    odd = is_regional(settled_unit(name, _sample(part, column), claim, ""))
+                    odd = is_regional(settled_unit(name, _sample(parsed, column), claim, ""))
                 except UnitError:
                     odd = QUANTITIES[name].unit == "°C" and claim.by == "nobody"
                 if odd:
-                    self.foreign.setdefault(part, column)
+                    self.foreign.setdefault(parsed, column)
 
-    def piece(self, name: str, part: ParsedTable, column: str) -> ColumnData:
-        if column not in part.columns.numbers:
+    def piece(self, name: str, parsed: ParsedTable, column: str) -> ColumnData:
+        if column not in parsed.columns.numbers:
             raise UnitError(
-                part.columns.faults.get(column, f"'{column}' holds times or series, not a variable.")
+                parsed.columns.faults.get(column, f"'{column}' holds times or series, not a variable.")
             )
-        piece = self._converted(name, part, column)
-        if tests := failed_tests(part, column, self.options.max_flag):
+        piece = self._converted(name, parsed, column)
+        if tests := failed_tests(parsed, column, self.options.max_flag):
             piece.failed, piece.dropped = int(tests[0].sum()), tests[1]
             piece.values = np.where(tests[0] & piece.dropped, np.nan, piece.values)
-        if part.sheet.format.continued:
+        if parsed.raw.format.continued:
             self._continue(name, piece)
         if name == "NEE":
             self._add_storage(piece)
@@ -79,33 +79,31 @@ class Extractor:
         return piece
 
     def check_deficit(self, deficit: ColumnData, beside: dict[str, ColumnData]) -> None:
-        """VPD in kPa is possible in hPa too; only the sheet's temperature and humidity betray it."""
-        claim = self._claim("VPD", deficit.part, deficit.column)
+        """VPD in kPa is possible in hPa too; only the file's temperature and humidity betray it."""
+        claim = self._claim("VPD", deficit.parsed, deficit.column)
         if "TA" not in beside or claim.by in ("user", "file") or not is_same(deficit.source_unit, "hPa"):
             return
         humidity = beside["RH"].values if "RH" in beside else None
         if deficit_is_in_kilopascals(deficit.values, beside["TA"].values, humidity):
-            found = (
-                f"{_where(deficit.part, deficit.column)} is too small for a VPD in hPa at those temperatures."
-            )
+            found = f"{_where(deficit.parsed, deficit.column)} is too small for a VPD in hPa at those temperatures."
             if claim.by == "model":
                 raise UnitError(f"{found} State the unit in the header, as in 'VPD (kPa)'.")
             deficit.values, deficit.source_unit = deficit.values * 10, "kPa"
-            deficit.part.sheet.notes.append(f"{found} It is read as kPa; data.units.VPD overrides that.")
+            deficit.parsed.raw.notes.append(f"{found} It is read as kPa; data.units.VPD overrides that.")
 
-    def _claim(self, name: str, part: ParsedTable, column: str) -> Claim:
-        format = part.sheet.format
+    def _claim(self, name: str, parsed: ParsedTable, column: str) -> Claim:
+        format = parsed.raw.format
         given = {key(label): unit for label, unit in self.options.units.items()}
         if unit := given.get(key(name)) or given.get(key(column)):
             return Claim(unit, "user")
-        if unit := part.sheet.units.get(column):
+        if unit := parsed.raw.units.get(column):
             return Claim(unit, "file")
         earlier = self.layout.variables.get(name) if self.layout else None
         alike = self.layout and format.name in (PLAIN, *self.layout.conventions.formats)
         if earlier and alike and earlier.source_unit and key(earlier.column) == key(column):
             return Claim(earlier.source_unit, "model")
-        unit = look_up(format.daily_units, column) if part.step_seconds >= DAY else None
-        if unit and format.networked and part.step_seconds >= 365 * DAY:
+        unit = look_up(format.daily_units, column) if parsed.step_seconds >= DAY else None
+        if unit and format.networked and parsed.step_seconds >= 365 * DAY:
             unit = unit.replace("d-1", "y-1")
         unit = unit or look_up(format.units, column)
         usual = QUANTITIES[name].unit if name in QUANTITIES and QUANTITIES[name].assumed else ""
@@ -113,75 +111,79 @@ class Extractor:
             unit or usual, "model" if self.layout else "format" if unit or format.networked else "nobody"
         )
 
-    def _converted(self, name: str, part: ParsedTable, column: str) -> ColumnData:
-        values, claim, notes = part.columns.numbers[column], self._claim(name, part, column), part.sheet.notes
-        marks, where = filled_marks(part, column, self.options.max_fill_flag), _where(part, column)
-        if (suspect := suspect_marks(part, column)) is not None and suspect.any():
+    def _converted(self, name: str, parsed: ParsedTable, column: str) -> ColumnData:
+        values, claim, notes = (
+            parsed.columns.numbers[column],
+            self._claim(name, parsed, column),
+            parsed.raw.notes,
+        )
+        marks, where = filled_marks(parsed, column, self.options.max_fill_flag), _where(parsed, column)
+        if (suspect := suspect_marks(parsed, column)) is not None and suspect.any():
             values = np.where(suspect, np.nan, values)
             notes.append(
                 f"{where} has {suspect.sum():,} values that are flagged as suspect. They count as missing."
             )
         quantity = QUANTITIES.get(name)
         if quantity is None or (quantity.keeps_others and not is_convertible(claim.unit, quantity.unit)):
-            return ColumnData(part, column, values, marks, claim.unit, claim.unit)
-        unit = settled_unit(name, _sample(part, column), claim, where, self.foreign.get(part, ""))
+            return ColumnData(parsed, column, values, marks, claim.unit, claim.unit)
+        unit = settled_unit(name, _sample(parsed, column), claim, where, self.foreign.get(parsed, ""))
         if unit != claim.unit:
             notes.append(
                 f"{where} cannot be in {claim.unit}. It is read as {unit}; data.units.{name} overrides that."
             )
         elif claim.by == "format" and not is_same(unit, quantity.unit):
-            notes.append(f"{name} is converted from {unit}, the unit of {part.sheet.format.name} files.")
-        values = in_canonical_unit(name, values, unit, part.lengths, where, notes)
-        return ColumnData(part, column, values, marks, quantity.unit, unit)
+            notes.append(f"{name} is converted from {unit}, the unit of {parsed.raw.format.name} files.")
+        values = in_canonical_unit(name, values, unit, parsed.lengths, where, notes)
+        return ColumnData(parsed, column, values, marks, quantity.unit, unit)
 
     def _continue(self, name: str, piece: ColumnData) -> None:
         """Take the variable's other columns where this one is empty."""
-        part = piece.part
-        for column in part.columns.numbers:
-            if column != piece.column and look_up(part.sheet.format.names, column) == name:
-                more, holes = self._converted(name, part, column), np.isnan(piece.values)
+        parsed = piece.parsed
+        for column in parsed.columns.numbers:
+            if column != piece.column and look_up(parsed.raw.format.names, column) == name:
+                more, holes = self._converted(name, parsed, column), np.isnan(piece.values)
                 piece.values = np.where(holes, more.values, piece.values)
                 marks = [False if each.filled is None else each.filled for each in (more, piece)]
                 piece.filled = np.where(holes, *marks)
-                part.sheet.notes.append(f"{name} is {piece.column}, continued in {column}.")
+                parsed.raw.notes.append(f"{name} is {piece.column}, continued in {column}.")
 
     def _add_storage(self, piece: ColumnData) -> None:
         """FC is only what passes the sensor; SC is what builds up in the air below it."""
-        part, flux = piece.part, re.fullmatch(r"fc((_pi)?(_\d.*)?)", key(piece.column))
+        parsed, flux = piece.parsed, re.fullmatch(r"fc((_pi)?(_\d.*)?)", key(piece.column))
         if not flux:
             return
-        own = part.by_key.get(f"sc{flux[1] or ''}")
+        own = parsed.by_key.get(f"sc{flux[1] or ''}")
         column = own or next(
-            (c for k, c in sorted(part.by_key.items()) if re.fullmatch(r"sc(_pi)?(_\d.*)?", k)), None
+            (c for k, c in sorted(parsed.by_key.items()) if re.fullmatch(r"sc(_pi)?(_\d.*)?", k)), None
         )
-        if column and np.isfinite(part.columns.numbers[column]).any():
-            piece.values = piece.values + np.nan_to_num(self._converted("NEE", part, column).values)
-            part.sheet.notes.append(
+        if column and np.isfinite(parsed.columns.numbers[column]).any():
+            piece.values = piece.values + np.nan_to_num(self._converted("NEE", parsed, column).values)
+            parsed.raw.notes.append(
                 f"NEE is {piece.column} plus the storage {column}, where that was measured."
             )
 
     def _patch(self, name: str, piece: ColumnData) -> None:
         """Fill a weather variable's holes from its gap-filled copy. Fluxes keep theirs."""
-        part = piece.part
-        for column in part.columns.numbers:
+        parsed = piece.parsed
+        for column in parsed.columns.numbers:
             if column == piece.column or unfilled(column) != unfilled(piece.column):
                 continue
-            known = identify(column, part.sheet.format)
-            holes = np.isnan(piece.values) & np.isfinite(part.columns.numbers[column])
+            known = identify(column, parsed.raw.format)
+            holes = np.isnan(piece.values) & np.isfinite(parsed.columns.numbers[column])
             if known and known[1][0] and holes.any():
                 try:
-                    piece.values = np.where(holes, self._converted(name, part, column).values, piece.values)
+                    piece.values = np.where(holes, self._converted(name, parsed, column).values, piece.values)
                 except UnitError:
                     continue
                 piece.filled = holes if piece.filled is None else piece.filled | holes
-                part.sheet.notes.append(
+                parsed.raw.notes.append(
                     f"Holes in {name} are filled from {column}, and marked as not measured."
                 )
 
 
-def _sample(part: ParsedTable, column: str) -> Sample:
-    return sample_of(part.columns.numbers[column], part.series_count, part.step_seconds)
+def _sample(parsed: ParsedTable, column: str) -> Sample:
+    return sample_of(parsed.columns.numbers[column], parsed.series_count, parsed.step_seconds)
 
 
-def _where(part: ParsedTable, column: str) -> str:
-    return f"{part.sheet.source}: the column '{column}'"
+def _where(parsed: ParsedTable, column: str) -> str:
+    return f"{parsed.raw.source}: the column '{column}'"
