@@ -129,7 +129,7 @@ def built_in() -> list[Format]:
 
 
 def plain() -> Format:
-    """Its flags and its long tables hold for every format."""
+    """The format of a plain table. Its flags and its long tables hold for every other format too."""
     return built_in()[-1]
 
 
@@ -145,17 +145,23 @@ def recognise(
     options: DataOptions, columns: Iterable[str], title: str = "", rows: Sequence[Sequence[Any]] = ()
 ) -> Format:
     """`title` holds the rows above the header, with tabs between their cells. A format that is named is taken."""
-    keys, formats = [key(column) for column in columns], offered(options)
+    keys = [key(column) for column in columns]
+    formats = offered(options)
     return next((format for format in formats if format.fits(keys, title, rows)), formats[-1])
 
 
 def portable(options: DataOptions) -> list[str | dict[str, Any]]:
     """`data.format` with a user's own descriptions written out, for a model to keep."""
-    return [
-        each if format in built_in() else format.model_dump(exclude_defaults=True)
-        for each in options.format
-        for format in _meant(each)[: 1 if _is_built_in(each) else None]
-    ]
+    kept: list[str | dict[str, Any]] = []
+    for given in options.format:
+        if _built_in_called(given):
+            kept.append(given)
+        else:
+            kept += [
+                given if format in built_in() else format.model_dump(exclude_defaults=True)
+                for format in _meant(given)
+            ]
+    return kept
 
 
 def look_up(patterns: Mapping[str, T], column: str) -> T | None:
@@ -166,14 +172,14 @@ def matching(pattern: str, columns: Iterable[str]) -> str | None:
     return next((column for column in columns if re.fullmatch(pattern, key(column))), None)
 
 
-def _is_built_in(given: str | dict[str, Any]) -> list[Format]:
+def _built_in_called(given: str | dict[str, Any]) -> list[Format]:
     return [format for format in built_in() if isinstance(given, str) and key(format.name) == key(given)]
 
 
 def _meant(given: str | dict[str, Any]) -> list[Format]:
     if isinstance(given, dict):
         return [Format.parse(given, "data.format")]
-    if known := _is_built_in(given):
+    if known := _built_in_called(given):
         return known
     path = Path(given).expanduser()
     try:

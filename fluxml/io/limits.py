@@ -3,11 +3,13 @@
 from fluxml.errors import InputError
 
 MAX_BYTES = 4 * 2**30  # of one file, after decompression
-MAX_RATIO, RATIO_FROM = 500, 2**28  # tables shrink up to about 130 times, and only when nearly constant
+MAX_RATIO = 500  # of unpacked to packed size; even a nearly constant table shrinks only about 130 times
+RATIO_FROM = 2**28  # a smaller file may have any ratio
 MAX_COLUMNS = 5000
 MAX_ROWS = 20_000_000
 MAX_CELLS = 500_000_000
-MAX_PADDING, PADDING_FROM = 20, 20_000_000  # cells held for each one that the file has
+MAX_PADDING = 20  # cells held for each one that the file has
+PADDING_FROM = 20_000_000  # fewer cells may be padded to any degree
 
 
 def check_bytes(source: str, size: int, packed: int) -> None:

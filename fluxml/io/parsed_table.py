@@ -41,9 +41,11 @@ class ParsedTable:
 
     @cached_property
     def any_by_key(self) -> dict[str, str]:
+        """The same, with the columns that cannot be read as numbers."""
         return {key(column): column for column in self.columns.faults} | self.by_key
 
     def after(self, column: str) -> str | None:
+        """The next column to the right."""
         columns = list(self.raw.frame)
         return next(iter(columns[columns.index(column) + 1 :]), None)
 
@@ -52,6 +54,7 @@ class ParsedTable:
         return sum(map(np.isfinite, self.columns.numbers.values()), np.zeros(len(self.codes))) == 0
 
     def keep(self, rows: np.ndarray) -> None:
-        self.raw.frame, self.codes = self.raw.frame[rows], self.codes[rows]
+        self.raw.frame = self.raw.frame[rows]
+        self.codes = self.codes[rows]
         self.stamps.seconds = self.stamps.seconds[rows]
         self.columns.numbers = {name: values[rows] for name, values in self.columns.numbers.items()}

@@ -22,7 +22,7 @@ class NoTableError(InputError):
             f"{source} holds no table with a time. It needs a row of column names and rows of data under "
             "it. Call the time's column 'time', or name it with --set data.time=COLUMN."
         )
-        self.source = source
+        self.note = f"{source} holds no table with a time and was passed over."
 
 
 @dataclass
@@ -61,7 +61,8 @@ class RawTable:
             frame = frame.drop(columns=[name for name in frame if re.fullmatch(format.ignore, key(name))])
         if "parameter" in facts:
             frame = frame.rename(columns={"value": facts["parameter"]})
-            units |= {facts["parameter"]: facts["unit"]} if "unit" in facts else {}
+            if "unit" in facts:
+                units[facts["parameter"]] = facts["unit"]
         spellings = next(iter(header.between), {})
         return cls(source, stem, frame, format, units, header.title, spellings, facts, places)
 

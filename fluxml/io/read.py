@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -59,9 +60,9 @@ def frame_to_table(
 
 
 def _settings(options: DataOptions | InputSchema | None) -> tuple[DataOptions, InputSchema | None]:
-    return (
-        (options.options, options) if isinstance(options, InputSchema) else (options or DataOptions(), None)
-    )
+    if isinstance(options, InputSchema):
+        return options.options, options
+    return options or DataOptions(), None
 
 
 def _assemble(
@@ -73,50 +74,54 @@ def _assemble(
 ) -> Table:
     earlier = layout.conventions if layout else None
     parsed_tables = _parse_all(raw_tables, options, earlier)
-    series, keys = assign_series(parsed_tables, options, lenient=layout is not None)
+    series, series_columns = assign_series(parsed_tables, options, lenient=layout is not None)
     name = name or table_name([parsed.raw for parsed in parsed_tables], series)
     utc_offset = set_clock(parsed_tables, earlier.utc_offset if earlier else utc_offset)
     spacing = choose_spacing(parsed_tables, options.step, layout.step if layout else None)
-    step, grid = spacing.step, lay_out(parsed_tables, spacing)
+    grid = lay_out(parsed_tables, spacing)
+    first_stamps = parsed_tables[0].stamps
+    date_orders = [parsed.stamps.day_first for parsed in parsed_tables if parsed.stamps.day_first is not None]
     conventions = Conventions(
         formats=tuple(dict.fromkeys(parsed.raw.format.name for parsed in parsed_tables)),
-        series=keys,
-        time_columns=parsed_tables[0].stamps.columns,
-        at_end=parsed_tables[0].stamps.at_end,
-        at_middle=bool(parsed_tables[0].stamps.at_middle),
+        series=series_columns,
+        time_columns=first_stamps.columns,
+        at_end=first_stamps.at_end,
+        at_middle=bool(first_stamps.at_middle),
         averaged=spacing.averaged,
-        day_first=next(
-            (p.stamps.day_first for p in parsed_tables if p.stamps.day_first is not None), options.day_first
-        ),
+        day_first=date_orders[0] if date_orders else options.day_first,
         utc_offset=utc_offset,
     )
+
     known = layout.variables if layout else {}
     remembered = {label: variable.column for label, variable in known.items() if not variable.derived_from}
     sources = choose_columns(parsed_tables, options, remembered)
     _check_units_key(options, sources)
     pieces, refused = _extract(sources, Extractor(options, layout))
+    variables = {label: _variable(label, own, label in options.columns) for label, own in pieces.items()}
 
     notes = _overview(parsed_tables, int((grid.rows >= 0).sum()), spacing)
     block = np.empty((len(pieces), len(grid.time)))
     filled: dict[str, np.ndarray] = {}
-    variables = {label: _variable(label, own, label in options.columns) for label, own in pieces.items()}
     for (label, own), out in zip(pieces.items(), block, strict=True):
-        overlaps = (
-            "first" if variables[label].auxiliary and options.overlaps == "refuse" else options.overlaps
-        )
+        overlaps = options.overlaps
+        if variables[label].auxiliary and overlaps == "refuse":
+            overlaps = "first"
         if spacing.averaged:
-            marks, beaten = averaged(label, own, out, seconds_of(step), spacing.regular), 0
+            marks = averaged(label, own, out, seconds_of(spacing.step), spacing.regular)
+            overruled = 0
         else:
-            marks, beaten = merge(label, own, out, overlaps)
-        filled |= {} if marks is None else {label: marks}
-        notes += _losses(label, own, beaten, overlaps)
-    frame = pd.DataFrame(block.T, columns=list(pieces), copy=False)
-    frame.insert(0, "series", pd.array([label or name for label in series], dtype="str").take(grid.codes))
-    frame.insert(0, "time", grid.time)
+            marks, overruled = merge(label, own, out, overlaps)
+        if marks is not None:
+            filled[label] = marks
+        notes += _losses(label, own, overruled, overlaps)
     notes += [note for parsed in parsed_tables for note in parsed.raw.notes]
     texts = {column for parsed in parsed_tables for column in parsed.columns.texts}
     notes += [f"{label} cannot be used. {why}" for label, why in refused.items() if label not in texts]
-    table = Table(frame, variables, step, grid.rows, name, " + ".join(conventions.formats), filled)
+
+    frame = pd.DataFrame(block.T, columns=list(pieces), copy=False)
+    frame.insert(0, "series", pd.array([label or name for label in series], dtype="str").take(grid.codes))
+    frame.insert(0, "time", grid.time)
+    table = Table(frame, variables, spacing.step, grid.rows, name, " + ".join(conventions.formats), filled)
     table = replace(
         table, notes=tuple(dict.fromkeys(notes)), refused=refused, conventions=conventions, named=all(series)
     )
@@ -126,22 +131,21 @@ def _assemble(
 def _parse_all(
     raw_tables: list[RawTable], options: DataOptions, earlier: Conventions | None
 ) -> list[ParsedTable]:
-    parsed_tables, passed = [], []
-    for raw in (each for whole in raw_tables for each in reshaped(whole, options)):
+    parsed_tables = []
+    passed_over = []
+    for raw in chain.from_iterable(reshaped(whole, options) for whole in raw_tables):
         try:
             stamps = read_stamps(raw, options, earlier)
         except NoTableError as error:
-            passed.append(error)
+            passed_over.append(error)
             continue
         spent = {*stamps.spent, *key_columns(raw.frame, options, raw.format)}
         columns = sort_columns(raw, [column for column in raw.frame if column not in spent], options.missing)
         raw.frame = raw.frame.assign(**dict.fromkeys(columns.numbers, False))  # frees the raw numbers
         parsed_tables.append(ParsedTable(raw, stamps, columns))
     if not parsed_tables:
-        raise passed[0]
-    parsed_tables[0].raw.notes += [
-        f"{error.source} holds no table with a time and was passed over." for error in passed
-    ]
+        raise passed_over[0]
+    parsed_tables[0].raw.notes += [error.note for error in passed_over]
     return parsed_tables
 
 
@@ -160,12 +164,18 @@ def _extract(sources: Sources, extractor: Extractor) -> tuple[dict[str, list[Col
     pieces: dict[str, list[ColumnData]] = {}
     refused = {}
     for name, found in sources.items():
-        own, faults = [], {}
+        own = []
+        faults = {}
         for parsed, column in found.items():
             try:
                 piece = extractor.piece(name, parsed, column)
                 if name == "VPD":
-                    beside = {n: p for n in ("TA", "RH") for p in pieces.get(n, []) if p.parsed is parsed}
+                    beside = {
+                        other: each
+                        for other in ("TA", "RH")
+                        for each in pieces.get(other, [])
+                        if each.parsed is parsed
+                    }
                     extractor.check_deficit(piece, beside)
                 own.append(piece)
             except UnitError as error:
@@ -181,12 +191,14 @@ def _extract(sources: Sources, extractor: Extractor) -> tuple[dict[str, list[Col
 
 def _mixed_units(pieces: list[ColumnData]) -> str:
     """Series may differ in a unit that is not converted, as crops do; one series may not."""
-    first: dict[int, ColumnData] = {}
-    for piece in (piece for piece in pieces if piece.unit and len(pieces) > 1):
-        for other in {
-            id(p): p for p in (first.setdefault(c, piece) for c in np.unique(piece.parsed.codes))
-        }.values():
-            if not is_same(piece.unit, other.unit):
+    with_unit = [piece for piece in pieces if piece.unit]
+    if len(with_unit) < 2:
+        return ""
+    first_of_series: dict[int, ColumnData] = {}
+    for piece in with_unit:
+        for code in np.unique(piece.parsed.codes):
+            other = first_of_series.setdefault(code, piece)
+            if piece.unit != other.unit and not is_same(piece.unit, other.unit):
                 return (
                     f"It is in {other.unit} in {other.parsed.raw.source}, but in {piece.unit} in "
                     f"{piece.parsed.raw.source}. Convert one of them."
@@ -197,31 +209,31 @@ def _mixed_units(pieces: list[ColumnData]) -> str:
 def _variable(name: str, pieces: list[ColumnData], chosen: bool) -> Variable:
     first = next((piece for piece in pieces if piece.unit), pieces[0])
     auxiliary = name not in QUANTITIES and not chosen and is_auxiliary(name)
-    unit = first.unit if all(is_same(p.unit or first.unit, first.unit) for p in pieces) else ""
+    unit = first.unit if all(is_same(piece.unit or first.unit, first.unit) for piece in pieces) else ""
     return Variable(column=first.column, unit=unit, source_unit=first.source_unit, auxiliary=auxiliary)
 
 
-def _overview(parsed_tables: list[ParsedTable], distinct: int, spacing: Spacing) -> list[str]:
-    tables = len(
-        {parsed.raw.source for parsed in parsed_tables} if parsed_tables[0].raw.labels else parsed_tables
-    )
-    notes = [f"{tables} tables were read as one."] if tables > 1 else []
+def _overview(parsed_tables: list[ParsedTable], distinct_rows: int, spacing: Spacing) -> list[str]:
+    notes = []
+    was_reshaped = bool(parsed_tables[0].raw.labels)
+    count = len({parsed.raw.source for parsed in parsed_tables}) if was_reshaped else len(parsed_tables)
+    if count > 1:
+        notes.append(f"{count} tables were read as one.")
+    repeated = sum(len(parsed.at) for parsed in parsed_tables) - distinct_rows
     if spacing.averaged:
         notes.append(
             f"The rows were averaged over {in_words(spacing.step)}, and rain and sunshine added up (data.step)."
         )
-    elif (repeated := sum(len(parsed.at) for parsed in parsed_tables) - distinct) and not parsed_tables[
-        0
-    ].raw.labels:
+    elif repeated and not was_reshaped:
         notes.append(f"{repeated:,} rows share their time with an earlier row and were merged with it.")
     return notes
 
 
-def _losses(name: str, pieces: list[ColumnData], beaten: int, overlaps: str) -> list[str]:
+def _losses(name: str, pieces: list[ColumnData], overruled: int, overlaps: str) -> list[str]:
     notes = []
-    if beaten:
+    if overruled:
         notes.append(
-            f"{beaten:,} values of {name} disagree with another at their time; the {overlaps} is kept."
+            f"{overruled:,} values of {name} disagree with another at their time; the {overlaps} is kept."
         )
     for dropped, fate in [(False, "kept, as published"), (True, "dropped")]:
         if failed := sum(piece.failed for piece in pieces if piece.dropped == dropped):

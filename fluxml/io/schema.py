@@ -60,7 +60,11 @@ class InputSchema(Settings):
         }
         return cls(
             options=options.model_copy(update=of_those_files | {"series": table.conventions.series}),
-            variables={name: v for name, v in table.variables.items() if name in needs or not v.auxiliary},
+            variables={
+                name: variable
+                for name, variable in table.variables.items()
+                if name in needs or not variable.auxiliary
+            },
             step=table.step,
             name=table.name,
             conventions=table.conventions,

@@ -44,18 +44,23 @@ def with_sites(table: Table, sites: str | list[dict[str, Any]] | None, all_or_so
 
 
 def _texts(sites: str | list[dict[str, Any]]) -> pd.DataFrame:
-    cells = _cells(sites) if isinstance(sites, str) else pd.DataFrame(sites).T.reset_index().T
+    cells = _cells(sites) if isinstance(sites, str) else _with_header_row(pd.DataFrame(sites))
     cells = cells.map(lambda cell: "" if pd.isna(cell) else tidy(str(cell)))
     filled = (cells != "").sum(axis=1)
     cells = cells[(filled > 0) & (filled > filled.max() / 2).cummax()]  # without empty rows and a title
     if len(cells) < 2:
         raise InputError("The site table needs a row of column names, and a row for each series.")
-    names = [key(name) if key(name) in Site.model_fields else canonical(name) for name in cells.iloc[0]]
-    names = [
-        name if name in Site.model_fields else own for name, own in zip(names, cells.iloc[0], strict=True)
-    ]
+    names = [_column_name(header) for header in cells.iloc[0]]
     texts = cells.iloc[1:].set_axis(names, axis=1).reset_index(drop=True)
     return texts.loc[:, ~texts.columns.duplicated()]
+
+
+def _column_name(header: str) -> str:
+    """A column of the place or the clock gets fluxml's name. Any other keeps its own."""
+    for name in (key(header), canonical(header)):
+        if name in Site.model_fields:
+            return name
+    return header
 
 
 def _cells(path: str) -> pd.DataFrame:
@@ -63,10 +68,16 @@ def _cells(path: str) -> pd.DataFrame:
     if content.startswith(ZIP):
         return pd.read_excel(io.BytesIO(content), header=None, dtype=str, engine="calamine")
     if content.startswith(b"PAR1"):
-        return pd.read_parquet(io.BytesIO(content)).T.reset_index().T
-    lines = as_utf8(source, content, None)[0].decode().splitlines()
+        return _with_header_row(pd.read_parquet(io.BytesIO(content)))
+    text, _ = as_utf8(source, content, None)
+    lines = text.decode().splitlines()
     separator = max("\t;|,", key=lambda mark: sum(mark in line for line in lines))
     return pd.DataFrame(csv.reader(lines, delimiter=separator))
+
+
+def _with_header_row(frame: pd.DataFrame) -> pd.DataFrame:
+    """The column names as the first row, as a text file has them."""
+    return frame.T.reset_index().T
 
 
 def _matched(texts: pd.DataFrame, series: list[str], source: str) -> tuple[str, dict[str, int]]:
@@ -77,15 +88,18 @@ def _matched(texts: pd.DataFrame, series: list[str], source: str) -> tuple[str, 
 
     def rows_by(column: str) -> dict[str, int]:
         rows = {plain(name): row for row, name in texts[column].items() if name}
-        found = {
-            name: [rows[p] for p in map(plain, [name, *name.split("/")]) if p in rows] for name in series
-        }
-        return {name: own[0] for name, own in found.items() if own}
+        found = {}
+        for name in series:
+            candidates = [plain(part) for part in [name, *name.split("/")]]
+            if matches := [rows[each] for each in candidates if each in rows]:
+                found[name] = matches[0]
+        return found
 
     column = max(texts, key=lambda column: len(rows_by(column)))
-    rows, names = rows_by(column), texts[column].map(plain)
-    for row in set(rows.values()) & set(names.index[names.duplicated(keep=False)]):
-        raise InputError(f"{source} has several rows for '{texts[column][row]}'. Keep one.")
+    rows = rows_by(column)
+    names = texts[column].map(plain)
+    if repeated := set(rows.values()) & set(names.index[names.duplicated(keep=False)]):
+        raise InputError(f"{source} has several rows for '{texts[column][min(repeated)]}'. Keep one.")
     return column, rows
 
 

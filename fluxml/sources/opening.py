@@ -45,7 +45,8 @@ def open_source(
             "data.files may not hold a database's password, because a study's settings are saved and logged. "
             "Put the password in PGPASSWORD."
         )
-    paths, offset = paths_of(source) or options.files, site.utc_offset if site else None
+    paths = paths_of(source) or options.files
+    offset = site.utc_offset if site else None
     if isinstance(source, Table):
         table = source
     elif isinstance(source, pd.DataFrame):
@@ -69,7 +70,7 @@ def preview(source: Source, overrides: Mapping[str, Any]) -> Table:
     if keys.keys() - {"data", "site"}:
         from fluxml.evaluation.study import Study
 
-        Study.parse({"name": "?", "target": "?"} | keys)
+        Study.parse({"name": "?", "target": "?"} | keys)  # only to refuse a key that no study has
     return open_source(
         source, DataOptions.parse(keys.get("data", {}), "data"), Site.parse(keys.get("site", {}), "site")
     )

@@ -37,15 +37,17 @@ class Period:
             raise InputError(f"The step cannot be {self.step}. Give 0 to {MAX_STEP:,} seconds.")
 
     def ticks(self, station: Station) -> tuple[int, int]:
-        start, end = station.ticks(self.start or datetime.min), station.ticks(self.end or datetime.max)
+        start = station.ticks(self.start or datetime.min)
+        end = station.ticks(self.end or datetime.max)
         if start >= end:
             raise InputError(f"The range from {self.start} to {self.end} is empty. Put its start first.")
         return start, end
 
     def whole_steps(self, station: Station) -> tuple[int, int]:
         """The ticks, widened to the ends of the steps that the period touches."""
-        (start, end), step = self.ticks(station), self.step * SECOND or 1
-        return start // step * step, -(-end // step) * step
+        start, end = self.ticks(station)
+        step = self.step * SECOND or 1
+        return _round_down(start, step), _round_up(end, step)
 
 
 def read_period(connection: Connection, station: Station, period: Period, limit: int) -> pd.DataFrame:
@@ -63,11 +65,14 @@ def read_period(connection: Connection, station: Station, period: Period, limit:
     def column(channel: Channel) -> tuple[np.ndarray, np.ndarray]:
         if not period.step:
             return _readings(connection, channel, start, end)
-        time, sums = (_block_sums if from_sums else _terms)(connection, channel, start, end)
+        read = _block_sums if from_sums else _terms
+        time, sums = read(connection, channel, start, end)
         starts, totals = add_up(time - time % (period.step * SECOND), sums)
-        checked = period.coverage and period.step > BLOCK_SECONDS and len(starts)
-        least = period.coverage * period.step * _usual_rate(connection, channel, end) if checked else 0
-        return starts, np.where(totals[:, 0] >= least, means(channel.variable, totals), np.nan)
+        counts = totals[:, 0]
+        fewest = 0.0
+        if period.coverage and period.step > BLOCK_SECONDS and len(starts):
+            fewest = period.coverage * period.step * _usual_rate(connection, channel, end)
+        return starts, np.where(counts >= fewest, means(channel.variable, totals), np.nan)
 
     columns = {channel.variable: column(channel) for channel in channels}
     times = np.unique(np.concatenate([np.empty(0, np.int64), *(time for time, _ in columns.values())]))
@@ -81,10 +86,19 @@ def read_period(connection: Connection, station: Station, period: Period, limit:
 def occupied_blocks(connection: Connection, station: Station, period: Period) -> list[np.ndarray]:
     """For each variable, the numbers of the blocks in which it has a value."""
     query = select(blocks.c.block).order_by(blocks.c.block)
-    return [
-        np.fromiter(connection.scalars(query.where(_within(blocks, [c], *period.ticks(station)))), np.int64)
-        for c in channels_of(connection, station)
-    ]
+    found = []
+    for channel in channels_of(connection, station):
+        within = _within(blocks, [channel], *period.ticks(station))
+        found.append(np.fromiter(connection.scalars(query.where(within)), np.int64))
+    return found
+
+
+def _round_down(ticks: int, step: int) -> int:
+    return ticks - ticks % step
+
+
+def _round_up(ticks: int, step: int) -> int:
+    return _round_down(ticks + step - 1, step)
 
 
 def _check_size(size: int, limit: int, station: Station) -> None:
@@ -103,8 +117,9 @@ def _within(table: Table, channels: Sequence[Channel], start: int, end: int) -> 
 def _block_sums(
     connection: Connection, channel: Channel, start: int, end: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Those of the whole blocks, and the terms of the readings in a block that the range cuts."""
-    first, last = min(-(-start // BLOCK) * BLOCK, end), max(end // BLOCK * BLOCK, start)
+    """Times and sums: the stored ones of whole blocks, and each reading's terms in a block that the range cuts."""
+    first = min(_round_up(start, BLOCK), end)
+    last = max(_round_down(end, BLOCK), start)
     if first >= last:
         return _terms(connection, channel, start, end)
     query = select(blocks.c.block, *(blocks.c[name] for name in SUMS)).order_by(blocks.c.block)
@@ -134,9 +149,11 @@ def _usual_rate(connection: Connection, channel: Channel, end: int) -> float:
     query = select(blocks.c.block, blocks.c["count"], blocks.c.total).order_by(blocks.c.block.desc())
     earlier = (blocks.c.channel_id == channel.id) & (blocks.c.block <= (end - 1) // BLOCK)
     block, sums = _fetch(connection, query.where(earlier).limit(_USUAL_BLOCKS))
-    if len(block) < 2 or (is_total(channel.variable) and sums[:, 1].all()):
+    counts, totals = sums.T
+    if len(block) < 2 or (is_total(channel.variable) and totals.all()):
         return 0
-    return float(np.median(sums[:, 0]) / np.quantile(-np.diff(block), 0.75, method="lower") / BLOCK_SECONDS)
+    blocks_apart = np.quantile(-np.diff(block), 0.75, method="lower")
+    return float(np.median(counts) / blocks_apart / BLOCK_SECONDS)
 
 
 def _fetch(connection: Connection, query: Select) -> tuple[np.ndarray, np.ndarray]:

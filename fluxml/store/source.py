@@ -25,7 +25,8 @@ from fluxml.store.stations import Station, all_stations, find_station
 FORMAT = "station store"
 MAX_VALUES = 50_000_000  # of one station
 STEPS = [60 * minutes for minutes in (5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1440)]
-MIN_UNBROKEN = 0.8  # a sensor that reports round the edge of each step fills about two in three
+# The share of means that another must follow. A sensor that reports near the edges of its steps reaches about 2/3.
+MIN_UNBROKEN = 0.8
 
 
 class Choice(Settings):
@@ -46,7 +47,8 @@ def read_store(
     url, choice = _parsed(str(addresses[0]))
     step = choice.step
     if isinstance(options, InputSchema):
-        options, step = store_layout(options), step or int(seconds_of(options.step))
+        step = step or int(seconds_of(options.step))
+        options = store_layout(options)
     period = Period(choice.start, choice.end)
     with open_store(url) as engine, engine.connect() as connection:
         stations = all_stations(connection)
@@ -75,10 +77,14 @@ def read_store(
 
 
 def store_layout(layout: InputSchema) -> InputSchema:
-    """What held for a training file does not hold for the store: there, TA is in °C, for one."""
+    """A model's layout for reading a store. The units and conventions of its training files do not apply there."""
     if FORMAT in layout.conventions.formats:
         return layout
-    aliased = {name: v for name, v in layout.variables.items() if v.column.casefold() != name.casefold()}
+    aliased = {
+        name: variable
+        for name, variable in layout.variables.items()
+        if variable.column.casefold() != name.casefold()
+    }
     return InputSchema(options=DataOptions(), variables=aliased, step=layout.step, name=layout.name)
 
 
@@ -100,7 +106,11 @@ def _parsed(address: str) -> tuple[URL, Choice]:
         return database_url(path), Choice.parse(dict(parse_qsl(query, keep_blank_values=True)))
     url = database_url(address)
     # Other keys of a server's URL are its driver's, which refuses those that it does not know.
-    ours = {k: v for k, v in url.query.items() if k in Choice.model_fields or url.drivername == "sqlite"}
+    ours = {
+        name: value
+        for name, value in url.query.items()
+        if name in Choice.model_fields or url.drivername == "sqlite"
+    }
     return url.difference_update_query(ours), Choice.parse(ours)
 
 

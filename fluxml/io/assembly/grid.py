@@ -12,7 +12,9 @@ from fluxml.io.limits import is_mostly_padding, max_rows
 from fluxml.io.parsed_table import ParsedTable
 from fluxml.io.time.spacing import CALENDAR, JITTER, Spacing, in_words, times_of
 
-_STRAY_SECONDS, _STRAY_STEPS = 5 * 366 * DAY, 100
+# A few rows that lie this far from all others probably have a mistyped year.
+_STRAY_SECONDS = 5 * 366 * DAY
+_STRAY_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -35,44 +37,56 @@ class _Rows:
         self.at_end = np.repeat([parsed.stamps.at_end for parsed in parsed_tables], np.diff(self.starts))
 
     def name(self, row: int) -> str:
-        parsed = int(np.searchsorted(self.starts, row, side="right")) - 1
-        place = self.parsed_tables[parsed].raw.place(row - self.starts[parsed])
+        index = int(np.searchsorted(self.starts, row, side="right")) - 1
+        place = self.parsed_tables[index].raw.place(row - self.starts[index])
         return f"{place}: the time {pd.Timestamp(self.seconds[row], unit='s')}"
+
+    def by_table(self, values: np.ndarray) -> list[np.ndarray]:
+        """Split an array with a value for each row."""
+        return np.split(values, self.starts[1:-1])
 
 
 def lay_out(parsed_tables: Sequence[ParsedTable], spacing: Spacing) -> Grid:
-    """Make the grid, and set each parsed table's `at`."""
-    rows, notes, step = _Rows(parsed_tables), parsed_tables[0].raw.notes, spacing.step
-    calendar = None if spacing.averaged else _calendar(rows, step)
+    """Make the grid, and set each parsed table's `at`. A tick is the number of a step, counted alike for all series."""
+    rows = _Rows(parsed_tables)
+    calendar = None if spacing.averaged else _calendar(rows, spacing.step)
     if calendar is not None:
         # A time at the end of its interval belongs to the interval of the instant before it.
         ticks = np.searchsorted(calendar, rows.seconds - rows.at_end, side="right") - 1
     elif spacing.averaged:
-        phase, ticks = np.zeros(rows.codes.max() + 1, int), (rows.seconds - rows.at_end) // int(step[:-1])
+        step = int(spacing.step[:-1])
+        phase = np.zeros(rows.codes.max() + 1, int)
+        ticks = (rows.seconds - rows.at_end) // step
     else:
-        phase = _phases(rows, int(step[:-1]))
-        rows = _on_grid(rows, phase, step)
-        ticks = (rows.seconds - phase[rows.codes] + int(step[:-1]) // 2) // int(step[:-1]) - rows.at_end
+        step = int(spacing.step[:-1])
+        phase = _phases(rows, step)
+        rows = _on_grid(rows, phase, spacing.step)
+        ticks = (rows.seconds - phase[rows.codes] + step // 2) // step - rows.at_end
     if rows.at_end.any():
-        notes.append("The file's times are the ends of their intervals. Times here are the starts.")
-    first, last = (np.full(rows.codes.max() + 1, edge) for edge in (ticks.max(), ticks.min()))
+        parsed_tables[0].raw.notes.append(
+            "The file's times are the ends of their intervals. Times here are the starts."
+        )
+
+    series_count = rows.codes.max() + 1
+    first = np.full(series_count, ticks.max())
+    last = np.full(series_count, ticks.min())
     np.minimum.at(first, rows.codes, ticks)
     np.maximum.at(last, rows.codes, ticks)
     lengths = last - first + 1
-    _check_length(
-        rows, ticks, int(lengths.sum()), len({name for parsed in parsed_tables for name in parsed.by_key})
-    )
-    shift = np.cumsum(lengths) - lengths - first
+    columns = {name for parsed in parsed_tables for name in parsed.by_key}
+    _check_length(rows, ticks, int(lengths.sum()), len(columns))
+
+    shift = np.cumsum(lengths) - lengths - first  # from a series' ticks to its rows in the table
     at = ticks + shift[rows.codes]
-    for parsed, own in zip(parsed_tables, np.split(at, rows.starts[1:-1]), strict=True):
+    for parsed, own in zip(parsed_tables, rows.by_table(at), strict=True):
         parsed.at = own
         if calendar is not None:
             parsed.lengths = np.diff(calendar)[own - shift[parsed.codes]]
     codes = np.repeat(np.arange(len(lengths)), lengths)
-    every = np.arange(len(codes)) - shift[codes]
-    time = every * int(step[:-1]) + phase[codes] if calendar is None else calendar[every]
+    all_ticks = np.arange(len(codes)) - shift[codes]
+    time = all_ticks * step + phase[codes] if calendar is None else calendar[all_ticks]
     source = np.full(len(codes), -1)
-    source[at[::-1]] = np.arange(len(at))[::-1]
+    source[at[::-1]] = np.arange(len(at))[::-1]  # backwards, so that the first row of a time stays
     return Grid(time.astype("datetime64[s]"), codes, source)
 
 
@@ -101,10 +115,11 @@ def _calendar(rows: _Rows, step: str) -> np.ndarray | None:
 
 
 def _on_grid(rows: _Rows, phase: np.ndarray, step: str) -> _Rows:
-    """Without the empty rows that are off the grid, and a few others."""
+    """Drop the rows that are off the grid. If more than a few of them hold values, the file is refused."""
     seconds = int(step[:-1])
     distance = np.abs((rows.seconds - phase[rows.codes] + seconds // 2) % seconds - seconds // 2)
-    off, notes = distance > JITTER * seconds, rows.parsed_tables[0].raw.notes
+    off = distance > JITTER * seconds
+    notes = rows.parsed_tables[0].raw.notes
     if moved := np.count_nonzero(distance[~off]):
         notes.append(f"{moved:,} times were moved onto the grid, by at most {distance[~off].max()} s.")
     if not off.any():
@@ -112,14 +127,14 @@ def _on_grid(rows: _Rows, phase: np.ndarray, step: str) -> _Rows:
     lost = np.flatnonzero(off & ~np.concatenate([parsed.is_empty() for parsed in rows.parsed_tables]))
     if len(lost):
         found = f"{rows.name(lost[0])} is off the grid of the other times, whose step is {in_words(step)}."
-        whole_table = any(own.all() for own in np.split(off, rows.starts[1:-1]))
+        whole_table = any(own.all() for own in rows.by_table(off))
         if len(lost) > max(len(off) / 200, min(3, len(off) // 20)) or whole_table:
             raise InputError(
                 f"{found} Correct or remove that row; if the times are irregular, average them with "
                 "--set data.step=30min or the like."
             )
         notes.append(f"{found} Such rows ({len(lost):,}) were left out; data.step would average them in.")
-    for parsed, own in zip(rows.parsed_tables, np.split(off, rows.starts[1:-1]), strict=True):
+    for parsed, own in zip(rows.parsed_tables, rows.by_table(off), strict=True):
         parsed.keep(~own)
     return _Rows(rows.parsed_tables)
 
@@ -130,14 +145,17 @@ def _check_length(rows: _Rows, ticks: np.ndarray, length: int, columns: int) -> 
     if length <= min(most, len(ticks) + _STRAY_STEPS):
         return
     order = np.lexsort((ticks, rows.codes))
-    codes, seconds = rows.codes[order], rows.seconds[order]
+    codes = rows.codes[order]
+    seconds = rows.seconds[order]
     steps = np.where(np.diff(codes) == 0, np.diff(ticks[order]), 0)
     cut = int(np.argmax(steps)) + 1
     own = np.flatnonzero(codes == codes[cut])
-    before, after = own[own < cut], own[own >= cut]
-    few, many, far = (before, after, cut - 1) if len(before) < len(after) else (after, before, cut)
+    before = own[own < cut]
+    after = own[own >= cut]
+    few, many = (before, after) if len(before) < len(after) else (after, before)
+    stray = cut - 1 if few is before else cut
     gap = seconds[cut] - seconds[cut - 1]
-    found = f"{rows.name(order[far])} lies {steps.max():,} steps from the nearest other."
+    found = f"{rows.name(order[stray])} lies {steps.max():,} steps from the nearest other."
     if length > most or is_mostly_padding(length * columns, len(ticks) * columns):
         raise InputError(
             f"{found} The time grid would have {length:,} steps for {len(ticks):,} rows of {columns} columns, "

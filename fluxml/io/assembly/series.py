@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,14 @@ BY_FILE = "file"
 _MONTH = re.compile(r"(?i)..-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _COMMONPLACE = re.compile(r"(?i)|data|input|table|export|readings|flux(es)?|weather|station|tower")
 _MAX_TEXT_COLUMNS = 8
+_TIME = 0  # a label that no column of a file has, as theirs are text
+
+
+class _Labels(NamedTuple):
+    """`codes` has each row's position in `names`."""
+
+    codes: np.ndarray
+    names: list[str]
 
 
 def assign_series(
@@ -36,17 +45,15 @@ def assign_series(
     ):
         keys = _telling_columns(parsed_tables)
     options = options.model_copy(update={"series": keys})
-    labelled = [_labels(parsed.raw, options, lenient) for parsed in parsed_tables]
-    stated = {_loosely(name): name for _, names in labelled for name in names if name}
-    names: dict[str, str] = {}
-    for parsed, (_, own) in zip(parsed_tables, labelled, strict=True):
-        if own == [""] and stated:
-            own[0] = next(iter(stated.values())) if len(stated) == 1 else parsed.raw.stem
-        names |= {name: name for name in own}
-    _unify(parsed_tables, labelled, names)
-    order = {name: code for code, name in enumerate(dict.fromkeys(names.values()))}
-    for parsed, (codes, own) in zip(parsed_tables, labelled, strict=True):
-        parsed.codes = np.array([order[names[name]] for name in own])[codes]
+    labels_of = {parsed: _labels(parsed.raw, options, lenient) for parsed in parsed_tables}
+    stated = {_loosely(name): name for labels in labels_of.values() for name in labels.names if name}
+    for parsed, labels in labels_of.items():
+        if labels.names == [""] and stated:
+            labels.names[0] = next(iter(stated.values())) if len(stated) == 1 else parsed.raw.stem
+    spellings = _usual_spellings(labels_of, parsed_tables[0].raw.notes)
+    order = {name: code for code, name in enumerate(dict.fromkeys(spellings.values()))}
+    for parsed, labels in labels_of.items():
+        parsed.codes = np.array([order[spellings[name]] for name in labels.names])[labels.codes]
     return list(order), keys
 
 
@@ -54,7 +61,8 @@ def table_name(raw_tables: Sequence[RawTable], series: Sequence[str]) -> str:
     """The site's id or the one series' name; else the first file's, with its folder if that says too little."""
     if len(series) == 1 and series[0]:
         return series[0]
-    if (sites := sorted({_site(raw) for raw in raw_tables}))[0]:
+    sites = sorted({_site(raw) for raw in raw_tables})
+    if all(sites):
         return "+".join(sites) if len(sites) <= 3 else f"{sites[0]}+{len(sites) - 1}"
     path = Path(min(raw.file for raw in raw_tables))
     name = stem(path.name)
@@ -74,13 +82,11 @@ def _site(raw: RawTable) -> str:
     return ""
 
 
-def _labels(raw: RawTable, options: DataOptions, lenient: bool) -> tuple[np.ndarray, list[str]]:
-    """Each row's position in a list of names."""
-    columns, codes, names = (
-        key_columns(raw.frame, options, raw.format),
-        np.zeros(len(raw.frame), int),
-        [""],
-    )
+def _labels(raw: RawTable, options: DataOptions, lenient: bool) -> _Labels:
+    """A series that several columns name is called like `Iowa/corn`."""
+    columns = key_columns(raw.frame, options, raw.format)
+    codes = np.zeros(len(raw.frame), int)
+    names = [""]
     absent = [name for name in options.series or [] if raw.column(name) is None]
     if absent == [BY_FILE]:
         names = [tidy(raw.stem)]
@@ -89,20 +95,20 @@ def _labels(raw: RawTable, options: DataOptions, lenient: bool) -> tuple[np.ndar
             f"{raw.source} has no column '{absent[0]}' (data.series). {suggest(absent[0], raw.frame)}"
         )
     elif not columns:
-        return codes, [_site(raw)]
+        return _Labels(codes, [_site(raw)])
     for column in columns:
-        own, cells = pd.factorize(raw.frame[column], use_na_sentinel=False)
+        text_codes, cells = pd.factorize(raw.frame[column], use_na_sentinel=False)
         texts = [_label(cell) for cell in cells.tolist()]
         if "" in texts and len(texts) > 1 and not raw.format.series:
+            first_empty = int(np.argmax(text_codes == texts.index("")))
             raise InputError(
-                f"{raw.place(int(np.argmax(own == texts.index(''))))}: the column '{column}' is empty, so the "
+                f"{raw.place(first_empty)}: the column '{column}' is empty, so the "
                 "row belongs to no series. Fill it in, or choose other columns with --set data.series=COLUMN."
             )
-        codes, pairs = pd.factorize(codes * len(texts) + own)
-        names = [
-            "/".join(filter(None, (names[pair // len(texts)], texts[pair % len(texts)]))) for pair in pairs
-        ]
-    return codes, names
+        codes, combined = pd.factorize(codes * len(texts) + text_codes)
+        pairs = [divmod(number, len(texts)) for number in combined]
+        names = ["/".join(filter(None, (names[name_at], texts[text_at]))) for name_at, text_at in pairs]
+    return _Labels(codes, names)
 
 
 def _label(cell: object) -> str:
@@ -115,23 +121,28 @@ def _loosely(name: str) -> str:
     return re.sub(r"\.+(?=/|$)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def _unify(
-    parsed_tables: Sequence[ParsedTable], labelled: list[tuple[np.ndarray, list[str]]], names: dict[str, str]
-) -> None:
+def _usual_spellings(labels_of: dict[ParsedTable, _Labels], notes: list[str]) -> dict[str, str]:
     """Names that differ only as typing does become the commonest, unless a file has both at one time."""
+    spellings = {name: name for labels in labels_of.values() for name in labels.names}
     groups: dict[str, list[str]] = {}
-    for name in names:
+    for name in spellings:
         groups.setdefault(_loosely(name), []).append(name)
-    for group in (group for group in groups.values() if len(group) > 1):
-        counts, apart = dict.fromkeys(group, 0), False
-        for parsed, (codes, own) in zip(parsed_tables, labelled, strict=True):
-            times = [np.unique(parsed.stamps.seconds[np.array(own)[codes] == name]) for name in group]
-            apart |= len(np.unique(np.concatenate(times))) < sum(map(len, times))
-            counts = {name: counts[name] + len(found) for name, found in zip(group, times, strict=True)}
-        if not apart:
-            usual = max(group, key=counts.__getitem__)
-            names |= dict.fromkeys(group, usual)
-            parsed_tables[0].raw.notes.append(f"{' and '.join(group)} are taken as one series, {usual}.")
+    for group in groups.values():
+        if len(group) == 1:
+            continue
+        counts = dict.fromkeys(group, 0)
+        share_a_time = False
+        for parsed, labels in labels_of.items():
+            row_names = np.array(labels.names)[labels.codes]
+            times = [np.unique(parsed.stamps.seconds[row_names == name]) for name in group]
+            share_a_time |= len(np.unique(np.concatenate(times))) < sum(map(len, times))
+            for name, found in zip(group, times, strict=True):
+                counts[name] += len(found)
+        if not share_a_time:
+            usual = max(group, key=lambda name: counts[name])
+            spellings |= dict.fromkeys(group, usual)
+            notes.append(f"{' and '.join(group)} are taken as one series, {usual}.")
+    return spellings
 
 
 def _telling_columns(parsed_tables: Sequence[ParsedTable]) -> list[str] | None:
@@ -147,15 +158,16 @@ def _telling_columns(parsed_tables: Sequence[ParsedTable]) -> list[str] | None:
         return None
     rows = pd.concat([parsed.raw.frame[texts] for parsed in alike], ignore_index=True)
     texts = [name for name in texts if rows[name].notna().all() and 1 < rows[name].nunique() <= len(rows) / 2]
-    rows = pd.DataFrame(
-        {name: pd.factorize(rows[name])[0] for name in texts[:_MAX_TEXT_COLUMNS]} | {0: times}
-    )
-    texts, fewest = list(rows.columns[:-1]), rows.duplicated().sum()
+    texts = texts[:_MAX_TEXT_COLUMNS]
+    rows = pd.DataFrame({name: pd.factorize(rows[name])[0] for name in texts} | {_TIME: times})
+    fewest = rows.duplicated().sum()  # the rows that repeat even with all these columns
     if fewest > len(rows) / 2 - 1:
         return None
     for size in range(1, len(texts) + 1):
         enough = [
-            list(some) for some in combinations(texts, size) if rows.duplicated([*some, 0]).sum() == fewest
+            list(some)
+            for some in combinations(texts, size)
+            if rows.duplicated([*some, _TIME]).sum() == fewest
         ]
         if enough:
             groupings = {rows.groupby(some, sort=False).ngroup().to_numpy().tobytes() for some in enough}

@@ -37,12 +37,16 @@ def reshaped(raw: RawTable, options: DataOptions) -> list[RawTable]:
 
 
 def _melted(raw: RawTable, options: DataOptions) -> RawTable:
-    frame, roles = raw.frame, time_roles(raw.frame)
+    """Months or years across the columns become rows."""
+    frame = raw.frame
+    roles = time_roles(frame)
     months = {column: month for column in frame if (month := month_of(column))}
     if len(months) == 12 and set(roles) == {"year"}:
-        across, role = months, "month"
+        role = "month"
+        across = months
     elif not roles and not options.time and (years := years_across(list(frame))):
-        across, role = years, "year"
+        role = "year"
+        across = years
     else:
         return raw
     rest = [column for column in frame if column not in across and not re.fullmatch(_ANNUAL, key(column))]
@@ -65,7 +69,7 @@ def _name_and_unit(text: str) -> tuple[str, str]:
 
 
 def _labelling(raw: RawTable, columns: list[str], options: DataOptions) -> list[str]:
-    """Those that say when and where a value is from."""
+    """The columns that say when and where a value is from."""
     known = {
         *time_roles(raw.frame).values(),
         *key_columns(raw.frame, options, raw.format),
@@ -97,7 +101,7 @@ def _by_parameter(
     raw: RawTable, long: Long, naming: list[str], value: str, options: DataOptions
 ) -> Iterator[RawTable]:
     unit_column = matching(long.unit, raw.frame)
-    keys = [*naming, *filter(None, [unit_column])]
+    keys = [*naming, unit_column] if unit_column else naming
     labels = _labelling(raw, [column for column in raw.frame if column not in (*keys, value)], options)
     for cells, rows in raw.frame.dropna(subset=naming[0]).groupby(keys, sort=False, dropna=False):
         texts = ["" if pd.isna(cell) else tidy(str(cell)).removesuffix(".0") for cell in cells]
@@ -107,5 +111,6 @@ def _by_parameter(
         name, unit = split_unit(parts["name"])
         unit = parts.get("unit") or (texts[-1] if unit_column else unit) or raw.units.get(name, "")
         frame = rows[labels].assign(**{name: rows[value]})
-        frame = frame.assign(**{naming[0]: parts["series"]}) if parts.get("series") else frame
+        if parts.get("series"):
+            frame = frame.assign(**{naming[0]: parts["series"]})
         yield replace(raw, frame=frame, units={name: unit} if unit else {}, labels=labels)

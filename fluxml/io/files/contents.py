@@ -11,7 +11,8 @@ from fluxml.errors import InputError
 from fluxml.io.files.paths import SUFFIXES, is_table
 from fluxml.io.limits import check_bytes
 
-GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
 CHUNK = 2**18
 
 
@@ -34,7 +35,8 @@ def contents(path: Path) -> Iterator[tuple[str, bytes]]:
         if not names:
             raise InputError(f"{path} holds no file ending in {', '.join(sorted(SUFFIXES))}.")
         for name in names:
-            source, member = f"{path}/{name}", archive.read(name)
+            source = f"{path}/{name}"
+            member = archive.read(name)
             yield source, _gunzip(source, member) if member.startswith(GZIP) else member
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as failure:
         cause = getattr(failure, "strerror", None) or failure

@@ -27,21 +27,17 @@ def netcdf_frame(source: str, content: bytes) -> pd.DataFrame:
     if time is None:
         raise NoTableError(source)
     data = data.squeeze([name for name, size in data.sizes.items() if size == 1 and name != time])
+    # The dimension of stations is what all variables have beside time. At most one variable may lack it.
     shapes = [set(each.dims) - {time} for each in data.data_vars.values() if time in each.dims]
-    others = (
-        set.intersection(*[shape for shape in shapes if shape] or [set()])
-        if shapes.count(set()) <= 1
-        else set()
-    )
+    with_more = [shape for shape in shapes if shape]
+    others = set.intersection(*with_more) if with_more and len(shapes) - len(with_more) <= 1 else set()
     if len(others) > 1:
         raise InputError(f"{source} holds a grid. Select the cells of your stations first.")
     data = data.drop_dims(set(data.dims) - {time, *others})
-    check_shape(
-        source, data.sizes[time] * max([1, *(data.sizes[name] for name in others)]), len(data.variables)
-    )
-    frame = (
-        data.to_dataframe().reset_index().rename(columns={time: "time"} | dict.fromkeys(others, "station"))
-    )
+    stations = max([1, *(data.sizes[name] for name in others)])
+    check_shape(source, data.sizes[time] * stations, len(data.variables))
+    new_names = {time: "time"} | dict.fromkeys(others, "station")
+    frame = data.to_dataframe().reset_index().rename(columns=new_names)
     frame = frame.drop(columns=["x", "y", "z"], errors="ignore")
     frame.attrs["units"] = {name: str(each.attrs.get("units", "")) for name, each in data.variables.items()}
     return frame

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fluxml.data.options import DataOptions
@@ -19,7 +20,8 @@ from fluxml.io.text.delimited import text_tables
 from fluxml.io.text.encoding import as_utf8
 from fluxml.io.text.header import Header, distinct, is_data
 
-_PARQUET, _OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ENCODINGS = {"gb18030": "Chinese (GBK)", "cp1252": "Western (Latin-1)"}
 
 
@@ -44,9 +46,7 @@ def read_raw_tables(paths: Sequence[str | Path], options: DataOptions) -> list[R
     names = file_names(raw.file for raw in raw_tables if raw.source == raw.file)
     for raw in raw_tables:
         raw.stem = names.get(raw.source, raw.stem)  # a worksheet keeps its name
-    raw_tables[0].notes += [
-        f"{error.source} holds no table with a time and was passed over." for error in passed
-    ]
+    raw_tables[0].notes += [error.note for error in passed]
     return raw_tables
 
 
@@ -83,26 +83,30 @@ def frame_table(given: pd.DataFrame, source: str, options: DataOptions) -> RawTa
     check_shape(source, *given.shape)
     if any(given.index.names) or isinstance(given.index, pd.DatetimeIndex):
         names = [name or "time" for name in given.index.names]
-        given = given if set(names) & set(given.columns) else given.rename_axis(names).reset_index()
-    rows = [distinct(map(str, given.columns))]
+        if not set(names) & set(given.columns):
+            given = given.rename_axis(names).reset_index()
     head = given.iloc[:50].to_numpy(object)
-    if not any(dtype.kind in "fiuM" and pd.notna(head[:1, i]).any() for i, dtype in enumerate(given.dtypes)):
-        for row in head[:3]:
-            cells = ["" if cell is None or cell != cell else str(cell).strip() for cell in row]
-            if is_data(cells):
-                break
-            rows.append(cells)
-        rows = rows if len(rows) <= min(3, len(given)) else rows[:1]
-    header = Header(rows, 0, len(rows), (True, 0, 0))
-    frame = (
-        given.set_axis(header.columns, axis=1)
-        .set_axis(pd.RangeIndex(1, len(given) + 1))
-        .iloc[len(rows) - 1 :]
+    starts_with_data = any(
+        dtype.kind in "fiuM" and pd.notna(head[:1, at]).any() for at, dtype in enumerate(given.dtypes)
     )
-    format = recognise(options, header.columns, rows=head[len(rows) - 1 :].tolist())
-    raw = RawTable.under(header, format, source, stem(source), frame)
-    raw.units = {
-        name: stated(unit) for name, unit in given.attrs.get("units", {}).items() if stated(unit)
-    } | raw.units
-    raw.decimal, raw.row_word = options.decimal or "", "data row"
+    under_names = [] if starts_with_data else _rows_above_data(head[:3])
+    header = Header([distinct(map(str, given.columns)), *under_names], at=0, data_at=1 + len(under_names))
+    frame = given.set_axis(header.columns, axis=1).set_axis(pd.RangeIndex(1, len(given) + 1))
+    format = recognise(options, header.columns, rows=head[len(under_names) :].tolist())
+    raw = RawTable.under(header, format, source, stem(source), frame.iloc[len(under_names) :])
+    units = {name: stated(unit) for name, unit in given.attrs.get("units", {}).items() if stated(unit)}
+    raw.units = units | raw.units
+    raw.decimal = options.decimal or ""
+    raw.row_word = "data row"
     return raw
+
+
+def _rows_above_data(first_rows: np.ndarray) -> list[list[str]]:
+    """The rows before the first that holds data, or none if no row does."""
+    above: list[list[str]] = []
+    for row in first_rows:
+        cells = ["" if cell is None or cell != cell else str(cell).strip() for cell in row]
+        if is_data(cells):
+            return above
+        above.append(cells)
+    return []

@@ -21,10 +21,12 @@ def expand(paths: Sequence[str | Path]) -> dict[Path, bool]:
         if not matches:
             raise InputError(f"{given} does not exist. Check the path.")
         for match in matches:
-            inside = sorted(filter(is_table, match.glob("*.*"))) if match.is_dir() else None
-            if inside == []:
+            if not match.is_dir():
+                files[match] = True
+            elif inside := sorted(filter(is_table, match.glob("*.*"))):
+                files |= dict.fromkeys(inside, False)
+            else:
                 raise InputError(f"The folder {match} holds no file ending in {', '.join(sorted(SUFFIXES))}.")
-            files |= dict.fromkeys(inside, False) if inside else {match: True}
     return files
 
 
@@ -60,5 +62,5 @@ def file_names(files: Iterable[str | Path]) -> dict[str | Path, str]:
 
 
 def is_table(path: PurePath) -> bool:
-    """Hidden files and the lock files of open workbooks are none."""
+    """Whether a file is named like a table. Hidden files and the lock files of open workbooks are not."""
     return path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$"))

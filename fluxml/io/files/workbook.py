@@ -25,16 +25,19 @@ def workbook_tables(source: str, content: bytes, options: DataOptions) -> Iterat
         if content.startswith(ZIP):
             _check_extent(source, zipfile.ZipFile(io.BytesIO(content)), len(content))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        pages = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+        worksheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        }
     except (CalamineError, zipfile.BadZipFile) as failure:
         raise InputError(
             f"{source} cannot be read as a workbook: {failure}. Save it again as xlsx."
         ) from None
-    pages = {name: page for name, page in pages.items() if page.height}
-    for name, page in pages.items():
-        label, short = (source + WORKSHEET + name, name) if len(pages) > 1 else (source, stem(source))
-        check_shape(label, page.height, page.width)
-        rows = page.to_python(skip_empty_area=False)
+    worksheets = {name: worksheet for name, worksheet in worksheets.items() if worksheet.height}
+    for name, worksheet in worksheets.items():
+        label = source + WORKSHEET + name if len(worksheets) > 1 else source
+        own_stem = name if len(worksheets) > 1 else stem(source)
+        check_shape(label, worksheet.height, worksheet.width)
+        rows = worksheet.to_python(skip_empty_area=False)
         header = find_header(([_text(cell) for cell in row] for row in rows), options.time or [])
         if header is None:
             yield NoTableError(label)
@@ -44,7 +47,7 @@ def workbook_tables(source: str, content: bytes, options: DataOptions) -> Iterat
         frame = frame.mask(frame.eq("")).infer_objects()
         for column in frame.columns[[dtype.kind in "Om" for dtype in frame.dtypes]]:
             frame[column] = frame[column].astype(object).map(_text, na_action="ignore")
-        raw = RawTable.under(header, header.format(options), label, short, frame)
+        raw = RawTable.under(header, header.format(options), label, own_stem, frame)
         raw.decimal = options.decimal or ""
         yield raw
 
@@ -62,10 +65,12 @@ def _check_extent(source: str, archive: zipfile.ZipFile, packed: int) -> None:
     for name in archive.namelist():
         if name.startswith("xl/worksheets/"):
             xml = archive.read(name)
-            width = height = count = 0
+            letters = height = count = 0  # the widest column's name has this many letters
             for cell in re.finditer(rb'c r="([A-Z]+)(\d+)"[^>/]*>', xml):
-                width, height, count = max(width, len(cell[1])), max(height, int(cell[2])), count + 1
-            if is_mostly_padding(min(26**width, 16384) * height, 26 * count):
+                letters = max(letters, len(cell[1]))
+                height = max(height, int(cell[2]))
+                count += 1
+            if is_mostly_padding(min(26**letters, 16384) * height, 26 * count):
                 raise InputError(
                     f"{source}: its cells reach to row {height:,}, but nearly all are empty. Delete the "
                     "stray cells below and to the right of the table."

@@ -5,7 +5,6 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice, pairwise
 
 import pandas as pd
@@ -35,15 +34,20 @@ def text_tables(source: str, text: bytes, options: DataOptions) -> Iterator[RawT
     lines_before = 0
     for start, end in pairwise([*sorted(starts), len(text)]):
         block = text[start:end]
-        with suppress(*[NoTableError] * (start > 0)):
+        try:
             yield _raw_table(source, block, lines_before, options)
-        lines_before += block.count(b"\n") if end < len(text) else 0
+        except NoTableError:
+            if start == 0:  # what follows the end of a table need not be another
+                raise
+        if end < len(text):
+            lines_before += block.count(b"\n")
 
 
 def _raw_table(source: str, text: bytes, lines_before: int, options: DataOptions) -> RawTable:
     head = _head(text)
     separator, header, format = _without_header(head, options) or _dialect(source, head, options)
-    columns, first_line = header.columns, lines_before + header.first_line + 1
+    columns = header.columns
+    first_line = lines_before + header.first_line + 1
     most = max_rows(f"{source}, line {lines_before + header.at + 1}", len(columns))
     sample = header.rows[header.data_at :]
     decimal = decimal_mark(cell for row in sample for cell in row) or options.decimal or ""
@@ -51,7 +55,7 @@ def _raw_table(source: str, text: bytes, lines_before: int, options: DataOptions
     start = sum(map(len, islice(io.BytesIO(text), header.first_line)))
     body = io.BytesIO(_without_comments(text, separator, width, start))
     body.seek(start)
-    # Station 007 or NA stays so.
+    # The names of series are kept as text, so that 007 keeps its zeros and NA is no missing value.
     labels = {columns.index(name) for name in key_columns(columns, options, format)}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -68,24 +72,32 @@ def _raw_table(source: str, text: bytes, lines_before: int, options: DataOptions
                 skip_blank_lines=False,
             )
     except pd.errors.ParserError as failure:
-        if long := re.search(r"in line (\d+)", str(failure)):
-            place, cause = f"{source}, line {first_line + int(long[1]) - 1}", "more cells than column names"
-        else:
-            row = re.search(r"at row (\d+)", str(failure))
-            place, cause = f"{source}, line {first_line + int(row[1])}" if row else source, "an open quote"
-        raise InputError(f"{place} has {cause}. {_ADVICE}") from None
+        raise _parser_fault(source, first_line, str(failure)) from None
     check_shape(source, len(frame), len(columns))
     frame.index = pd.RangeIndex(first_line, first_line + len(frame))
     named = max(len(columns), len(header.rows[header.at]))
-    for line in frame.index[frame.iloc[:, named:].notna().any(axis=1)][:1]:
-        raise InputError(f"{source}, line {line} has more cells than column names. {_ADVICE}")
+    too_long = frame.index[frame.iloc[:, named:].notna().any(axis=1)]
+    if len(too_long):
+        raise InputError(f"{source}, line {too_long[0]} has more cells than column names. {_ADVICE}")
     raw = RawTable.under(
         header, format, source, stem(source), frame.iloc[:, : len(columns)].set_axis(columns, axis=1)
     )
-    raw.decimal, raw.row_word = decimal, "line"
+    raw.decimal = decimal
+    raw.row_word = "line"
     if not format.columns:
         _check_short_lines(raw, frame.iloc[:, : len(columns)], text, start, separator, lines_before)
     return raw
+
+
+def _parser_fault(source: str, first_line: int, message: str) -> InputError:
+    """pandas names the line that is too long, or the row in which a quote opens, counted from the first of data."""
+    if line := re.search(r"in line (\d+)", message):
+        return InputError(
+            f"{source}, line {first_line + int(line[1]) - 1} has more cells than column names. {_ADVICE}"
+        )
+    row = re.search(r"at row (\d+)", message)
+    place = f"{source}, line {first_line + int(row[1])}" if row else source
+    return InputError(f"{place} has an open quote. {_ADVICE}")
 
 
 def _head(text: bytes) -> list[str]:
@@ -110,34 +122,38 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _without_header(head: list[str], options: DataOptions) -> tuple[str, Header, Format] | None:
-    """The format's own names then stand in for the line above the data."""
+    """The separator, header and format of a file whose format has no row of names, and supplies them itself."""
     text = "".join(head[:100])
-    for format in (each for each in offered(options) if each.columns and re.search(each.title, text)):
+    for format in offered(options):
+        if not (format.columns and re.search(format.title, text)):
+            continue
         for at, line in enumerate(head[: 100 if format.title else 3]):
             separator = next((mark for mark in ";\t|," if mark in line), " ")
-            if re.fullmatch(format.first_row, " ".join(cells := _cells(line, separator))):
+            cells = _cells(line, separator)
+            if re.fullmatch(format.first_row, " ".join(cells)):
                 rows = [[" ".join(head[:at])], format.columns, cells]
-                return separator, Header(rows, 1, 2, (True, 0, 0), lines_above=at), format
+                return separator, Header(rows, at=1, data_at=2, lines_above=at), format
     return None
 
 
 def _dialect(source: str, head: list[str], options: DataOptions) -> tuple[str, Header, Format]:
     """The separator under which the first lines have the best header; failing all others, spaces."""
     for separators in (",;\t|", " "):
-        found = [
-            (separator, header)
-            for separator in separators
-            if any(separator in line for line in head)
-            if (header := find_header((_cells(line, separator) for line in head), options.time or []))
-        ]
-        if found:
-            separator, header = max(found, key=lambda pair: pair[1].score)
+        headers = {}
+        for separator in separators:
+            if any(separator in line for line in head):
+                rows = (_cells(line, separator) for line in head)
+                if header := find_header(rows, options.time or []):
+                    headers[separator] = header
+        if headers:
+            separator = max(headers, key=lambda each: headers[each].score)
+            header = headers[separator]
             return separator, header, header.format(options)
     raise NoTableError(source)
 
 
 def _without_comments(text: bytes, separator: str, width: int, start: int) -> bytes:
-    """Empty the comment lines among the data. One with a cell for each column may be station #1's."""
+    """Empty the comment lines among the data. One with a cell for each column is kept, as a station may be called #1."""
     if text.find(b"#", start) < 0:
         return text
 
@@ -151,12 +167,14 @@ def _check_short_lines(
     raw: RawTable, frame: pd.DataFrame, text: bytes, start: int, separator: str, lines_before: int
 ) -> None:
     """A line that lacks a cell puts values in the wrong columns, unless the file drops empty last cells."""
-    mark, width = separator.encode(), frame.shape[1]
+    mark = separator.encode()
+    width = frame.shape[1]
     suspects = frame.index[frame.iloc[:, -1].isna()] - lines_before - 1
     if suspects.empty or (mark != b" " and text.count(mark, start) == (width - 1) * len(frame)):
         return
     lines = text.split(b"\n")
-    if frame.index[-1] - lines_before != len(lines) - (not lines[-1]):
+    line_count = len(lines) if lines[-1] else len(lines) - 1
+    if frame.index[-1] - lines_before != line_count:
         return  # cells hold line breaks, so rows are not lines
     counts = ((at, len(lines[at].split()) if mark == b" " else lines[at].count(mark) + 1) for at in suspects)
     short = [at for at, count in counts if 1 < count < width and not lines[at].startswith(b"#")]

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
 
 from fluxml.data.names import key, split_unit, tidy
 from fluxml.data.options import DataOptions
@@ -16,6 +18,28 @@ _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _MAX_BETWEEN = 4  # rows of units and descriptions under the names
 
 
+class Score(NamedTuple):
+    """How well a row would do as the header. Scores compare field by field, and higher is better."""
+
+    names_a_time: bool = True
+    distinct_names: int = 0
+    minus_numbers: int = 0  # how many of its cells are numbers, negated
+
+
+class _Candidate(NamedTuple):
+    """A row that is the header if data follows it. Its time columns are at `times`."""
+
+    at: int
+    score: Score
+    times: list[int]
+    years_across: bool = False
+
+    def has_time_in(self, cells: list[str]) -> bool:
+        """Whether a later row has a time, or a year's value, where this one names it."""
+        fits = _NUMBER.fullmatch if self.years_across else _is_time
+        return any(fits(cells[at]) for at in self.times if at < len(cells))
+
+
 @dataclass(frozen=True)
 class Header:
     """`rows` are the rows that were looked at. The names are in row `at`; the data starts at `data_at`."""
@@ -23,8 +47,8 @@ class Header:
     rows: list[list[str]]
     at: int
     data_at: int
-    score: tuple[bool, int, int]
-    lines_above: int | None = None  # the data, where `rows` are not the file's own
+    score: Score = field(default_factory=Score)
+    lines_above: int | None = None  # the file's lines above its data, if `rows` are not the file's own
 
     @property
     def first_line(self) -> int:
@@ -57,13 +81,13 @@ class Header:
         below = row if format.units_row and any(map(is_unit, row.values())) else {}
         inline = {column: unit for column in self.columns if (unit := split_unit(column)[1])}
         legend = re.finditer(format.legend, self.title) if format.legend else []
-        return (
-            {each["name"]: each["unit"] for each in legend} | inline | {k: v for k, v in below.items() if v}
-        )
+        in_title = {each["name"]: each["unit"] for each in legend}
+        return in_title | inline | {column: unit for column, unit in below.items() if unit}
 
 
 def distinct(cells: Iterable[str]) -> list[str]:
-    names, seen = [], Counter[str]()
+    names = []
+    seen: Counter[str] = Counter()
     for number, cell in enumerate(cells, 1):
         name = tidy(cell) or f"column {number}"
         seen[name] += 1
@@ -82,45 +106,41 @@ def is_data(cells: Sequence[str]) -> bool:
 def find_header(source: Iterable[Sequence[str]], named: Sequence[str] = ()) -> Header | None:
     """The row of names that stands just above data. Naming a time counts most, then having many names."""
     rows: list[list[str]] = []
-    waiting: list[tuple[int, tuple[bool, int, int], list[int]]] = []
-    best, run, of_years = None, 0, set()
-    for at, raw in zip(range(HEAD_ROWS), source, strict=False):
-        cells = [cell.strip() for cell in raw]
+    candidates: list[_Candidate] = []
+    best: Header | None = None
+    data_rows = 0  # in a row
+    for at, row in enumerate(islice(source, HEAD_ROWS)):
+        cells = [cell.strip() for cell in row]
         rows.append(cells)
         if not any(cells):
             continue
-        across = {} if best and best.score[0] else years_across(cells)
-        data = is_data(cells) and not across
-        for start, score, times in waiting:
-            is_wanted = _NUMBER.fullmatch if start in of_years else _is_time
-            timed = any(is_wanted(cells[i]) for i in times if i < len(cells))
-            if (data or timed) and (best is None or score > best.score):
-                best = Header(rows, start, at, score)
-            data = data or timed
-        run = run + 1 if data else 0
-        if best and run >= (50 if best.score[0] else 200):
+        years = {} if best and best.score.names_a_time else years_across(cells)
+        holds_data = is_data(cells) and not years
+        for candidate in candidates:
+            holds_data = holds_data or candidate.has_time_in(cells)
+            if holds_data and (best is None or candidate.score > best.score):
+                best = Header(rows, candidate.at, at, candidate.score)
+        data_rows = data_rows + 1 if holds_data else 0
+        if best and data_rows >= (50 if best.score.names_a_time else 200):
             break
-        waiting = [] if data else waiting[-_MAX_BETWEEN:]
-        if across:
-            of_years.add(at)
-            waiting.append((at, (True, len(cells), 0), list(map(cells.index, across))))
-        elif not any(map(DATE_LIKE.match, cells)) and (candidate := _as_names(cells, named, data)):
-            waiting.append((at, *candidate))
+        candidates = [] if holds_data else candidates[-_MAX_BETWEEN:]
+        if years:
+            times = [cells.index(year) for year in years]
+            candidates.append(_Candidate(at, Score(distinct_names=len(cells)), times, years_across=True))
+        elif not any(map(DATE_LIKE.match, cells)) and (found := _as_names(at, cells, named, holds_data)):
+            candidates.append(found)
     return best
 
 
-def _as_names(
-    cells: list[str], named: Sequence[str], data: bool
-) -> tuple[tuple[bool, int, int], list[int]] | None:
-    """How well a row would do as the header, and where its time columns are."""
+def _as_names(at: int, cells: list[str], named: Sequence[str], holds_data: bool) -> _Candidate | None:
     names = _uncommented(cells)
     words = [name for name in names if not _NUMBER.fullmatch(name)]
     roles = time_roles(words)
     wanted = {key(name) for name in named} | {key(name) for role, name in roles.items() if role != "zone"}
     times = [i for i, name in enumerate(names) if name in words and key(name) in wanted] if wanted else []
-    if len(names) < 2 or (not times and (data or cells[0].startswith("#"))):
+    if len(names) < 2 or (not times and (holds_data or cells[0].startswith("#"))):
         return None
-    return (bool(times), len(set(names) - {""}), len(words) - len(names)), times
+    return _Candidate(at, Score(bool(times), len(set(names) - {""}), len(words) - len(names)), times)
 
 
 def _is_time(cell: str) -> bool:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,13 +41,23 @@ class Columns:
     faults: dict[str, str] = field(default_factory=dict)
 
 
+class Numbers(NamedTuple):
+    """A column's `values`, which cells are `unreadable`, and whether its decimal mark had to be `assumed`."""
+
+    values: np.ndarray
+    unreadable: np.ndarray
+    assumed: bool
+
+
 def decimal_mark(cells: Iterable[str]) -> str:
     """The mark that more of the cells need, or nothing. 1,234 can be read with either."""
     votes = 0
     for cell in cells:
         if ("." in cell or "," in cell) and not _EITHER.fullmatch(cell):
             votes += bool(_WRITTEN["."].fullmatch(cell)) - bool(_WRITTEN[","].fullmatch(cell))
-    return "." if votes > 0 else "," if votes < 0 else ""
+    if votes == 0:
+        return ""
+    return "." if votes > 0 else ","
 
 
 def sort_columns(raw: RawTable, names: Iterable[str], codes: Sequence[float]) -> Columns:
@@ -60,34 +71,35 @@ def sort_columns(raw: RawTable, names: Iterable[str], codes: Sequence[float]) ->
     return columns
 
 
-def parse_numbers(column: pd.Series, decimal: str = "") -> tuple[np.ndarray, np.ndarray, bool]:
-    """The numbers, which cells hold something else, and whether the decimal mark had to be assumed."""
+def parse_numbers(column: pd.Series, decimal: str = "") -> Numbers:
     if column.dtype.kind in "fiub":
-        return column.to_numpy(float, na_value=np.nan), np.zeros(len(column), bool), False
+        return Numbers(column.to_numpy(float, na_value=np.nan), np.zeros(len(column), bool), False)
     codes, cells = pd.factorize(column)
     texts = {at: _plain(cell) for at, cell in enumerate(cells.tolist()) if isinstance(cell, str)}
     mark = decimal_mark(texts.values()) or decimal
-    written, values = _WRITTEN[mark or "."], np.full(len(cells) + 1, np.nan)
-    clean = str.maketrans(
-        {" ": "", "'": "", "d": "e", "D": "e"} | ({".": "", ",": "."} if mark == "," else {",": ""})
-    )
-    other, assumed = np.zeros(len(cells) + 1, bool), False
+    written = _WRITTEN[mark or "."]
+    separators = {".": "", ",": "."} if mark == "," else {",": ""}
+    to_python = str.maketrans({" ": "", "'": "", "d": "e", "D": "e"} | separators)
+    # One more than there are distinct cells, for the code -1 of the empty ones.
+    values = np.full(len(cells) + 1, np.nan)
+    unreadable = np.zeros(len(cells) + 1, bool)
+    assumed = False
     for at, cell in enumerate(cells.tolist()):
         if at not in texts:
-            other[at] = not hasattr(cell, "__float__")
-            values[at] = np.nan if other[at] else float(cell)
+            unreadable[at] = not hasattr(cell, "__float__")
+            values[at] = np.nan if unreadable[at] else float(cell)
         elif written.fullmatch(texts[at]):
-            values[at] = float(texts[at].translate(clean))
+            values[at] = float(texts[at].translate(to_python))
             assumed |= not mark and "," in texts[at]
         else:
-            other[at] = not _NOTHING.fullmatch(texts[at])
-    return values[codes], other[codes], assumed
+            unreadable[at] = not _NOTHING.fullmatch(texts[at])
+    return Numbers(values[codes], unreadable[codes], assumed)
 
 
 def _rewrite_cells(raw: RawTable, name: str) -> None:
     """A trace of rain is 0, and a column in per cent may have the sign in each cell, as a spreadsheet saves it."""
     known = identify(name, raw.format)
-    variable = known[0] if known else ""
+    variable = known.variable if known else ""
     usual_unit = QUANTITIES[variable].unit if variable in QUANTITIES else ""
     column = raw.frame[name]
     if variable in ("P", "rain"):
@@ -106,7 +118,7 @@ def _plain(cell: str) -> str:
 def _numbers(raw: RawTable, name: str, columns: Columns) -> np.ndarray | None:
     column = raw.frame[name]
     try:
-        values, other, assumed = parse_numbers(column, raw.decimal)
+        values, unreadable, assumed = parse_numbers(column, raw.decimal)
     except (TypeError, OverflowError):
         columns.faults[name] = f"{raw.source}: the column '{name}' holds lists, mappings or endless numbers."
         return None
@@ -117,9 +129,11 @@ def _numbers(raw: RawTable, name: str, columns: Columns) -> np.ndarray | None:
             "decimals or thousands. Add --set data.decimal=comma or --set data.decimal=point."
         )
         return None
-    if not other.any():
+    if not unreadable.any():
         return values
-    first, count, good = int(np.argmax(other)), int(other.sum()), int(np.isfinite(values).sum())
+    first = int(np.argmax(unreadable))
+    count = int(unreadable.sum())
+    good = int(np.isfinite(values).sum())
     found = f"{raw.place(first)}: '{str(column.iloc[first])[:60]}' in the column '{name}' is not a number"
     if count <= max(1, MAX_UNREADABLE * good) and good:
         raw.notes.append(f"{found}. Such cells ({count:,}) count as missing.")
@@ -148,7 +162,9 @@ def _without_codes(raw: RawTable, name: str, values: np.ndarray, codes: Sequence
         if low <= code <= high and (coded := values == code).any():
             values = np.where(coded, np.nan, values)
             low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    for code in (code for code in (low, high) if code in LONE_CODES):
+    for code in (low, high):
+        if code not in LONE_CODES:
+            continue
         rest = np.where(values == code, np.nan, values)
         if np.fmax.reduce(rest / code) < 0.5:
             values = rest

@@ -20,11 +20,12 @@ def set_clock(parsed_tables: Sequence[ParsedTable], utc_offset: float | None) ->
             seasons = [pd.Timestamp(year, month, 15, tz=stamps.timezone).utcoffset() for month in (1, 7)]
             standard.append(min(seasons).total_seconds())
         elif stamps.offset is not None:
-            for position in np.flatnonzero(np.isnan(stamps.offset))[:1]:
+            if np.isnan(stamps.offset).any():
+                position = int(np.argmax(np.isnan(stamps.offset)))
                 raise InputError(
                     f"{parsed.raw.place(position)}: this time has no offset from UTC, but others have. Add it."
                 )
-            standard.append(float(stamps.offset.min()) - 3600 * stamps.summer)
+            standard.append(float(stamps.offset.min()) - (3600 if stamps.summer else 0))
     if not standard:
         return utc_offset
     hours = min(standard) / 3600 if utc_offset is None else utc_offset
@@ -38,14 +39,15 @@ def set_clock(parsed_tables: Sequence[ParsedTable], utc_offset: float | None) ->
 
 
 def _zone_offsets(parsed: ParsedTable, zone: str) -> np.ndarray:
-    """Of the hour that comes twice in autumn, the earlier rows are summer time."""
+    """Each row's offset from UTC. Of the hour that comes twice in autumn, the earlier rows are summer time."""
     seconds = parsed.stamps.seconds
     wall = pd.DatetimeIndex(seconds.astype("int64").astype("datetime64[s]"))
     newest_first = (np.diff(seconds) < 0).sum() > len(seconds) / 2
     rows = pd.DataFrame({"series": parsed.codes, "time": wall})
     summer = ~rows.duplicated(keep="last" if newest_first else "first").to_numpy()
     local = wall.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
-    for position in np.flatnonzero(local.isna())[:1]:
+    if local.isna().any():
+        position = int(np.argmax(local.isna()))
         raise InputError(
             f"{parsed.raw.place(position)}: clocks in {zone} skipped {wall[position]}. If the logger keeps "
             "standard time all year, leave out data.timezone."

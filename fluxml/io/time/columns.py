@@ -46,11 +46,15 @@ DATE_LIKE = re.compile(rf"\s*(?!\d+\.\d+\s*$)({_DATE}|[A-Za-z]{{3,}}\.? \d{{1,2}
 
 def time_roles(columns: Iterable[str]) -> dict[str, str]:
     """The column for each part of a time that the names offer; none unless they can make up a time."""
-    found, columns = [], list(columns)
+    columns = list(columns)
+    found = []
     for column in columns:
         if known := _ROLES.get(key(column)) or _ROLES.get(_HINT.sub("", key(column))):
             found.append((known, column))
-    roles = {role: column for (role, _), column in sorted(found, key=lambda item: item[0])[::-1]}
+    roles: dict[str, str] = {}
+    for (role, _), column in sorted(found, key=lambda item: item[0]):  # each role's best name first
+        roles.setdefault(role, column)
+    # MM is the month beside a year and a day, and the minute after an hour.
     bare = next((column for column in columns if key(column) == "mm"), None)
     if bare and {"year", "day"} <= set(roles) and "month" not in roles:
         roles["month"] = bare
@@ -63,10 +67,11 @@ def spelled_roles(spellings: dict[str, str]) -> dict[str, str]:
     """The roles of columns under which stands what they hold, such as `yyyy` or `HH:MM`."""
     roles: dict[str, str] = {}
     for column, text in spellings.items():
-        role = next(
-            (role for pattern, role in _SPELLINGS.items() if re.fullmatch(pattern, text.lower())), "stamp"
-        )
-        roles["minute" if role == "month" and "hour" in roles else role] = column
+        fitting = [role for pattern, role in _SPELLINGS.items() if re.fullmatch(pattern, text.lower())]
+        role = fitting[0] if fitting else "stamp"
+        if role == "month" and "hour" in roles:
+            role = "minute"
+        roles[role] = column
     return roles
 
 
@@ -82,7 +87,7 @@ def years_across(names: Sequence[str]) -> dict[str, int]:
     found = {name: int(year[1]) for name in names[1:] if (year := _YEAR.fullmatch(name.strip()))}
     steps = {later - earlier for earlier, later in pairwise(found.values())}
     steady = len(found) >= 3 and (steps <= {1, 5, 10} or steps <= {-1, -5, -10})
-    return found if steady and not any(map(str.isdigit, names[0][:1])) else {}
+    return found if steady and not names[0][:1].isdigit() else {}
 
 
 def named_roles(columns: list[str], first_is_year: bool) -> dict[str, str]:

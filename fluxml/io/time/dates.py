@@ -39,7 +39,8 @@ def from_parts(year: np.ndarray, month: np.ndarray | int = 1, day: np.ndarray | 
     valid = (year >= 1000) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1)
     valid &= (year % 1 == 0) & (month % 1 == 0) & (day % 1 == 0)
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype("int64").astype("datetime64[M]")
-    first, following = ((months + n).astype("datetime64[D]").astype("int64") for n in (0, 1))
+    first = months.astype("datetime64[D]").astype("int64")
+    following = (months + 1).astype("datetime64[D]").astype("int64")
     return np.where(valid & (day <= following - first), (first + day - 1.0) * DAY, np.nan)
 
 
@@ -62,21 +63,25 @@ def parse_moments(raw: RawTable, name: str, day_first: bool | None) -> Moments:
         wall = _seconds(column.dt.tz_localize(None))
         return Moments(wall, wall - _seconds(column.dt.tz_convert(None)) if column.dt.tz else None)
     sample = column.iloc[:: 1 + len(column) // 50].dropna()
-    if column.dtype.kind in "fiu" or 2 * np.isfinite(parse_numbers(sample, ".")[0]).sum() > len(sample):
-        return _from_numbers(raw, name, parse_numbers(column, raw.decimal)[0])
+    if column.dtype.kind in "fiu" or 2 * np.isfinite(parse_numbers(sample, ".").values).sum() > len(sample):
+        return _from_numbers(raw, name, parse_numbers(column, raw.decimal).values)
     texts = pa.array(column.astype("str"))
     try:
         return Moments(pc.cast(pc.cast(texts, pa.timestamp("s")), pa.int64()).to_numpy(False).astype(float))
     except pa.ArrowInvalid:
         parts = pc.extract_regex(pc.utf8_normalize(texts.fill_null(""), "NFKC"), _PARTS)
-    (codes, dates), clocks, zones = (
-        pd.factorize(pc.struct_field(parts, part).to_pandas()) for part in ("date", "clock", "zone")
-    )
+
+    def distinct(part: str) -> tuple[np.ndarray, pd.Index]:
+        return pd.factorize(pc.struct_field(parts, part).to_pandas())
+
+    date_codes, dates = distinct("date")
+    clock_codes, clocks = distinct("clock")
+    zone_codes, zones = distinct("zone")
     fields = [_fields(text) for text in dates]
-    day_first = _settle_order(raw, name, fields, codes, day_first)
-    seconds = np.array([_day(numbers, day_first) for numbers in fields])[codes]
-    seconds += np.array([_clock(text) if text else 0 for text in clocks[1]])[clocks[0]]
-    offset = np.array(list(map(offset_of, zones[1])))[zones[0]]
+    day_first = _settle_order(raw, name, fields, date_codes, day_first)
+    seconds = np.array([_day(numbers, day_first) for numbers in fields])[date_codes]
+    seconds += np.array([_clock(text) if text else 0 for text in clocks])[clock_codes]
+    offset = np.array([offset_of(text) for text in zones])[zone_codes]
     return Moments(seconds, offset if np.isfinite(offset).any() else None, day_first)
 
 
@@ -85,14 +90,14 @@ def parse_clocks(raw: RawTable, name: str, in_hours: bool) -> Moments:
     column = raw.frame[name]
     if column.dtype.kind == "m":
         return Moments(column.dt.total_seconds().to_numpy())
-    values, other, _ = parse_numbers(column, raw.decimal)
-    if other.sum() > np.isfinite(values).sum():
+    values, unreadable, _ = parse_numbers(column, raw.decimal)
+    if unreadable.sum() > np.isfinite(values).sum():
         codes, texts = pd.factorize(column.astype("str").fillna(""))
         found = [re.fullmatch(_PARTS, unicodedata.normalize("NFKC", text)) for text in texts]
         seconds = np.array(
             [_clock(match["clock"]) if match and match["clock"] else np.nan for match in found]
         )
-        offset = np.array([offset_of(match["zone"] or "" if match else "") for match in found])[codes]
+        offset = np.array([offset_of(match["zone"] or "") if match else np.nan for match in found])[codes]
         return Moments(seconds[codes], offset if np.isfinite(offset).any() else None)
     present = values[np.isfinite(values)]
     if not in_hours and (present < 1).all():
@@ -132,6 +137,7 @@ def _from_numbers(raw: RawTable, name: str, values: np.ndarray) -> Moments:
     if digits not in (4, 6, 8, 10, 12, 14) or str(int(usual))[:4] > _LAST_YEAR:
         return Moments(np.full(len(values), np.nan))
     whole = np.where((values == np.floor(values)) & (np.abs(values) < 1e14), values, 0).astype("int64")
+    # To YYYYMMDDhhmmss, with 01 for an absent month or day.
     padded = whole * 10 ** (14 - digits) + {4: 101_000_000, 6: 1_000_000}.get(digits, 0)
     month, day, hour, minute, second = (padded // 10**power % 100 for power in (8, 6, 4, 2, 0))
     return Moments(from_parts(padded // 10**10, month, day) + from_clock(hour, minute, second))
@@ -149,7 +155,7 @@ def _in_range(seconds: np.ndarray) -> np.ndarray:
 
 
 def _fields(text: str) -> tuple[str, ...]:
-    """A date's numbers. Unless the order is in doubt, the year comes first."""
+    """A date's numbers, or none if it is no date. Unless the order is in doubt, the year comes first."""
     if re.fullmatch(r"\d{8}", text):
         return text[:4], text[4:6], text[6:]
     words = re.fullmatch(r"(\w+?)[-/. 年]+(\w+?)(?:月|[-/., 月]+(\d+)日?\.?)?", text)
@@ -158,26 +164,36 @@ def _fields(text: str) -> tuple[str, ...]:
     months = [month for field in fields if (month := month_of(field[:3]))]
     if months and numbers and len(numbers) == len(fields) - 1:
         *day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
-        return (_full_year(year), str(months[0]), *(day or ["1"])) if day or len(year) == 4 else ()
-    if len(numbers) != len(fields) or len(fields) == 3:
-        return numbers if len(numbers) == 3 else ()
-    return (*sorted(numbers, key=len, reverse=True), "1") if any(len(n) == 4 for n in numbers) else ()
+        if not day and len(year) != 4:
+            return ()
+        return _full_year(year), str(months[0]), day[0] if day else "1"
+    if len(numbers) == 3:
+        return numbers
+    if len(numbers) == len(fields) and any(len(number) == 4 for number in numbers):
+        year, month_number = sorted(numbers, key=len, reverse=True)
+        return year, month_number, "1"
+    return ()
 
 
 def _full_year(year: str) -> str:
-    return str(int(year) + (1900 if int(year) > 68 else 2000)) if len(year) == 2 else year
+    if len(year) != 2:
+        return year
+    return str(int(year) + (1900 if int(year) > 68 else 2000))
 
 
 def _settle_order(
     raw: RawTable, name: str, fields: list[tuple[str, ...]], codes: np.ndarray, given: bool | None
 ) -> bool | None:
     """Whether days come before months: as the dates themselves show, or else as the user says."""
-    open_ = {at: numbers for at, numbers in enumerate(fields) if numbers and len(numbers[0]) <= 2}
-    days_first, months_first = (sum(int(numbers[i]) > 12 for numbers in open_.values()) for i in (0, 1))
-    full_years = all(len(numbers[2]) == 4 for numbers in open_.values())  # 13/01/20 may start with its year
+    year_last = {at: numbers for at, numbers in enumerate(fields) if numbers and len(numbers[0]) <= 2}
+    days_first = sum(int(first) > 12 for first, _, _ in year_last.values())
+    months_first = sum(int(second) > 12 for _, second, _ in year_last.values())
+    full_years = all(len(year) == 4 for _, _, year in year_last.values())  # 13/01/20 may start with its year
     if months_first > days_first or (days_first > months_first and full_years):
         return days_first > months_first
-    doubtful = [at for at, numbers in open_.items() if int(numbers[0]) != int(numbers[1]) or not full_years]
+    doubtful = [
+        at for at, (first, second, _) in year_last.items() if int(first) != int(second) or not full_years
+    ]
     if doubtful and given is None:
         first = int(np.argmax(codes == doubtful[0]))
         raise InputError(
@@ -189,7 +205,8 @@ def _settle_order(
 
 def _day(numbers: tuple[str, ...], day_first: bool | None) -> float:
     if numbers and len(numbers[0]) <= 2:
-        numbers = (_full_year(numbers[2]), *(numbers[1::-1] if day_first else numbers[:2]))
+        first, second, last = numbers
+        numbers = (_full_year(last), second, first) if day_first else (_full_year(last), first, second)
     try:
         year, month, day = map(int, numbers)
         return (date(year, month, day).toordinal() - _EPOCH) * float(DAY) if year >= 1000 else np.nan
@@ -198,14 +215,20 @@ def _day(numbers: tuple[str, ...], day_first: bool | None) -> float:
 
 
 def _clock(text: str) -> float:
-    hour, minute, second, *_ = *map(float, re.findall(r"\d+(?:\.\d+)?", text.replace(",", "."))), 0.0
-    if text.upper().endswith("M"):
-        hour = hour % 12 + 12 * text.upper().endswith("PM") if hour <= 12 else np.nan
+    hour, minute, *rest = map(float, re.findall(r"\d+(?:\.\d+)?", text.replace(",", ".")))
+    second = rest[0] if rest else 0
+    if text.upper().endswith(("AM", "PM")):
+        if hour > 12:
+            return np.nan
+        hour = hour % 12 + (12 if text.upper().endswith("PM") else 0)
     seconds = hour * 3600 + minute * 60 + round(second)
     return seconds if minute < 60 and second <= 60 and seconds <= DAY else np.nan
 
 
 def offset_of(zone: str) -> float:
+    """The seconds by which a zone such as +01:00 or Z is ahead of UTC, or NaN if it is empty."""
     if shift := re.search(r"([+-])(\d{1,2}?):?(\d{2})?$", zone):
-        return int(f"{shift[1]}1") * (int(shift[2]) * 3600.0 + int(shift[3] or 0) * 60)
+        sign, hours, minutes = shift.groups()
+        seconds = int(hours) * 3600.0 + int(minutes or 0) * 60
+        return -seconds if sign == "-" else seconds
     return 0.0 if zone.strip() else np.nan

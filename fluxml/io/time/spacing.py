@@ -12,7 +12,7 @@ from fluxml.errors import InputError
 from fluxml.io.format import PLAIN
 from fluxml.io.parsed_table import ParsedTable
 
-CALENDAR = {"YS": "datetime64[Y]", "MS": "datetime64[M]"}
+CALENDAR = {"YS": "1 year", "MS": "1 month"}  # the steps of uneven length, in words
 JITTER = 1 / 20  # of a step: a time this near the grid is moved onto it
 _ENOUGH_GAPS = 24  # to be sure of a file's own step
 _ROUND_STEPS = [1, 10, 60, 300, 600, 900, 1800, 3600, 3 * 3600, 6 * 3600, DAY]
@@ -39,15 +39,12 @@ def choose_spacing(parsed_tables: Sequence[ParsedTable], wanted: str | None, exp
         len(own) < len(parsed.codes) - parsed.series_count
         for parsed, own in zip(parsed_tables, gaps, strict=True)
     )
-    if wanted is None or (
-        wanted == "auto" and regular and not repeats and set(steps) <= {expected or steps[0], None}
-    ):
+    needs_no_averaging = regular and not repeats and set(steps) <= {expected or steps[0], None}
+    if wanted is None or (wanted == "auto" and needs_no_averaging):
         spacing = Spacing(_common_step(parsed_tables, gaps, expected))
     else:
-        usual = np.median(np.concatenate([*gaps, []])) if any(steps) else 1
-        own_step = [int(usual)] if regular and DAY % usual == 0 else []
-        auto = next((step for step in [*own_step, *_ROUND_STEPS] if step >= usual * (1 - JITTER)), DAY)
-        spacing = Spacing(expected or f"{auto if wanted == 'auto' else seconds_in(wanted)}s", True, regular)
+        seconds = _round_step(gaps, regular) if wanted == "auto" else seconds_in(wanted)
+        spacing = Spacing(expected or f"{seconds}s", averaged=True, regular=regular)
     for parsed, step in zip(parsed_tables, steps, strict=True):
         own = step if spacing.averaged and step else spacing.step
         parsed.lengths = parsed.step_seconds = seconds_of(own)
@@ -60,6 +57,14 @@ def choose_spacing(parsed_tables: Sequence[ParsedTable], wanted: str | None, exp
     return spacing
 
 
+def _round_step(gaps: list[np.ndarray], regular: bool) -> int:
+    """The seconds that `auto` averages over: the rows' own step, or the next round one, and at most a day."""
+    pooled = np.concatenate(gaps)
+    usual = np.median(pooled) if len(pooled) else 1
+    own_step = [int(usual)] if regular and DAY % usual == 0 else []
+    return next((step for step in [*own_step, *_ROUND_STEPS] if step >= usual * (1 - JITTER)), DAY)
+
+
 def _is_regular(gaps: np.ndarray, step: str) -> bool:
     if (seconds := seconds_of(step)) > DAY:
         return True
@@ -67,14 +72,15 @@ def _is_regular(gaps: np.ndarray, step: str) -> bool:
 
 
 def _settle_middle(parsed: ParsedTable) -> None:
-    """Half-hours that are stamped at a quarter past and a quarter to are stamped in their middle."""
+    """Move times from the middles of their intervals to the starts. Half-hours at :15 and :45 are such times."""
     stamps = parsed.stamps
     if stamps.at_middle is None:
         stamps.at_middle = (
             parsed.step_seconds == 1800 and stamps.offset is None and (stamps.seconds % 1800 == 900).all()
         )
     if stamps.at_middle:
-        stamps.seconds, stamps.at_end = stamps.seconds - parsed.step_seconds // 2, False
+        stamps.seconds = stamps.seconds - parsed.step_seconds // 2
+        stamps.at_end = False
         parsed.raw.notes.append(
             "The file's times are the middles of their intervals. Times here are the starts."
         )
@@ -108,12 +114,12 @@ def _align(parsed_tables: Sequence[ParsedTable]) -> None:
 
 def in_words(step: str) -> str:
     if step in CALENDAR:
-        return "1 year" if step == "YS" else "1 month"
+        return CALENDAR[step]
     seconds = int(step[:-1])
-    size, unit = next(
-        (n, unit) for n, unit in [(DAY, "d"), (3600, "h"), (60, "min"), (1, "s")] if seconds % n == 0
-    )
-    return f"{seconds // size} {unit}"
+    for size, unit in [(DAY, "d"), (3600, "h"), (60, "min")]:
+        if seconds % size == 0:
+            return f"{seconds // size} {unit}"
+    return f"{seconds} s"
 
 
 def _common_step(parsed_tables: Sequence[ParsedTable], gaps: list[np.ndarray], expected: str | None) -> str:

@@ -18,10 +18,10 @@ from fluxml.io.time.columns import DATE_LIKE, named_roles, spelled_roles, time_r
 from fluxml.io.time.dates import Moments
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|m(in|ax)(imum)?|合计|总计|平均值?)\W*", re.I)
-_USGS_ZONES = {"UTC": 0, "GMT": 0, "AST": -4, "HST": -10, "SST": -11, "GST": 10} | {
-    f"{zone}{season}T": hours + (season == "D")
-    for zone, hours in {"E": -5, "C": -6, "M": -7, "P": -8, "AK": -9}.items()
-    for season in "SD"
+_USGS_ZONES = {
+    **{"UTC": 0, "GMT": 0, "AST": -4, "HST": -10, "SST": -11, "GST": 10},
+    **{"EST": -5, "CST": -6, "MST": -7, "PST": -8, "AKST": -9},
+    **{"EDT": -4, "CDT": -5, "MDT": -6, "PDT": -7, "AKDT": -8},
 }
 
 
@@ -48,11 +48,9 @@ def read_stamps(raw: RawTable, options: DataOptions, earlier: Conventions | None
         _start_whole_intervals(raw, moments, roles["end"])
     if used == ["year", "day"]:
         _check_no_month(raw, roles)
-    zone = (
-        raw.format.utc_offset
-        if "utc_offset" not in raw.facts
-        else dates.offset_of(raw.facts["utc_offset"]) / 3600
-    )
+    zone = raw.format.utc_offset
+    if "utc_offset" in raw.facts:
+        zone = dates.offset_of(raw.facts["utc_offset"]) / 3600
     if zone is not None and moments.offset is None and not options.timezone:
         moments.offset = np.full(len(raw.frame), zone * 3600)
     if "zone" in roles:
@@ -65,28 +63,32 @@ def read_stamps(raw: RawTable, options: DataOptions, earlier: Conventions | None
     if raw.frame.empty:
         raise NoTableError(raw.source)
     stamps = Stamps(
-        moments.seconds[timed],
-        None if moments.offset is None else moments.offset[timed],
-        moments.day_first,
-        tuple(map(key, columns)),
-        (*columns, *(roles[role] for role in ("start", "end", "middle", "zone") if role in roles)),
-        used == ["end"] or (raw.format.stamps_end and used != ["start"]),
+        seconds=moments.seconds[timed],
+        offset=None if moments.offset is None else moments.offset[timed],
+        day_first=moments.day_first,
+        columns=tuple(map(key, columns)),
+        spent=(*columns, *(roles[role] for role in ("start", "end", "middle", "zone") if role in roles)),
+        at_end=used == ["end"] or (raw.format.stamps_end and used != ["start"]),
+        at_middle=used == ["middle"] if used in (["start"], ["middle"], ["end"]) else None,
+        summer="zone" in roles and bool(raw.frame[roles["zone"]].astype("str").str.endswith("DT").all()),
     )
-    stamps.summer = "zone" in roles and bool(raw.frame[roles["zone"]].astype("str").str.endswith("DT").all())
-    stamps.at_middle = used == ["middle"] or (None if used not in (["start"], ["end"]) else False)
     if earlier is None:
-        stamps.at_middle = options.stamp == "middle" if options.stamp else stamps.at_middle
-        stamps.at_end = options.stamp == "end" if options.stamp else stamps.at_end
         stamps.timezone = options.timezone
+        if options.stamp:
+            stamps.at_middle = options.stamp == "middle"
+            stamps.at_end = options.stamp == "end"
     elif stamps.columns == earlier.time_columns:
-        stamps.at_end, stamps.at_middle, stamps.timezone = earlier.at_end, earlier.at_middle, options.timezone
+        stamps.timezone = options.timezone
+        stamps.at_middle = earlier.at_middle
+        stamps.at_end = earlier.at_end
     return stamps
 
 
 def _start_whole_intervals(raw: RawTable, starts: Moments, end_column: str) -> None:
-    """A logger that restarts begins an interval late, and ends it on time."""
+    """A logger that restarts begins an interval late and ends it on time. Such a row gets the whole interval's start."""
     gaps = np.diff(starts.seconds)
-    if len(gaps) > 2 and (usual := np.nanmedian(gaps)) > 0 and usual < dates.DAY and np.nansum(gaps % usual):
+    usual = np.nanmedian(gaps) if len(gaps) > 2 else 0
+    if 0 < usual < dates.DAY and np.nansum(gaps % usual):
         ends = dates.parse_moments(raw, end_column, starts.day_first).seconds
         late = (ends - starts.seconds < usual) & (ends % usual == 0)
         starts.seconds = np.where(late, ends - usual, starts.seconds)
@@ -94,7 +96,7 @@ def _start_whole_intervals(raw: RawTable, starts: Moments, end_column: str) -> N
 
 def _check_no_month(raw: RawTable, roles: dict[str, str]) -> None:
     """Days up to 31 are days of the year only if no column could be their month."""
-    if np.fmax.reduce(parse_numbers(raw.frame[roles["day"]])[0]) > 31:
+    if np.fmax.reduce(parse_numbers(raw.frame[roles["day"]]).values) > 31:
         return
     columns = list(raw.frame)
     for column in columns[: max(columns.index(roles["year"]), columns.index(roles["day"]))]:
@@ -112,16 +114,22 @@ def _roles(raw: RawTable, options: DataOptions, earlier: Conventions | None) -> 
     found = {name: raw.column(name) for name in options.time or []}
     if found and all(found.values()):
         columns = list(filter(None, found.values()))
-        return named_roles(
-            columns, bool(re.fullmatch(r"\d{4}(\.0)?", str(raw.frame[columns[0]].iloc[0]).strip()))
+        first_cell = str(raw.frame[columns[0]].iloc[0]).strip()
+        return named_roles(columns, first_is_year=bool(re.fullmatch(r"\d{4}(\.0)?", first_cell)))
+    absent = [name for name, column in found.items() if column is None]
+    if absent and earlier is None:
+        raise InputError(
+            f"{raw.source} has no column '{absent[0]}' (data.time). {suggest(absent[0], raw.frame)}"
         )
-    for name in (name for name, column in found.items() if column is None and earlier is None):
-        raise InputError(f"{raw.source} has no column '{name}' (data.time). {suggest(name, raw.frame)}")
-    if own := {
+    of_format = {
         str(role): column for role, name in raw.format.time.items() if (column := matching(name, raw.frame))
-    }:
-        return own
-    if numbered := {k: v for k, v in raw.spellings.items() if re.fullmatch(r"timestamp_\d", key(k))}:
+    }
+    if of_format:
+        return of_format
+    numbered = {
+        column: text for column, text in raw.spellings.items() if re.fullmatch(r"timestamp_\d", key(column))
+    }
+    if numbered:
         return spelled_roles(numbered)
     roles = time_roles(raw.frame)
     if (
@@ -152,11 +160,12 @@ def _compose(raw: RawTable, roles: dict[str, str], day_first: bool | None) -> tu
 
     def numbers(role: str) -> np.ndarray:
         column = raw.frame[roles[role]]
-        return dates.parse_months(column) if role == "month" else parse_numbers(column, raw.decimal)[0]
+        return dates.parse_months(column) if role == "month" else parse_numbers(column, raw.decimal).values
 
     frame = raw.frame
     whole: list[str] = [role for role in ("start", "end", "middle", "stamp", "date") if role in roles]
-    whole += [role for role in ("day",) if role in roles and _has_dates(frame[roles[role]])]
+    if "day" in roles and _has_dates(frame[roles["day"]]):
+        whole.append("day")
     if "time" in roles and not set(whole) & {"start", "end", "middle", "stamp"}:
         alone = not whole and "year" not in roles
         # A workbook's bare time of day comes with a date of 1899 or 1900.
@@ -166,24 +175,25 @@ def _compose(raw: RawTable, roles: dict[str, str], day_first: bool | None) -> tu
     if whole:
         used = whole[:1]
         moments = dates.parse_moments(raw, roles[used[0]], day_first)
+    elif "month" in roles and ("day" in roles or "doy" not in roles):
+        used = [role for role in ("year", "month", "day") if role in roles]
+        moments = Moments(dates.from_parts(*map(numbers, used)))
+    elif "doy" in roles or "day" in roles:
+        used = ["year", "doy" if "doy" in roles else "day"]
+        moments = Moments(dates.from_day_of_year(*map(numbers, used)))
     else:
-        if "month" in roles and ("day" in roles or "doy" not in roles):
-            used = [role for role in ("year", "month", "day") if role in roles]
-            moments = Moments(dates.from_parts(*map(numbers, used)))
-        elif day := next((role for role in ("doy", "day") if role in roles), None):
-            used = ["year", day]
-            moments = Moments(dates.from_day_of_year(*map(numbers, used)))
-        else:
-            return Moments(dates.from_parts(numbers("year"))), ["year"]
+        return Moments(dates.from_parts(numbers("year"))), ["year"]
     if used[0] in ("start", "end", "middle", "time") or (moments.seconds % dates.DAY > 0).any():
         return moments, used
-    clock = ["time"] if "time" in roles else ["hour"] if "hour" in roles else []
+    clock: list[str] = [role for role in ("time", "hour") if role in roles]
     if "hour" in roles and "minute" in roles:
         clock = [role for role in ("hour", "minute", "second") if role in roles]
         moments.seconds = moments.seconds + dates.from_clock(*map(numbers, clock))
     elif clock:
+        clock = clock[:1]
         of_day = dates.parse_clocks(raw, roles[clock[0]], in_hours=clock == ["hour"])
-        moments.seconds, moments.offset = moments.seconds + of_day.seconds, of_day.offset
+        moments.seconds = moments.seconds + of_day.seconds
+        moments.offset = of_day.offset
     return moments, used + clock
 
 
@@ -198,7 +208,7 @@ def _check_untimed(raw: RawTable, positions: np.ndarray, columns: list[str]) -> 
         ]
         if not any(cells):
             continue
-        numbers = np.isfinite(parse_numbers(pd.Series(cells, dtype=object), raw.decimal)[0])
+        numbers = np.isfinite(parse_numbers(pd.Series(cells, dtype=object), raw.decimal).values)
         readings = numbers.any() or DATE_LIKE.match(cells[0])
         if readings and not cells[0].startswith("#") and not any(map(_SUMMARY.fullmatch, cells)):
             parts = [raw.frame[column].iloc[position] for column in columns]

@@ -1,6 +1,7 @@
 """Which column of each raw table becomes which variable."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,13 @@ MIN_SHARE = 0.25  # a column with fewer measured values than this share of its b
 Sources = dict[str, dict[ParsedTable, str]]
 
 
+class _Rival(NamedTuple):
+    """A name that could be a variable's, and the column that has it in each table."""
+
+    rank: Rank
+    columns: dict[ParsedTable, str]
+
+
 def choose_columns(
     parsed_tables: Sequence[ParsedTable], options: DataOptions, remembered: Mapping[str, str]
 ) -> Sources:
@@ -32,24 +40,24 @@ def choose_columns(
             raise InputError(
                 f"{parsed_tables[0].raw.source} has no column '{wanted}' (data.columns.{name}). {suggest(wanted, columns)}"
             )
-    fixed, choices = set(sources), []
+    first = parsed_tables[0].raw
+    fixed = set(sources)
+    choices = []
     for name, rivals in _candidates(parsed_tables, _taken(sources), options).items():
         if name in fixed and name not in remembered:
             continue
         ranked = _ranked(rivals, options)
-        sources[name] = chosen = _cover(sources.get(name, {}), ranked)
-        used = list(dict.fromkeys(chosen.values()))
-        spare = [c for c in dict.fromkeys(c for group in ranked for c in group.values()) if c not in used]
-        spare = [column for column in spare if unfilled(column) != unfilled(used[0])]
-        spare = [] if parsed_tables[0].raw.format.continued else spare
+        sources[name] = _cover(sources.get(name, {}), ranked)
+        used = list(dict.fromkeys(sources[name].values()))
         if len(set(map(key, used))) > 1:
-            parsed_tables[0].raw.notes.append(f"{name} comes from {' and '.join(used)}, in different files.")
-        if spare:
-            choices.append(
-                f"{name} is {used[0]}, not {spare[0]}{f' or {len(spare) - 1} more' * (len(spare) > 1)}"
-            )
+            first.notes.append(f"{name} comes from {' and '.join(used)}, in different files.")
+        offered = dict.fromkeys(column for group in ranked for column in group.values())
+        spare = [column for column in offered if column not in used and unfilled(column) != unfilled(used[0])]
+        if spare and not first.format.continued:
+            more = f" or {len(spare) - 1} more" if len(spare) > 1 else ""
+            choices.append(f"{name} is {used[0]}, not {spare[0]}{more}")
     if choices:
-        parsed_tables[0].raw.notes.append(
+        first.notes.append(
             f"Several columns could be one variable: {'; '.join(choices)}. "
             "Choose with --set data.columns.VARIABLE=COLUMN."
         )
@@ -64,9 +72,9 @@ def _taken(sources: Sources) -> set[tuple[ParsedTable, str]]:
 
 def _candidates(
     parsed_tables: Sequence[ParsedTable], taken: set[tuple[ParsedTable, str]], options: DataOptions
-) -> dict[str, dict[str, tuple[Rank, dict[ParsedTable, str]]]]:
+) -> dict[str, dict[str, _Rival]]:
     """For each variable, by key, the columns that its names suggest."""
-    candidates: dict[str, dict[str, tuple[Rank, dict[ParsedTable, str]]]] = {}
+    candidates: dict[str, dict[str, _Rival]] = {}
     for parsed in parsed_tables:
         for column in sorted(parsed.columns.numbers, key=lambda column: column not in QUANTITIES):
             unit = parsed.raw.units.get(column, "")
@@ -74,29 +82,31 @@ def _candidates(
                 continue
             name, rank = known
             if key(column) == "p" and _is_pressure(parsed, column):
-                name, rank = "PA", (True, *rank[1:])
+                name = "PA"
+                rank = rank._replace(last_resort=True)
             foreign = unit and name in QUANTITIES and not is_convertible(unit, QUANTITIES[name].unit)
             if foreign and key(column) != key(name) and name not in options.units:
                 parsed.raw.notes.append(f"The column '{column}' is in {unit}, so it is not taken as {name}.")
                 continue
-            candidates.setdefault(name, {}).setdefault(key(column), (rank, {}))[1].setdefault(parsed, column)
+            rivals = candidates.setdefault(name, {})
+            rival = rivals.setdefault(key(column), _Rival(rank, {}))
+            rival.columns.setdefault(parsed, column)
     return candidates
 
 
 def _is_pressure(parsed: ParsedTable, column: str) -> bool:
-    """Rain stops now and then."""
+    """Whether a column called P is pressure. Without a unit it is if it never falls to 50, as rain would."""
     if unit := parsed.raw.units.get(column):
         return is_convertible(unit, "kPa")
     return parsed.step_seconds <= DAY and np.fmin.reduce(parsed.columns.numbers[column]) > 50
 
 
-def _ranked(
-    rivals: dict[str, tuple[Rank, dict[ParsedTable, str]]], options: DataOptions
-) -> list[dict[ParsedTable, str]]:
-    groups = [group for _, group in sorted(rivals.values(), key=lambda rival: rival[0])]
+def _ranked(rivals: dict[str, _Rival], options: DataOptions) -> list[dict[ParsedTable, str]]:
+    groups = [rival.columns for rival in sorted(rivals.values(), key=lambda rival: rival.rank)]
     if len(groups) == 1:
         return groups
-    present, measured = np.zeros((2, len(groups)))
+    present = np.zeros(len(groups))
+    measured = np.zeros(len(groups))
     for at, group in enumerate(groups):
         for parsed, column in group.items():
             marks = filled_marks(parsed, column, options.max_fill_flag)
@@ -121,7 +131,9 @@ def _cover(first: dict[ParsedTable, str], ranked: list[dict[ParsedTable, str]]) 
 
 
 def _own_names(parsed_tables: Sequence[ParsedTable], sources: Sources) -> Sources:
-    taken, own = _taken(sources), Sources()
+    """The columns that are no known variable, each under a name that is still free."""
+    taken = _taken(sources)
+    own: Sources = {}
     spellings: dict[str, str] = {}
     for parsed in parsed_tables:
         for column in [*parsed.columns.numbers, *parsed.columns.faults]:
@@ -130,7 +142,8 @@ def _own_names(parsed_tables: Sequence[ParsedTable], sources: Sources) -> Source
                 continue
             bare = split_unit(column)[0]
             name = spellings.setdefault(bare.casefold(), bare)
-            name = column if parsed in own.get(name, {}) else name
+            if parsed in own.get(name, {}):
+                name = column
             while name in sources or name in ("time", "series") or parsed in own.get(name, {}):
                 name += "_other"
             own.setdefault(name, {})[parsed] = column

@@ -49,7 +49,10 @@ class Extractor:
     foreign: dict[ParsedTable, str] = field(default_factory=dict)
 
     def judge_files(self, sources: Mapping[str, Mapping[ParsedTable, str]]) -> None:
-        for name in (name for name in sources if name in QUANTITIES and QUANTITIES[name].regional):
+        """Fill `foreign`."""
+        for name in sources:
+            if name not in QUANTITIES or not QUANTITIES[name].regional:
+                continue
             for parsed, column in sources[name].items():
                 if column not in parsed.columns.numbers:
                     continue
@@ -68,8 +71,10 @@ class Extractor:
             )
         piece = self._converted(name, parsed, column)
         if tests := failed_tests(parsed, column, self.options.max_flag):
-            piece.failed, piece.dropped = int(tests[0].sum()), tests[1]
-            piece.values = np.where(tests[0] & piece.dropped, np.nan, piece.values)
+            failed, piece.dropped = tests
+            piece.failed = int(failed.sum())
+            if piece.dropped:
+                piece.values = np.where(failed, np.nan, piece.values)
         if parsed.raw.format.continued:
             self._continue(name, piece)
         if name == "NEE":
@@ -79,7 +84,7 @@ class Extractor:
         return piece
 
     def check_deficit(self, deficit: ColumnData, beside: dict[str, ColumnData]) -> None:
-        """VPD in kPa is possible in hPa too; only the file's temperature and humidity betray it."""
+        """Correct a VPD in kPa that was read as hPa. Only the file's temperature and humidity can show that."""
         claim = self._claim("VPD", deficit.parsed, deficit.column)
         if "TA" not in beside or claim.by in ("user", "file") or not is_same(deficit.source_unit, "hPa"):
             return
@@ -88,7 +93,8 @@ class Extractor:
             found = f"{_where(deficit.parsed, deficit.column)} is too small for a VPD in hPa at those temperatures."
             if claim.by == "model":
                 raise UnitError(f"{found} State the unit in the header, as in 'VPD (kPa)'.")
-            deficit.values, deficit.source_unit = deficit.values * 10, "kPa"
+            deficit.values = deficit.values * 10
+            deficit.source_unit = "kPa"
             deficit.parsed.raw.notes.append(f"{found} It is read as kPa; data.units.VPD overrides that.")
 
     def _claim(self, name: str, parsed: ParsedTable, column: str) -> Claim:
@@ -107,17 +113,16 @@ class Extractor:
             unit = unit.replace("d-1", "y-1")
         unit = unit or look_up(format.units, column)
         usual = QUANTITIES[name].unit if name in QUANTITIES and QUANTITIES[name].assumed else ""
-        return Claim(
-            unit or usual, "model" if self.layout else "format" if unit or format.networked else "nobody"
-        )
+        if self.layout:
+            return Claim(unit or usual, "model")
+        return Claim(unit or usual, "format" if unit or format.networked else "nobody")
 
     def _converted(self, name: str, parsed: ParsedTable, column: str) -> ColumnData:
-        values, claim, notes = (
-            parsed.columns.numbers[column],
-            self._claim(name, parsed, column),
-            parsed.raw.notes,
-        )
-        marks, where = filled_marks(parsed, column, self.options.max_fill_flag), _where(parsed, column)
+        values = parsed.columns.numbers[column]
+        claim = self._claim(name, parsed, column)
+        marks = filled_marks(parsed, column, self.options.max_fill_flag)
+        where = _where(parsed, column)
+        notes = parsed.raw.notes
         if (suspect := suspect_marks(parsed, column)) is not None and suspect.any():
             values = np.where(suspect, np.nan, values)
             notes.append(
@@ -141,22 +146,25 @@ class Extractor:
         parsed = piece.parsed
         for column in parsed.columns.numbers:
             if column != piece.column and look_up(parsed.raw.format.names, column) == name:
-                more, holes = self._converted(name, parsed, column), np.isnan(piece.values)
+                more = self._converted(name, parsed, column)
+                holes = np.isnan(piece.values)
                 piece.values = np.where(holes, more.values, piece.values)
                 marks = [False if each.filled is None else each.filled for each in (more, piece)]
                 piece.filled = np.where(holes, *marks)
                 parsed.raw.notes.append(f"{name} is {piece.column}, continued in {column}.")
 
     def _add_storage(self, piece: ColumnData) -> None:
-        """FC is only what passes the sensor; SC is what builds up in the air below it."""
-        parsed, flux = piece.parsed, re.fullmatch(r"fc((_pi)?(_\d.*)?)", key(piece.column))
+        """NEE is FC, the flux that passes the sensor, plus SC, what builds up in the air below it."""
+        parsed = piece.parsed
+        flux = re.fullmatch(r"fc((_pi)?(_\d.*)?)", key(piece.column))
         if not flux:
             return
-        own = parsed.by_key.get(f"sc{flux[1] or ''}")
-        column = own or next(
-            (c for k, c in sorted(parsed.by_key.items()) if re.fullmatch(r"sc(_pi)?(_\d.*)?", k)), None
-        )
-        if column and np.isfinite(parsed.columns.numbers[column]).any():
+        storages = [each for each in sorted(parsed.by_key) if re.fullmatch(r"sc(_pi)?(_\d.*)?", each)]
+        of_same_sensor = f"sc{flux[1]}"
+        if not storages:
+            return
+        column = parsed.by_key[of_same_sensor if of_same_sensor in storages else storages[0]]
+        if np.isfinite(parsed.columns.numbers[column]).any():
             piece.values = piece.values + np.nan_to_num(self._converted("NEE", parsed, column).values)
             parsed.raw.notes.append(
                 f"NEE is {piece.column} plus the storage {column}, where that was measured."
@@ -170,7 +178,7 @@ class Extractor:
                 continue
             known = identify(column, parsed.raw.format)
             holes = np.isnan(piece.values) & np.isfinite(parsed.columns.numbers[column])
-            if known and known[1][0] and holes.any():
+            if known and known.rank.last_resort and holes.any():
                 try:
                     piece.values = np.where(holes, self._converted(name, parsed, column).values, piece.values)
                 except UnitError:

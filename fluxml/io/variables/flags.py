@@ -15,7 +15,10 @@ _WORST_KEPT = {3: 1, 5: 4, 9: 6}  # by the number of classes
 
 
 def _flag(parsed: ParsedTable, column: str, *meanings: str) -> tuple[Flag, str] | None:
-    """The first rule for such a flag, and the flag's column. A column means what the first rule that names it says."""
+    """The first rule that gives the column a flag with one of these meanings, and the flag's column.
+
+    A flag's column that an earlier rule has given another meaning is not taken.
+    """
     claimed = set()
     for rule in (*parsed.raw.format.flags, *plain().flags):
         if not (match := re.fullmatch(rule.of, key(column))):
@@ -37,14 +40,14 @@ def _says(parsed: ParsedTable, rule: Flag, flag: str) -> np.ndarray:
     if flag not in parsed.columns.numbers:
         return parsed.raw.frame[flag].astype("str").str.contains(rule.when, na=False).to_numpy(bool)
     values = parsed.columns.numbers[flag]
-    return np.isin(
-        values, [code for code in np.unique(values[np.isfinite(values)]) if re.search(rule.when, f"{code:g}")]
-    )
+    codes = np.unique(values[np.isfinite(values)])
+    return np.isin(values, [code for code in codes if re.search(rule.when, f"{code:g}")])
 
 
 def filled_marks(parsed: ParsedTable, column: str, max_fill_flag: int) -> np.ndarray | None:
     """Which values of the column were not measured, or None if nothing says so."""
-    format, present = parsed.raw.format, np.isfinite(parsed.columns.numbers[column])
+    format = parsed.raw.format
+    present = np.isfinite(parsed.columns.numbers[column])
     if found := _flag(parsed, column, "filled", "measured share", "estimated"):
         rule, flag = found
         if rule.means == "estimated":
@@ -54,7 +57,7 @@ def filled_marks(parsed: ParsedTable, column: str, max_fill_flag: int) -> np.nda
         return present & (parsed.columns.numbers[flag] > max_fill_flag)
     if re.search(r"_(f|era)($|_)", key(column)):
         known = identify(column, format)
-        if format.networked or (known and known[1][0]) or unfilled(column) in parsed.by_key:
+        if format.networked or (known and known.rank.last_resort) or unfilled(column) in parsed.by_key:
             return present
     return None
 
@@ -69,8 +72,16 @@ def failed_tests(parsed: ParsedTable, column: str, max_flag: int | None) -> tupl
     """Which values have too poor a turbulence flag, and whether they are to be dropped."""
     if not (found := _flag(parsed, column, "turbulence")):
         return None
-    rule, flag = found[0], parsed.columns.numbers[found[1]]
-    worst = np.fmax.reduce(flag)
-    limit = _WORST_KEPT.get(rule.classes or (9 if worst > 5 else 5 if worst > 2 else 3), 1)
+    rule, flag_column = found
+    flag = parsed.columns.numbers[flag_column]
+    limit = _WORST_KEPT.get(rule.classes or _classes(flag), 1)
     failed = np.isfinite(parsed.columns.numbers[column]) & (flag > (limit if max_flag is None else max_flag))
     return failed, max_flag is not None or rule.drop
+
+
+def _classes(flag: np.ndarray) -> int:
+    """How many classes a turbulence flag has, as its worst value shows."""
+    worst = np.fmax.reduce(flag)
+    if worst > 5:
+        return 9
+    return 5 if worst > 2 else 3

@@ -19,19 +19,22 @@ def with_humidity(table: Table, earlier: Mapping[str, Variable]) -> Table:
         return table
     for name, sources in _SOURCES.items():
         before = earlier[name].derived_from[1:] if name in earlier else ()
-        offered = [s for s in before if s in own] + [s for s in sources if s in usable]
         if name in own and (name in usable or (name in earlier and not before)):
             continue
-        offered += [source for source in sources if source in own and name not in own]
+        offered = [source for source in before if source in own]
+        offered += [source for source in sources if source in usable]
+        if name not in own:
+            offered += [source for source in sources if source in own]
         if offered and name not in table.refused:
             table = _derive(table, name, offered[0])
     return table
 
 
 def _derive(table: Table, name: str, source: str) -> Table:
-    saturation, values = saturation_pressure(table.values("TA")), table.values(source)
+    saturation = saturation_pressure(table.values("TA"))
+    values = table.values(source)
     vapour = {"RH": saturation * values / 100, "VPD": saturation - values / 10, "EA": values}[source].clip(0)
     derived = vapour if name == "EA" else 10 * (saturation - vapour).clip(0)
     marks = [table.filled[origin] for origin in ("TA", source) if origin in table.filled]
     variable = Variable(column=f"from TA and {source}", unit=_UNITS[name], derived_from=("TA", source))
-    return table.with_variable(name, derived, variable, marks[0] | marks[-1] if marks else None)
+    return table.with_variable(name, derived, variable, np.logical_or.reduce(marks) if marks else None)

@@ -50,7 +50,7 @@ _COPY = r"(_(pi|f|mds|orig|qc|fqc|flag|cd|filled|raw|corr|other|\d+))*"
 def canonical(column: str) -> str:
     """The variable that a column of this name would be on its own."""
     known = identify(column, plain())
-    return known[0] if known else column
+    return known.variable if known else column
 
 
 def is_auxiliary(column: str) -> bool:
@@ -72,7 +72,10 @@ def relatives(table: Table, target: str) -> set[str]:
         patterns += [re.escape(alias) + _COPY for alias in QUANTITIES[target].aliases.split()]
     for family in _FAMILIES:
         if any(re.fullmatch(members(family), own) for own in keys(target)):
-            patterns += [members(family), members(_PRODUCTS.get(family.partition("|")[0], family))]
+            patterns.append(members(family))
+            first_member = family.partition("|")[0]
+            if first_member in _PRODUCTS:
+                patterns.append(members(_PRODUCTS[first_member]))
     pattern = re.compile("|".join(patterns))
     return {
         name

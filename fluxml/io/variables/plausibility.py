@@ -11,7 +11,8 @@ from fluxml.io.variables.doubts import A_YEAR, Sample, other_readings
 from fluxml.io.variables.vocabulary import QUANTITIES, Quantity
 from fluxml.physics.humidity import saturation_pressure
 
-FEW, MANY = 0.02, 0.25  # shares of odd values: up to the first they are spikes, from the second a wrong unit
+FEW = 0.02  # up to this share, impossible values are spikes
+MANY = 0.25  # from this share on, they show a wrong unit
 _SAMPLE = 10_007
 _WETTEST_DAY = 2000  # mm
 
@@ -22,7 +23,7 @@ class UnitError(Exception):
 
 @dataclass(frozen=True)
 class Claim:
-    """A column's unit, and who says so. A saved model's assumptions are never corrected: nobody would see it."""
+    """A column's unit, and who says so. A saved model's unit is never corrected, as nobody reads its notes."""
 
     unit: str
     by: Literal["user", "file", "model", "format", "nobody"]
@@ -35,7 +36,9 @@ def sample_of(values: np.ndarray, series: int, step_seconds: float) -> Sample:
 
 def settled_unit(name: str, sample: Sample, claim: Claim, where: str, foreign: str = "") -> str:
     """`foreign` names a column beside it that is in degrees Fahrenheit or in tenths."""
-    quantity, unit, remedy = _quantity(name, sample.step), claim.unit, _remedy(name, claim)
+    quantity = _quantity(name, sample.step)
+    unit = claim.unit
+    remedy = _remedy(name, claim)
     if not is_convertible(unit, quantity.unit):
         raise UnitError(
             f"{where} is in '{unit}', which cannot be converted to {name}'s {quantity.unit}. {remedy}"
@@ -48,7 +51,11 @@ def settled_unit(name: str, sample: Sample, claim: Claim, where: str, foreign: s
 
     found = f"{where} has values from {sample.values.min():g} to {sample.values.max():g}"
     others = [other for other in (quantity.unit, *quantity.mistaken) if not is_same(other, unit)]
-    if (share := odd(unit)) > (0.5 if claim.by == "file" else FEW if others else MANY):
+    tolerated = FEW if others else MANY
+    if claim.by == "file":
+        tolerated = 0.5
+    share = odd(unit)
+    if share > tolerated:
         allowed = [other for other in others if odd(other) <= FEW and _is_likely(other, sample)]
         if len(allowed) != 1 or share < MANY or claim.by in ("file", "model"):
             raise UnitError(f"{found}, which {name} cannot be in {unit}. {remedy}")
@@ -69,11 +76,12 @@ def in_canonical_unit(
     """The converted values, with impossible ones missing. `lengths` are the rows' intervals in seconds."""
     quantity = _quantity(name, float(np.max(lengths)))
     values = convert(values, unit, quantity.unit, lengths)
-    impossible = (values < quantity.possible[0]) | (values > quantity.possible[1])
+    low, high = quantity.possible
+    impossible = (values < low) | (values > high)
     if impossible.any():
         notes.append(
-            f"{where} has {impossible.sum():,} values outside {quantity.possible[0]:g} to "
-            f"{quantity.possible[1]:g} {quantity.unit}. They count as missing."
+            f"{where} has {impossible.sum():,} values outside {low:g} to "
+            f"{high:g} {quantity.unit}. They count as missing."
         )
         values = np.where(impossible, np.nan, values)
     return values
@@ -108,7 +116,8 @@ def _odd_share(values: np.ndarray, quantity: Quantity) -> float:
         return 1
     low, high = quantity.possible
     if quantity.usual:
-        low, high = max(low, -quantity.usual), quantity.usual
+        low = max(low, -quantity.usual)
+        high = quantity.usual
     odd = values[(values < low) | (values > high)]
     # One value, however often it comes, is a spike or a logger's code.
     return 0 if 0 < len(odd) < len(values) and odd.min() == odd.max() else len(odd) / len(values)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from fluxml.data.names import key
 from fluxml.data.units import ENERGY, FLOW, FLUX, SPEED, TRACE_FLUX, is_convertible
@@ -73,9 +74,8 @@ QUANTITIES = {
         "°C",
         "tsoil t_soil soil_temperature soil_temp 一层土壤温度 土壤温度",
         (-70, 90),
-        70,
-        None,
-        _DEGREES,
+        usual=70,
+        mistaken=_DEGREES,
         regional=True,
     ),
     "RH": _humidity(
@@ -154,7 +154,19 @@ _STEMS = {
 }
 _NETWORK_STEMS = {"fc", *map(key, QUANTITIES)}
 
-Rank = tuple[bool, int, int, list[int]]
+
+class Rank(NamedTuple):
+    """How well a column's name stands for its variable. Ranks compare field by field, and lower is better."""
+
+    last_resort: bool = False  # a gap-filled copy, or a name that usually means something else
+    alias: int = 0
+    qualifier: int = 0
+    position: tuple[int, ...] = ()
+
+
+class Identified(NamedTuple):
+    variable: str
+    rank: Rank
 
 
 def canonical_name(name: str) -> str:
@@ -162,26 +174,31 @@ def canonical_name(name: str) -> str:
     return next((known for known in QUANTITIES if known.casefold() == name.casefold()), name)
 
 
-def identify(column: str, format: Format, unit: str = "") -> tuple[str, Rank] | None:
-    """The variable that a column's name suggests, and how well (lowest first)."""
+def identify(column: str, format: Format, unit: str = "") -> Identified | None:
+    """The variable that a column's name suggests. The name is a known stem, the longest first, and a qualifier."""
     if name := look_up(format.names, column):
-        return name, (False, 0, 0, [])
+        return Identified(name, Rank())
     if format.only_names:
         return None
     whole = key(column)
-    for end in [len(whole), *(at for at in range(len(whole) - 1, 0, -1) if whole[at] == "_")]:
+    ends = [at for at in range(1, len(whole)) if whole[at] == "_"]
+    for end in [len(whole), *reversed(ends)]:
         stem, qualifier = whole[:end], whole[end:]
-        if stem in _STEMS and (QUANTITIES[_STEMS[stem][0]].assumed or not qualifier):
-            name, rank = _STEMS[stem]
-            if stem in QUANTITIES[name].if_stated.split() and not is_convertible(unit, QUANTITIES[name].unit):
-                return None
-            position = list(map(int, re.findall(r"\d+", qualifier)))
-            for order, pattern in enumerate(_MEASURED):
-                if re.fullmatch(pattern, qualifier):
-                    return name, (False, rank, order, position)
-            # temp_F is in Fahrenheit: only the networks' own names take their mark of gap-filling.
-            if re.fullmatch(_FILLED, qualifier) and (stem in _NETWORK_STEMS or format.name == "REddyProc"):
-                return name, (True, rank, "mds" in qualifier, position)
+        if stem not in _STEMS:
+            continue
+        name, alias = _STEMS[stem]
+        quantity = QUANTITIES[name]
+        if qualifier and not quantity.assumed:
+            continue
+        if stem in quantity.if_stated.split() and not is_convertible(unit, quantity.unit):
+            return None
+        position = tuple(map(int, re.findall(r"\d+", qualifier)))
+        for order, pattern in enumerate(_MEASURED):
+            if re.fullmatch(pattern, qualifier):
+                return Identified(name, Rank(False, alias, order, position))
+        # temp_F is in Fahrenheit: only the networks' own names take their mark of gap-filling.
+        if re.fullmatch(_FILLED, qualifier) and (stem in _NETWORK_STEMS or format.name == "REddyProc"):
+            return Identified(name, Rank(True, alias, int("mds" in qualifier), position))
     return None
 
 
