@@ -16,9 +16,9 @@ _REMEDY = "Save it as CSV in UTF-8, or name its encoding with --set data.encodin
 
 def as_utf8(source: str, content: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text in UTF-8, with a line feed ending each line, and the encoding that it had."""
-    encoding = encoding or _encoding(source, content)
     if _is_clean(content):
-        return content, encoding  # most large files; sparing them a copy takes a fifth off the time
+        return content, "ascii"  # most large files; they need no decoding, which spares much of the time
+    encoding = encoding or _encoding(source, content)
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding)
         return joined(chunk.encode() for chunk in _cleaned(text)), encoding
