@@ -7,11 +7,11 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, final
 
 from fluxml.errors import StorageError
 from fluxml.execution.device import choose_device, device_recovers, own_device
-from fluxml.execution.supply import Listed, Supply
+from fluxml.execution.supply import Listed, Supply, Taken
 from fluxml.models.base import Monitor
 from fluxml.models.threads import thread_limit
 
@@ -54,50 +54,64 @@ class Done:
 
 
 class Executor:
-    """Runs jobs one after another in this process, with a set number of threads each."""
+    """Runs jobs one after another in this process, with a set number of threads each.
+
+    An executor that runs them elsewhere overrides `stream`, from which `map` and `outcomes` are derived.
+    """
 
     def __init__(self, threads: int | None = None, device: str = "auto") -> None:
         self.threads = threads or 1
         choose_device(device)
 
+    def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch | None = None) -> Generator[Done]:
+        """Yield the end of each `work(shared, job, monitor)`, in any order. Closing it ends the jobs that run."""
+        place = Place(platform.node(), own_device())
+        while taken := supply.take(None):
+            yield self._run_here(work, shared, taken, place, watch)
+
+    @final
+    def outcomes(
+        self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
+    ) -> Generator[tuple[int, Result | Exception]]:
+        """Yield each job's number and `function(shared, job)`, or the error that it raised, in any order.
+
+        A job is read from `jobs` only when it can start.
+        """
+        with closing(self.stream(partial(_unwatched, function), shared, Listed(jobs, shared))) as ends:
+            for done in ends:
+                yield done.number, done.result if done.failure is None else done.failure
+
+    @final
     def map(
         self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
     ) -> Iterator[tuple[int, Result]]:
-        """Yield each job's number and `function(shared, job)` as it finishes, in any order."""
+        """As `outcomes`, but the first error is raised."""
         with closing(self.outcomes(function, shared, jobs)) as outcomes:
             for number, result in outcomes:
                 if isinstance(result, Exception):
                     raise result
                 yield number, result
 
-    def outcomes(
-        self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
-    ) -> Generator[tuple[int, Result | Exception]]:
-        """The same, with the error in place of a failed job's result. A job is read only when it can start."""
-        for done in self.stream(partial(_unwatched, function), shared, Listed(jobs, shared), lambda *_: True):
-            yield done.number, done.failure or done.result
-
-    def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch) -> Iterator[Done]:
-        """Yield the end of each `work(shared, job, monitor)`."""
-        place = Place(platform.node(), own_device())
-        while taken := supply.take(None):
-            done = attempt(work, shared, taken.job, taken.number, place, self.threads, watch)
-            if done.broken:
-                raise WorkerLost(
-                    f"The GPU has failed in this process: {done.failure}. The same command resumes the work; "
-                    "with --workers, a process whose GPU fails is replaced."
-                )
-            yield done
-
     def close(self) -> None:
         """End the processes that this executor has started."""
 
+    def _run_here(self, work: Work, shared: Any, taken: Taken, place: Place, watch: Watch | None) -> Done:
+        done = attempt(work, shared, taken.job, taken.number, place, self.threads, watch)
+        if done.broken:
+            raise WorkerLost(
+                f"The GPU has failed in this process: {done.failure}. The same command resumes the work; "
+                "with --workers, a process whose GPU fails is replaced."
+            )
+        return done
 
-def attempt(work: Work, shared: Any, job: Any, number: int, place: Place, threads: int, watch: Watch) -> Done:
+
+def attempt(
+    work: Work, shared: Any, job: Any, number: int, place: Place, threads: int, watch: Watch | None
+) -> Done:
     """Run one job here, and catch what it raises."""
 
     def monitor(share: float, loss: float) -> None:
-        if not watch(number, share, loss):
+        if watch and not watch(number, share, loss):
             raise Stopped
 
     started = time.perf_counter()
@@ -105,10 +119,9 @@ def attempt(work: Work, shared: Any, job: Any, number: int, place: Place, thread
         with thread_limit(threads):
             result = work(shared, job, monitor)
     except Exception as failure:
-        traceback.clear_frames(failure.__traceback__)  # they may hold all the memory that there is
-        return Done(
-            number, place, time.perf_counter() - started, failure=failure, broken=not device_recovers()
-        )
+        traceback.clear_frames(failure.__traceback__)  # their variables may be what has filled the memory
+        seconds = time.perf_counter() - started
+        return Done(number, place, seconds, failure=failure, broken=not device_recovers())
     return Done(number, place, time.perf_counter() - started, result)
 
 

@@ -1,18 +1,20 @@
 """The executor on one machine: this process, and helper processes on its other cores."""
 
 import os
+import platform
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from collections.abc import Generator
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
 
 import loky
 
 from fluxml.execution.device import own_device
-from fluxml.execution.executor import Executor, Job, Result, Shared
-from fluxml.execution.supply import Listed, Taken
+from fluxml.execution.executor import Done, Executor, Place, Watch, Work
+from fluxml.execution.supply import Listed, Supply, Taken
 from fluxml.models.threads import thread_limit
 from fluxml.system.process import DEVICE_VARIABLE, thread_variables, tune_process
 
@@ -22,10 +24,35 @@ MOST_HELPERS = 15  # each holds the libraries and a copy of the data
 _shared: Any = None  # in a helper
 
 
-class LocalExecutor(Executor):
-    """`map` and `outcomes` run jobs side by side. A GPU is this process's alone, and the helpers take the other jobs.
+@dataclass(frozen=True)
+class _Round:
+    """One stream's jobs, as this process and the threads that feed its helpers share them.
 
-    A `stream` stays in this process: its jobs depend on those before, and so its result would on their timing.
+    `events` gets each job's end, a job that a dead helper has left undone, or an error in reading a job.
+    """
+
+    work: Work
+    shared: Any
+    supply: Listed
+    has_gpu: bool
+    events: SimpleQueue[Done | Taken | Exception] = field(default_factory=SimpleQueue)
+    over: threading.Event = field(default_factory=threading.Event)
+
+    def take_for_driver(self) -> Taken | None:
+        return (self.supply.take(True) if self.has_gpu else None) or self.supply.take(None)
+
+    def take_for_helper(self) -> Taken | None:
+        return None if self.over.is_set() else self.supply.take(False if self.has_gpu else None)
+
+    def left_for_helpers(self) -> int:
+        return self.supply.left(False) + (0 if self.has_gpu else self.supply.left(True))
+
+
+class LocalExecutor(Executor):
+    """Runs jobs side by side. A GPU is this process's alone, and the helpers take the other jobs.
+
+    Jobs that are watched, or that are chosen from the results so far, run one after another in this
+    process. Side by side, their results would depend on which of them ended first.
     """
 
     def __init__(self, threads: int | None = None, device: str = "auto") -> None:
@@ -33,46 +60,29 @@ class LocalExecutor(Executor):
         others = loky.cpu_count() // self.threads - 1
         self._helpers: list[loky.ProcessPoolExecutor | None] = [None] * min(others, MOST_HELPERS)
 
-    def outcomes(
-        self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
-    ) -> Generator[tuple[int, Result | Exception]]:
-        supply, over = Listed(jobs, shared), threading.Event()
-        has_gpu = own_device() != "cpu"
-        own_kind, helpers_kind = (True, False) if has_gpu else (None, None)
-        ended: SimpleQueue[tuple[Taken, Any]] = SimpleQueue()
-
-        def feed(index: int) -> None:
-            if over.wait(0 if self._helpers[index] else HEAD_START):
-                return
-            if supply.left(False) + (0 if has_gpu else supply.left(True)) <= index:
-                return
-            helper = self._helpers[index] = self._helpers[index] or _new_helper()
-            with suppress(Exception):  # a helper that cannot start leaves the work to the others
-                helper.submit(_hold, shared, function).result()
-                while not over.is_set() and (taken := supply.take(helpers_kind)):
-                    try:
-                        ended.put((taken, helper.submit(_run, function, taken.job, self.threads).result()))
-                    except Exception as failure:
-                        ended.put((taken, failure))
-                        if isinstance(failure, loky.BrokenProcessPool):
-                            return
-
+    def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch | None = None) -> Generator[Done]:
+        if watch or not isinstance(supply, Listed):
+            yield from super().stream(work, shared, supply, watch)
+            return
+        place = Place(platform.node(), own_device())
+        jobs = _Round(work, shared, supply, has_gpu=place.device != "cpu")
+        left = supply.left(True) + supply.left(False)
         for index in range(len(self._helpers)):
-            threading.Thread(target=feed, args=[index], daemon=True).start()
-        left = len(jobs)
+            threading.Thread(target=self._feed, args=[index, jobs], daemon=True).start()
         try:
             while left:
-                if ended.empty() and (own := supply.take(own_kind) or supply.take(None)):
-                    ((_, result),) = super().outcomes(function, shared, [own.job])
-                    ended.put((own, result))
-                taken, result = ended.get()
-                if isinstance(result, loky.BrokenProcessPool):  # the helper died, perhaps for want of memory
-                    supply.put_back(taken)
+                if jobs.events.empty() and (own := jobs.take_for_driver()):
+                    jobs.events.put(self._run_here(work, shared, own, place, None))
+                event = jobs.events.get()
+                if isinstance(event, Exception):
+                    raise event
+                if isinstance(event, Taken):
+                    supply.put_back(event)
                 else:
                     left -= 1
-                    yield taken.number, result
+                    yield event
         finally:
-            over.set()
+            jobs.over.set()
             if left:
                 self.close()
 
@@ -80,6 +90,34 @@ class LocalExecutor(Executor):
         for helper in filter(None, self._helpers):
             helper.shutdown(kill_workers=True)
         self._helpers = [None] * len(self._helpers)
+
+    def _feed(self, index: int, jobs: _Round) -> None:
+        """Keep one helper busy, and start it if there is enough work."""
+        if jobs.over.wait(0 if self._helpers[index] else HEAD_START) or jobs.left_for_helpers() <= index:
+            return
+        helper = self._helpers[index] = self._helpers[index] or _new_helper()
+        try:
+            helper.submit(_hold, jobs.shared, jobs.work).result()
+        except Exception:
+            return  # a helper that cannot start leaves the work to the others
+        try:
+            while taken := jobs.take_for_helper():
+                done = self._run_in(helper, jobs.work, taken)
+                if isinstance(done.failure, loky.BrokenProcessPool):  # it died, perhaps for want of memory
+                    jobs.events.put(taken)
+                    return
+                jobs.events.put(done)
+        except Exception as failure:
+            jobs.events.put(failure)
+
+    def _run_in(self, helper: loky.ProcessPoolExecutor, work: Work, taken: Taken) -> Done:
+        place = Place(platform.node(), "cpu")
+        started = time.perf_counter()
+        try:
+            result = helper.submit(_run, work, taken.job, self.threads).result()
+        except Exception as failure:
+            return Done(taken.number, place, time.perf_counter() - started, failure=failure)
+        return Done(taken.number, place, time.perf_counter() - started, result)
 
 
 def or_local(executor: Executor | None) -> AbstractContextManager[Executor]:
@@ -91,12 +129,7 @@ def _new_helper() -> loky.ProcessPoolExecutor:
     environment = thread_variables(1) | {"CUDA_VISIBLE_DEVICES": "", DEVICE_VARIABLE: "cpu"}
     # loky would replace a process that has grown by 300 MB, and the new one would lack the shared data.
     environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"
-    return loky.ProcessPoolExecutor(
-        1,
-        initializer=_follow,
-        initargs=[os.getpid()],
-        env=environment,
-    )
+    return loky.ProcessPoolExecutor(1, initializer=_follow, initargs=[os.getpid()], env=environment)
 
 
 def _follow(driver: int) -> None:
@@ -113,12 +146,12 @@ def _follow(driver: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _hold(shared: Any, function: Callable[..., Any]) -> None:
-    """`function` comes along so that its modules are imported before the helper takes a job."""
+def _hold(shared: Any, work: Work) -> None:
+    """`work` comes along so that its modules are imported before the helper takes a job."""
     global _shared
     _shared = shared
 
 
-def _run(function: Callable[[Any, Any], Any], job: Any, threads: int) -> Any:
+def _run(work: Work, job: Any, threads: int) -> Any:
     with thread_limit(threads):
-        return function(_shared, job)
+        return work(_shared, job, lambda share, loss: None)

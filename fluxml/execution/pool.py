@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -80,7 +80,7 @@ class RayExecutor(Executor):
             self._greet(self._next_answer())
             self._hire(1, spare=False)
 
-    def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch) -> Iterator[Done]:
+    def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch | None = None) -> Generator[Done]:
         if self._stored is None or self._stored[0] is not shared:
             self._stored = shared, ray.put(shared)
         again: deque[_Task] = deque()
@@ -174,7 +174,7 @@ class RayExecutor(Executor):
             )
         slot.place, slot.call, self._failed_starts = place, None, 0
 
-    def _follow(self, slot: _Slot, watch: Watch, again: deque[_Task]) -> Done | None:
+    def _follow(self, slot: _Slot, watch: Watch | None, again: deque[_Task]) -> Done | None:
         """Act on the latest event of a job, and return its end if that has come."""
         task, place = slot.task, slot.place
         assert task and place and slot.call
@@ -191,7 +191,7 @@ class RayExecutor(Executor):
                 return None
             return Done(task.number, place, time.perf_counter() - task.started, failure=failure)
         if isinstance(event, Report):
-            slot.call = slot.actor.answer.remote(watch(task.number, *event))
+            slot.call = slot.actor.answer.remote(watch is None or watch(task.number, *event))
             return None
         slot.call = slot.task = None
         done: Done = cloudpickle.loads(event)

@@ -3,7 +3,9 @@
 import os
 import signal
 import sys
+import threading
 import time
+from collections import UserList
 from contextlib import closing
 from pathlib import Path
 
@@ -15,7 +17,8 @@ import torch
 
 from fluxml.errors import InputError
 from fluxml.execution import Executor, local
-from fluxml.execution.executor import WorkerLost
+from fluxml.execution.executor import Done, Place, WorkerLost
+from fluxml.execution.supply import Listed
 from fluxml.models import devices
 from fluxml.models.estimate.boosting import Boosting
 from fluxml.models.threads import thread_limit
@@ -46,6 +49,44 @@ def test_jobs_run_side_by_side_on_one_thread_and_outlive_a_helper(two_cores):
     assert len({pid for pid, _ in ends.values()}) == 2 and {threads for _, threads in ends.values()} == {1}
     next(Path().glob(f"{max(pid for pid, _ in ends.values() if pid != os.getpid())}.met")).unlink()
     assert {pid for _, (pid, _) in two_cores.map(meet, shared, ["kill", "kill"])} == {os.getpid()}
+
+
+def test_an_executor_that_writes_only_stream_has_map_and_outcomes():
+    class Elsewhere(Executor):
+        def stream(self, work, shared, supply, watch=None):
+            place = Place("elsewhere", "cpu")
+            yield Done(1, place, 0, work(shared, supply.jobs[1], None))
+            yield Done(0, place, 0, failure=lost)
+
+    lost = WorkerLost("gone")
+    assert list(Elsewhere().outcomes(pow, 2, [3, 4])) == [(1, 16), (0, lost)]
+    with pytest.raises(WorkerLost, match="gone"):
+        list(Elsewhere().map(pow, 2, [3, 4]))
+
+
+def test_watched_jobs_follow_one_another_in_this_process(two_cores, monkeypatch):
+    def work(shared, job, monitor):
+        time.sleep(0.05)
+        monitor(1, job)
+        return os.getpid()
+
+    started = []
+    monkeypatch.setattr(local, "_new_helper", lambda: started.append("helper"))
+    ends = list(two_cores.stream(work, None, Listed([0, 1, 2]), lambda number, share, loss: loss != 1))
+    assert [(end.number, end.result) for end in ends] == [(0, os.getpid()), (1, None), (2, os.getpid())]
+    assert not started
+
+
+def test_a_job_that_cannot_be_read_for_a_helper_ends_the_work(two_cores):
+    class Jobs(UserList):
+        def __getitem__(self, number):
+            if threading.current_thread() is not threading.main_thread():
+                Path("asked").touch()
+                raise OSError("unreadable")
+            return number
+
+    with pytest.raises(OSError, match="unreadable"):
+        list(two_cores.map(lambda *_: wait_until(Path("asked").exists), None, Jobs(range(2))))
 
 
 def test_a_trial_gets_one_thread_however_many_the_process_has():
