@@ -1,9 +1,7 @@
-"""The genetic algorithm. DEAP selects; crossover and mutation work on the whole population's array."""
+"""The genetic algorithm. Crossover and mutation work on the whole population's array."""
 
 import random
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from types import SimpleNamespace
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -60,17 +58,15 @@ class Genetic(Optimiser):
     def _selected(
         self, population: list[Individual], count: int, rng: np.random.Generator
     ) -> list[Individual]:
-        with _seeded(rng):
-            if self.selection == "tournament":
-                return tools.selTournament(population, count, TOURNAMENT)
-            # DEAP's wheel favours large values, so it is given each individual's merit, not its error.
-            errors = np.array([each.error for each in population])
-            merits = rankdata(-errors) if self.selection == "rank" else _inverse(errors)
-            slots = [
-                SimpleNamespace(individual=each, fitness=_Merit(merit))
-                for each, merit in zip(population, merits.tolist(), strict=True)
-            ]
-            return [slot.individual for slot in tools.selRoulette(slots, count)]
+        """DEAP's own selections draw from the global generator, which the caller's other threads share."""
+        generator = random.Random(int(rng.integers(2**63)))
+        if self.selection == "tournament":
+            tournaments = ([generator.choice(population) for _ in range(TOURNAMENT)] for _ in range(count))
+            return [min(rivals, key=lambda each: each.error) for rivals in tournaments]
+        errors = np.array([each.error for each in population])
+        merits = rankdata(-errors) if self.selection == "rank" else _inverse(errors)
+        best_first = np.argsort(-merits, kind="stable")
+        return generator.choices([population[i] for i in best_first], merits[best_first].tolist(), k=count)
 
     def _bred_reals(
         self, genes: np.ndarray, space: Space, done: float, rng: np.random.Generator
@@ -106,27 +102,9 @@ class Genetic(Optimiser):
         return space.low + (space.high - space.low) * levels / (2**self.bits - 1)
 
 
-class _Merit(float):
-    """All that DEAP's roulette asks of a fitness: an order, and `values`."""
-
-    def __init__(self, value: float) -> None:
-        self.values = (value,)
-
-
 def _inverse(errors: np.ndarray) -> np.ndarray:
     """In proportion to 1 / error, measured from the lowest error if that is not positive."""
     lowest = errors.min()
     if lowest == np.inf:
         return np.ones(len(errors))
     return lowest / errors if lowest > 0 else 1 / (1 + errors - lowest)
-
-
-@contextmanager
-def _seeded(rng: np.random.Generator) -> Iterator[None]:
-    """DEAP draws from the global generator, which the caller gets back as it was."""
-    state = random.getstate()
-    random.seed(int(rng.integers(2**63)))
-    try:
-        yield
-    finally:
-        random.setstate(state)

@@ -16,6 +16,7 @@ from fluxml.models.evolving import Search
 from fluxml.models.nn import trainer
 from fluxml.models.nn.heads import evolve_head
 from fluxml.models.nn.trainer import Batch, Learner, Schedule, masked_mse
+from fluxml.models.nn.turns import TORCH_TURN, borrowed_generator, seed_generator
 
 MIN_BATCHES = 24  # batches shrink on small data, so that an epoch still makes progress
 MIN_BATCH_SIZE = 16
@@ -123,10 +124,10 @@ class Neural(Model):
             self.epochs, self.learning_rate, self.weight_decay, one_cycle, self.patience, self.averaging
         )
 
-        with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        with borrowed_generator(device):
             learners = []
             for model in models:
-                torch.manual_seed(model.random_state)
+                seed_generator(model.random_state, device)
                 learners.append(Learner(model.build().to(device), model.stop_epoch or model.epochs))
                 model.initialise(learners[-1].network, train, validation)
             validate = partial(self.validation_loss, examples=validation) if validation else None
@@ -143,11 +144,11 @@ class Neural(Model):
 
     def network(self) -> nn.Module:
         """The fitted network, ready to predict."""
-        with torch.random.fork_rng(devices=[]):
+        with borrowed_generator():
             network = self.build()
         network.load_state_dict({name: torch.tensor(value) for name, value in self.weights_.items()})
         return network.to(resolve_device(self.device), self.inference_dtype).eval()
 
     def infer(self, x: Any) -> np.ndarray:
-        with torch.no_grad():
+        with TORCH_TURN, torch.no_grad():
             return self.outputs(self.network(), x).cpu().numpy().astype(np.float64)

@@ -2,8 +2,9 @@
 
 import io
 import math
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +16,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 
+from fluxml.system.sharing import warning_filters_kept
+
 T = TypeVar("T")
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
@@ -24,6 +27,8 @@ INK, GREY = "#222222", "#9A9A9A"
 WIDTH = 7.2  # inches: two columns of a journal page
 DPI, SCREEN_DPI = 220, 120
 CHINESE, SMALLEST_CHINESE_FONT = "站", 1_000_000  # a character, and bytes
+
+_drawing = threading.RLock()
 
 
 def _chinese_font() -> list[str]:
@@ -61,6 +66,13 @@ def _style() -> dict[Any, Any]:
     }
 
 
+@contextmanager
+def _house_style() -> Iterator[None]:
+    """matplotlib has one set of settings for the whole process, so threads take turns at drawing."""
+    with _drawing, warning_filters_kept(), matplotlib.rc_context(_style()):
+        yield
+
+
 class _Displayable(Figure):
     """A notebook shows it without pyplot."""
 
@@ -84,13 +96,13 @@ def panels(
 
 def styled(draw: Callable[..., T], *arguments: Any) -> T:
     """Call a drawing function in the house style."""
-    with matplotlib.rc_context(_style()):
+    with _house_style():
         return draw(*arguments)
 
 
 def render(draw: Callable[..., Figure], *arguments: Any) -> tuple[bytes, bytes]:
     """The same, as PNG and as SVG."""
-    with matplotlib.rc_context(_style()):
+    with _house_style():
         figure = draw(*arguments)
         if layout := figure.get_layout_engine():
             layout.execute(figure)

@@ -16,16 +16,16 @@ import filelock
 import sqlalchemy
 from optuna.exceptions import StorageInternalError
 from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend
-from optuna.storages.journal._file import BaseJournalFileLock
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 
 from fluxml.errors import InputError, StorageError
+from fluxml.system.sharing import quiet_logger
 
 TAKEN = "Another process is running this sweep. Wait for it to end, or choose another --name."
 PATIENCE = 120  # seconds that a database may be away
 
 
-class _Held(BaseJournalFileLock):
+class _Held(JournalFileOpenLock):
     """The journal has one writer. Optuna's own lock would outlive a driver that is killed in mid-write."""
 
     def acquire(self) -> bool:
@@ -39,12 +39,14 @@ class _Held(BaseJournalFileLock):
 def open_storage(location: str | None, key: str) -> Iterator[BaseStorage]:
     """`location` is a folder of journals, or a SQLite or PostgreSQL URL. `key` is fit to be a file's name.
 
-    Without a location, the state is in memory.
+    Without a location, the state is in memory. While it is open, Optuna does not announce each trial.
     """
-    if location is None:
-        yield InMemoryStorage()
-        return
-    with ExitStack() as stack:
+    with quiet_logger("optuna", logging.WARNING), ExitStack() as stack:
+        if location is None:
+            yield InMemoryStorage()
+            return
+        # It would print a traceback for a lost connection.
+        stack.enter_context(quiet_logger("sqlalchemy.pool", logging.CRITICAL))
         try:
             if "://" in location:
                 storage, reconnect = _database(stack, location, key)
@@ -73,7 +75,7 @@ def _journal(stack: ExitStack, folder: Path, key: str) -> BaseStorage:
         journal.seek(0)
         journal.truncate(journal.read().rfind(b"\n") + 1)
     try:
-        return JournalStorage(JournalFileBackend(str(path), _Held()))
+        return JournalStorage(JournalFileBackend(str(path), _Held(str(path))))
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or is no sweep's journal. Choose another --name.") from None
 
@@ -116,8 +118,6 @@ def _database(stack: ExitStack, location: str, key: str) -> tuple[BaseStorage, C
 
 def _patient(storage: BaseStorage, reconnect: Callable[[], None] | None) -> BaseStorage:
     """Make each of the storage's methods wait for a database that is away, and fail with one message."""
-    # It prints a traceback for a lost connection.
-    logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
     lost = (OSError, sqlalchemy.exc.OperationalError, sqlalchemy.exc.InterfaceError, StorageInternalError)
     deadline: float | None = None
 

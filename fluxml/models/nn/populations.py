@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fluxml.models.nn.turns import TORCH_TURN
+
 # Values to a piece, which holds at least one network. On a CPU, one that stays in the cache is the fastest.
 PIECE = {"cpu": 2**18, "cuda": 2**26}
 ADAM_DECAYS, ADAM_EPSILON = (0.9, 0.999), 1e-8
@@ -38,7 +40,9 @@ class Population:
         return population.tensor_split(-(-len(genes) // self.most))
 
     def __call__(self, genes: np.ndarray) -> np.ndarray:
-        return torch.cat([self.errors(piece) for piece in self.pieces(genes)]).double().cpu().numpy()
+        with TORCH_TURN:
+            errors = [self.errors(piece) for piece in self.pieces(genes)]
+        return torch.cat(errors).double().cpu().numpy()
 
 
 def networks_a_piece(values: int, device: torch.device) -> int:
@@ -118,18 +122,27 @@ class Perceptrons(Population):
         self.x *= 2  # tanh z = 2 sigmoid(2z) − 1, and the sigmoid is three times as fast
 
     def errors(self, genes: Tensor) -> Tensor:
-        return self._forward(*self._parts(self._descended(genes)))[1].abs_().mean(dim=(1, 2))
+        return self._residuals(genes).abs_().mean(dim=(1, 2))
 
     def rmse(self, genes: np.ndarray) -> np.ndarray:
         """The root mean squared error after the training."""
-        residuals = (self._forward(*self._parts(self._descended(piece)))[1] for piece in self.pieces(genes))
-        return torch.cat([each.square_().mean(dim=(1, 2)) for each in residuals]).sqrt().cpu().numpy()
+        with TORCH_TURN:
+            squares = [self._residuals(piece).square_().mean(dim=(1, 2)) for piece in self.pieces(genes)]
+        return torch.cat(squares).sqrt().cpu().numpy()
 
     def trained(self, genes: np.ndarray) -> np.ndarray:
         """The genes after the training."""
-        pieces = [self._parts(self._descended(piece)) for piece in self.pieces(genes)]
-        joined = [torch.cat([self.layer.genes(a), b[:, 0], c[:, 0]], dim=1) for a, b, c in pieces]
+        with TORCH_TURN:
+            pieces = [self._parts(self._descended(piece)) for piece in self.pieces(genes)]
+        joined = [
+            torch.cat([self.layer.genes(inner), outer[:, 0], bias[:, 0]], dim=1)
+            for inner, outer, bias in pieces
+        ]
         return torch.cat(joined).cpu().numpy()
+
+    def _residuals(self, genes: Tensor) -> Tensor:
+        _, residuals = self._forward(*self._parts(self._descended(genes)))
+        return residuals
 
     def _parts(self, flat: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Views of the hidden matrices, the output weights and the output biases, which lie in that order."""

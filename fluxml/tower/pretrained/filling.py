@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from fluxml.models.nn.turns import TORCH_TURN
 from fluxml.tower.pretrained.grid import Grid
 from fluxml.tower.pretrained.inputs import (
     LIMIT,
@@ -46,6 +47,6 @@ class PretrainedFill:
                 wanted[wanted // STEPS // CHUNK_DAYS == first // CHUNK_DAYS],
             )
             chunk = (each[:, start : first + CHUNK_DAYS + MARGIN_DAYS] for each in arrays)
-            with torch.inference_mode():
+            with TORCH_TURN, torch.inference_mode():
                 out[:, own] = torch.stack(self.network(*chunk, torch.from_numpy(own - start * STEPS))).numpy()
         return np.where(gaps, scale * self.grid.back(out[0]), flux), abs(scale) * self.grid.back(out[1])

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad, silu, softplus
 
 from fluxml.errors import InputError, check_format
+from fluxml.models.nn.turns import borrowed_generator
 from fluxml.tower.pretrained.inputs import CHANNELS, STEPS
 
 FORMAT_VERSION = 1
@@ -129,7 +130,7 @@ def save_network(network: Network, path: Path, about: dict[str, Any]) -> None:
 def load_network(path: Path) -> tuple[Network, dict[str, Any]]:
     """The network, and what its file says of its training."""
     try:
-        with safe_open(path, framework="pt") as file, torch.random.fork_rng([]):
+        with safe_open(path, framework="pt") as file, borrowed_generator():
             about, network = json.loads(file.metadata()["fluxml"]), Network()
             check_format(str(path), about["format_version"], FORMAT_VERSION)
             network.load_state_dict({name: file.get_tensor(name) for name in network.state_dict()})

@@ -15,6 +15,7 @@ from fluxml.data.options import Names, Site
 from fluxml.data.radiation import sunlight
 from fluxml.data.table import Table
 from fluxml.errors import InputError
+from fluxml.models.nn.turns import TORCH_TURN, borrowed_generator, seed_generator
 from fluxml.physics.runs import is_stuck
 from fluxml.physics.spikes import is_spike
 from fluxml.physics.sun import is_light
@@ -128,8 +129,8 @@ class Training:
 
     def __init__(self, towers: Sequence[Tower], options: TrainingOptions, device: torch.device) -> None:
         self.towers, self.options, self.device = towers, options, device
-        with torch.random.fork_rng([]):
-            torch.manual_seed(options.seed)
+        with borrowed_generator():
+            seed_generator(options.seed)
             self.network = Network().to(device)
         weights = list(self.network.parameters())
         wide = [each.ndim == 2 and min(each.shape) > 16 for each in weights]
@@ -160,7 +161,8 @@ class Training:
             chosen = rng.choice(len(sizes), options.batch, p=sizes / sizes.sum())
             examples, targets = zip(*(self.towers[number].draw(rng) for number in chosen), strict=True)
             rate = options.learning_rate * min((step + 1) / 60, 1 - step / options.steps)
-            self.losses.append(self._learn(examples, np.concatenate(targets).astype(np.float32), rate))
+            with TORCH_TURN:
+                self.losses.append(self._learn(examples, np.concatenate(targets).astype(np.float32), rate))
             yield step + 1
 
     def _learn(self, examples: Sequence[Example], targets: np.ndarray, rate: float) -> float:
