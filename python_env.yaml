@@ -18,6 +18,7 @@ dependencies:
   - numpy==2.4.6
   - optuna==5.1.0
   - pandas==3.1.2
+  - psutil==7.2.2
   - pyarrow==26.0.1
   - pydantic==2.14.4
   - python-calamine==0.12.0

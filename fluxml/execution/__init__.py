@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from fluxml.execution.executor import Executor
 from fluxml.execution.local import LocalExecutor
 from fluxml.execution.placement import Request
+from fluxml.system.sharing import temporary_environment
 
 
 @contextmanager
@@ -24,12 +25,18 @@ def open_executor(
     request = Request(workers, gpus_per_trial, device, threads or 1)
     if not (address or workers or gpus_per_trial):
         kind = LocalExecutor if workers is None else Executor
-        with closing(kind(threads, "cpu" if gpus_per_trial == 0 else device)) as executor:
+        with (
+            closing(kind(threads, "cpu" if gpus_per_trial == 0 else device)) as executor,
+            executor.on_device(),
+        ):
             yield executor
         return
 
-    from fluxml.execution.connection import joined_ray, private_ray
-    from fluxml.execution.pool import RayExecutor
+    with temporary_environment({}):  # Ray sets a variable when it is imported
+        from fluxml.execution.connection import joined_ray, private_ray
+        from fluxml.execution.pool import RayExecutor
 
     with joined_ray(address) if address else private_ray(request):
-        yield RayExecutor(request, joined=bool(address))
+        executor = RayExecutor(request, joined=bool(address))
+        with executor.on_device():
+            yield executor

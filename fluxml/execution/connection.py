@@ -1,34 +1,38 @@
 """Starting a private Ray, or joining a cluster, for the length of a block."""
 
+import faulthandler
 import logging
 import os
+import random
 import secrets
 import signal
 import site
 import socket
 import threading
-import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
 
+import psutil
 import ray
 import torch
-from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from fluxml.errors import InputError
+from fluxml.execution import ray_internals
 from fluxml.execution.placement import Node, Request
 from fluxml.system.hosts import is_loopback
 from fluxml.system.resources import copy_package
+from fluxml.system.sharing import quiet_logger, temporary_environment
 
 # Ray's sockets lie in its folder, and a socket's path has about a hundred characters at most.
 SHORT_TEMP = "/tmp" if os.name == "posix" else None
 CONNECT_SECONDS = 10
+START_ATTEMPTS = 3
+
+_connected = threading.Lock()
 
 
 def private_environment(home: Path) -> dict[str, str]:
@@ -59,16 +63,9 @@ def private_ray(request: Request) -> Iterator[None]:
     request.settled([Node(cpus, gpus)])
     with (
         TemporaryDirectory(prefix="fluxml-", dir=SHORT_TEMP, ignore_cleanup_errors=True) as home,
-        _session(
-            "local",
-            private_environment(Path(home)),
-            loopback=True,
-            num_cpus=cpus,
-            num_gpus=gpus,
-            include_dashboard=False,
-            _temp_dir=home,
-        ),
+        _session(loopback=True),
     ):
+        _start(home, num_cpus=cpus, num_gpus=gpus, include_dashboard=False)
         yield
 
 
@@ -79,7 +76,8 @@ def joined_ray(address: str) -> Iterator[None]:
     in_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
     with TemporaryDirectory() as scratch:
         code = None if in_job else {"py_modules": [str(copy_package(Path(scratch)))]}
-        with _session(address, {}, is_loopback(host), runtime_env=code):
+        with _session(is_loopback(host)):
+            _connect(address, {}, runtime_env=code)
             yield
 
 
@@ -104,28 +102,70 @@ def _answering_host(address: str) -> str:
 
 
 @contextmanager
-def _session(address: str, environment: dict[str, str], loopback: bool, **options: Any) -> Iterator[None]:
-    if ray.is_initialized():
+def _session(loopback: bool) -> Iterator[None]:
+    """A block that may connect to Ray. A process has one connection at most, which ends with the block."""
+    if ray.is_initialized() or not _connected.acquire(blocking=False):
         raise InputError("This process is connected to Ray already. Call ray.shutdown() first.")
-    on_sigterm = signal.getsignal(signal.SIGTERM)
-    # Ray reads its loopback switch once, when imported, and its token once, when first needed.
-    with mock.patch.object(
-        ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER and not loopback
-    ):
-        try:
-            with mock.patch.dict(os.environ, environment):
-                AuthenticationTokenLoader.instance().reset_cache()
-                _connect(address, options)
-            if threading.current_thread() is threading.main_thread():
-                signal.signal(signal.SIGTERM, on_sigterm)  # Ray's handler would exit at once
-            yield
-        finally:
-            ray.shutdown(wait_for_processes=True)
-
-
-def _connect(address: str, options: dict[str, Any], attempts: int = 3) -> None:
+    reported_faults = faulthandler.is_enabled()
     try:
-        ray.init(address, logging_level=logging.ERROR, **options)
+        with quiet_logger("ray", logging.ERROR), ray_internals.loopback_only() if loopback else nullcontext():
+            try:
+                yield
+            finally:
+                with _random_state_kept():
+                    ray.shutdown(wait_for_processes=True)
+    finally:
+        ray_internals.forget_token()
+        if not reported_faults:
+            faulthandler.disable()
+        _connected.release()
+
+
+@contextmanager
+def _random_state_kept() -> Iterator[None]:
+    """Ray draws from the global generator when it starts and when it ends."""
+    state = random.getstate()
+    try:
+        yield
+    finally:
+        random.setstate(state)
+
+
+def _start(home: str, **options: Any) -> None:
+    """On a busy machine a node may miss Ray's fixed deadline, and Ray then leaves its processes running."""
+    environment = private_environment(Path(home))
+    for attempt in range(1, START_ATTEMPTS + 1):
+        try:
+            _connect("local", environment, **options, **ray_internals.folder_option(home))
+            return
+        except Exception as failure:
+            if not ray_internals.missed_start_deadline(failure):
+                raise
+            _kill_children_in(home)
+            if attempt == START_ATTEMPTS:
+                raise
+            logging.getLogger(__name__).warning("Ray did not start in time. Trying again.")
+
+
+def _kill_children_in(home: str) -> None:
+    """Kill the children whose arguments name a private Ray's folder, and all that they have started."""
+    processes = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(home in argument for argument in child.cmdline()):
+                processes += [child, *child.children(recursive=True)]
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(processes, CONNECT_SECONDS)
+
+
+def _connect(address: str, environment: dict[str, str], **options: Any) -> None:
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        with temporary_environment(environment), _random_state_kept():
+            ray_internals.forget_token()
+            ray.init(address, logging_level=logging.ERROR, **options)
     except ray.exceptions.AuthenticationError:
         raise InputError(
             f"The Ray cluster at {address} wants its token. Put it in RAY_AUTH_TOKEN or in ~/.ray/auth_token."
@@ -135,13 +175,6 @@ def _connect(address: str, options: dict[str, Any], attempts: int = 3) -> None:
             f"The Ray cluster at {address} cannot be joined: {failure.__cause__ or failure} Run this on one "
             "of its nodes, or use 'mlflow run --backend ray'."
         ) from None
-    except Exception as failure:
-        if "timed out during startup" not in str(failure):
-            raise
-        # On a busy machine a node may miss Ray's fixed deadline, and Ray leaves its processes running.
-        *_, (starting, _) = traceback.walk_tb(failure.__traceback__)
-        starting.f_locals["self"].kill_all_processes(check_alive=False, wait=True)
-        if attempts == 1:
-            raise
-        logging.getLogger(__name__).warning("Ray did not start in time. Trying again.")
-        _connect(address, options, attempts - 1)
+    finally:
+        if on_sigterm is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray's handler would exit at once

@@ -1,9 +1,9 @@
 """The device of this process. One that has not imported torch runs no network, and is spared the import."""
 
-import os
 import sys
 
-from fluxml.errors import InputError
+from fluxml.system.cpu_only import is_cpu_only
+from fluxml.system.process import hide_gpus_if_own
 
 
 def own_device() -> str:
@@ -15,22 +15,18 @@ def own_device() -> str:
 
 
 def choose_device(device: str) -> None:
-    """`cpu` hides the GPUs, and `cuda` is refused without one."""
+    """Refuse `cuda` without a GPU."""
     if device == "cuda":
         from fluxml.models.devices import resolve_device
 
         resolve_device(device)
     if device == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
-        if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
-            raise InputError(
-                "This process already uses CUDA, so its GPUs cannot be hidden. Set params.MODEL.device to cpu."
-            )
+        hide_gpus_if_own()
 
 
 def device_recovers() -> bool:
     """After a fatal CUDA error, every call on the device raises for as long as the process lives."""
-    if torch := sys.modules.get("torch"):
+    if (torch := sys.modules.get("torch")) and not is_cpu_only():
         try:
             torch.cuda.empty_cache()
             if torch.cuda.is_initialized():

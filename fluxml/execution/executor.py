@@ -4,7 +4,7 @@ import platform
 import time
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar, final
@@ -14,6 +14,7 @@ from fluxml.execution.device import choose_device, device_recovers, own_device
 from fluxml.execution.supply import Listed, Supply, Taken
 from fluxml.models.base import Monitor
 from fluxml.models.threads import thread_limit
+from fluxml.system.cpu_only import cpu_only
 
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")
@@ -61,11 +62,12 @@ class Executor:
 
     def __init__(self, threads: int | None = None, device: str = "auto") -> None:
         self.threads = threads or 1
+        self.device = device
         choose_device(device)
 
     def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch | None = None) -> Generator[Done]:
         """Yield the end of each `work(shared, job, monitor)`, in any order. Closing it ends the jobs that run."""
-        place = Place(platform.node(), own_device())
+        place = self._own_place()
         while taken := supply.take(None):
             yield self._run_here(work, shared, taken, place, watch)
 
@@ -95,8 +97,17 @@ class Executor:
     def close(self) -> None:
         """End the processes that this executor has started."""
 
+    def on_device(self) -> AbstractContextManager[None]:
+        """A block in which this thread keeps off the GPU, if the executor's device is `cpu`."""
+        return cpu_only() if self.device == "cpu" else nullcontext()
+
+    def _own_place(self) -> Place:
+        with self.on_device():
+            return Place(platform.node(), own_device())
+
     def _run_here(self, work: Work, shared: Any, taken: Taken, place: Place, watch: Watch | None) -> Done:
-        done = attempt(work, shared, taken.job, taken.number, place, self.threads, watch)
+        with self.on_device():
+            done = attempt(work, shared, taken.job, taken.number, place, self.threads, watch)
         if done.broken:
             raise WorkerLost(
                 f"The GPU has failed in this process: {done.failure}. The same command resumes the work; "

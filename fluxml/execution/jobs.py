@@ -3,13 +3,11 @@
 import asyncio
 import contextlib
 import logging
-import os
 import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -18,6 +16,8 @@ from ray.job_submission import JobStatus, JobSubmissionClient
 from ray.util.state import list_nodes
 
 from fluxml.errors import InputError
+from fluxml.execution.ray_internals import upload_modules
+from fluxml.system.sharing import quiet_logger, temporary_environment
 
 PACKAGE_BYTES = 95 * 2**20  # a little below what Ray's dashboard takes in one upload
 POLL_SECONDS = 0.5
@@ -41,11 +41,12 @@ class Cluster:
 
     def __init__(self, address: str) -> None:
         self.address = address
-        logging.getLogger("ray").setLevel(logging.WARNING)
 
     def _ask(self, question: Callable[[], Any]) -> Any:
         try:
-            with mock.patch.dict(os.environ, RAY_API_SERVER_ADDRESS=self.address):  # or RAY_ADDRESS would win
+            # Without this variable, Ray would prefer RAY_ADDRESS to the address that it is given.
+            address = {"RAY_API_SERVER_ADDRESS": self.address}
+            with temporary_environment(address), quiet_logger("ray", logging.WARNING):
                 return question()
         except ray.exceptions.AuthenticationError:
             raise InputError(
@@ -77,13 +78,15 @@ class RayJob:
     id: str
 
     def submit(self, command: str, runtime_env: dict[str, Any]) -> None:
-        """`excludes` is for the working folder. Ray would strip the modules with it too, so those go up first."""
+        """`excludes` holds for the working folder alone, and the modules travel whole."""
         try:
-            modules = {"py_modules": runtime_env.get("py_modules", [])}
-            self.client._upload_py_modules_if_needed(modules)
-            self.client.submit_job(
-                entrypoint=command, submission_id=self.id, runtime_env=runtime_env | modules
-            )
+            with quiet_logger("ray", logging.WARNING):
+                modules = upload_modules(self.client, runtime_env.get("py_modules", []))
+                self.client.submit_job(
+                    entrypoint=command,
+                    submission_id=self.id,
+                    runtime_env=runtime_env | {"py_modules": modules},
+                )
         except (OSError, RuntimeError, TypeError, ValueError) as failure:
             raise InputError(
                 f"Ray did not take the job: {failure} Check 'runtime_env' in the backend's configuration; "

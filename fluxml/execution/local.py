@@ -4,15 +4,14 @@ import os
 import platform
 import threading
 import time
-from collections.abc import Generator
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
 
 import loky
 
-from fluxml.execution.device import own_device
 from fluxml.execution.executor import Done, Executor, Place, Watch, Work
 from fluxml.execution.supply import Listed, Supply, Taken
 from fluxml.models.threads import thread_limit
@@ -64,7 +63,7 @@ class LocalExecutor(Executor):
         if watch or not isinstance(supply, Listed):
             yield from super().stream(work, shared, supply, watch)
             return
-        place = Place(platform.node(), own_device())
+        place = self._own_place()
         jobs = _Round(work, shared, supply, has_gpu=place.device != "cpu")
         left = supply.left(True) + supply.left(False)
         for index in range(len(self._helpers)):
@@ -120,9 +119,11 @@ class LocalExecutor(Executor):
         return Done(taken.number, place, time.perf_counter() - started, result)
 
 
-def or_local(executor: Executor | None) -> AbstractContextManager[Executor]:
-    """The caller's executor, or else one that lasts for the block."""
-    return nullcontext(executor) if executor else closing(LocalExecutor())
+@contextmanager
+def or_local(executor: Executor | None) -> Iterator[Executor]:
+    """The caller's executor, or else one that lasts for the block. Its device holds for the block too."""
+    with nullcontext(executor) if executor else closing(LocalExecutor()) as chosen, chosen.on_device():
+        yield chosen
 
 
 def _new_helper() -> loky.ProcessPoolExecutor:

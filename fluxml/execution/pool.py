@@ -15,6 +15,7 @@ from ray.exceptions import OutOfMemoryError, RayActorError
 from fluxml.errors import InputError
 from fluxml.execution.executor import Done, Executor, Place, Watch, Work, WorkerLost
 from fluxml.execution.placement import GROWTH, Node, Request, promised_nodes
+from fluxml.execution.ray_internals import is_head
 from fluxml.execution.supply import Supply
 from fluxml.execution.worker import Report, Worker
 
@@ -50,7 +51,7 @@ class _Slot:
 def _nodes(promised: list[Node]) -> list[Node]:
     """The living nodes; or the head and the `promised` ones. Workers that wait for those make the autoscaler act."""
     resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    resources = [each for each in resources if not promised or "node:__internal_head__" in each]
+    resources = [each for each in resources if not promised or is_head(each)]
     return [*(Node(each.get("CPU", 0), each.get("GPU", 0)) for each in resources), *promised]
 
 

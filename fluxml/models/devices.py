@@ -7,11 +7,12 @@ from functools import cache
 import torch
 
 from fluxml.errors import InputError
+from fluxml.system.cpu_only import is_cpu_only
 from fluxml.system.process import DEVICE_VARIABLE
 
 
 def has_gpu() -> bool:
-    return torch.cuda.is_available() and _has_kernels()
+    return not is_cpu_only() and torch.cuda.is_available() and _has_kernels()
 
 
 @cache
@@ -31,6 +32,10 @@ def resolve_device(name: str) -> torch.device:
         name = "cuda" if has_gpu() else "cpu"
     if name.partition(":")[0] not in ("cpu", "cuda"):
         raise InputError(f"There is no device called '{name}'. Choose from: auto, cpu, cuda.")
+    if name != "cpu" and is_cpu_only():
+        raise InputError(
+            "A model asks for CUDA, but the work was given the device 'cpu'. Change one of them."
+        )
     if name != "cpu" and not has_gpu():
         lack = "has no kernels for this GPU" if torch.cuda.is_available() else "finds no GPU here"
         raise InputError(f"CUDA was asked for, but torch {lack}. Use the device 'auto' or 'cpu'.")

@@ -2,13 +2,19 @@
 
 import ctypes
 import gc
+import os
 import platform
 
 DEVICE_VARIABLE = "FLUXML_DEVICE"  # stands in for `auto`, where no option can reach a model
-# With Python's own 700, it searches the libraries' objects for garbage all through their import.
+# With the default of 700, Python searches for garbage all through the import of the libraries.
 YOUNG_OBJECTS = 200_000
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h
-KEPT_BYTES, LARGEST_REUSED = 2**28, 2**25
+# The options' numbers in glibc's malloc.h.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+KEPT_BYTES = 2**28
+LARGEST_REUSED = 2**25
+
+_is_own = False
 
 
 def thread_variables(threads: int) -> dict[str, str]:
@@ -17,9 +23,18 @@ def thread_variables(threads: int) -> dict[str, str]:
 
 
 def tune_process() -> None:
-    """glibc would return each training step's arrays to the system, and fault them in again."""
+    """Take this process as fluxml's own, and set its memory management for numerical work."""
+    global _is_own
+    _is_own = True
     gc.set_threshold(YOUNG_OBJECTS)
     if platform.libc_ver()[0] == "glibc":
+        # It would return each training step's arrays to the system, and fault them in again.
         libc = ctypes.CDLL(None)
         libc.mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
         libc.mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED)
+
+
+def hide_gpus_if_own() -> None:
+    """Hide the GPUs for good, also from models that look for one themselves. A user's session keeps its GPUs."""
+    if _is_own:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -5,13 +5,16 @@ import shutil
 import signal
 from pathlib import Path
 
+import aiohttp.web  # noqa: F401 (Ray imports it when it starts, and it adds a filter for its own warning)
 import psutil
 import pytest
+import ray
 import torch
 
 from fluxml.errors import InputError
 from fluxml.execution import open_executor
 from fluxml.execution.placement import Node, Request
+from tests.callers_state import process_state
 from tests.execution.stage import alive, all_runs, driver, fits, sweep_command, with_puppet
 from tests.support import fluxml, lacking, wait_until
 
@@ -62,6 +65,24 @@ def test_no_process_outlives_the_driver(tower_file, puppet, sent):
     wait_until(lambda: not alive(family), 240)  # Ray's agents first try for a minute to report the death
     if sent == signal.SIGTERM:
         assert sorted(run.info.status for run in all_runs()) == ["FINISHED", "FINISHED", "KILLED"]
+
+
+def test_a_ray_that_starts_at_the_second_try_leaves_no_process_and_no_setting_behind(monkeypatch):
+    get_node, abandoned = ray._private.services.get_node, []
+    others = psutil.Process().children()
+
+    def too_late_at_first(*arguments):
+        if abandoned:
+            return get_node(*arguments)
+        abandoned.extend(child for child in psutil.Process().children() if child not in others)
+        raise Exception("The current node timed out during startup.")
+
+    monkeypatch.setattr(ray._private.services, "get_node", too_late_at_first)
+    before = process_state()
+    with open_executor(workers=1, device="cpu") as executor:
+        assert abandoned and not alive(abandoned)
+        assert list(executor.map(pow, 2, [3])) == [(0, 8)]
+    assert process_state() == before
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from mlflow.exceptions import ExecutionException
 
-from fluxml.execution import jobs
+from fluxml.execution import jobs, ray_internals
 from fluxml.tracking import backend
 from fluxml.tracking.store import connect
 from tests.execution.stage import SPACE, alive, all_runs, driver, ray_cluster, trial_runs
@@ -49,7 +49,7 @@ def cluster(services, monkeypatch):
     Path("cluster.json").write_text(json.dumps({"address": cluster.dashboard}))
     Path("plain").mkdir()
     Path("plain/MLproject").write_text(PLAIN_PROJECT)
-    jobs.ray._raylet.AuthenticationTokenLoader.instance().reset_cache()  # an earlier test's cluster had another
+    ray_internals.forget_token()  # an earlier test's cluster had another
     return cluster
 
 
