@@ -14,5 +14,6 @@ OPTIMISERS: dict[str, type[Optimiser]] = {"ga": Genetic, "mea": MindEvolution, "
 def optimiser(name: str, settings: Mapping[str, Any] | None = None) -> Optimiser:
     """The optimiser as `search_spaces/` configures it, changed by those `settings` that it has."""
     kind = OPTIMISERS[name]
-    given = {k: v for k, v in (settings or {}).items() if k in kind.model_fields and v is not None}
+    settings = settings or {}
+    given = {key: settings[key] for key in kind.model_fields if settings.get(key) is not None}
     return kind.parse(kind.defaults(given) | given, name)

@@ -73,7 +73,8 @@ class Genetic(Optimiser):
     ) -> np.ndarray:
         """Arithmetic crossover, then non-uniform mutation."""
         first, second = self._pairs(len(genes), rng)
-        children, shift = genes.copy(), rng.random((len(first), 1)) * (genes[second] - genes[first])
+        children = genes.copy()
+        shift = rng.random((len(first), 1)) * (genes[second] - genes[first])
         children[first] += shift
         children[second] -= shift
         bound = np.where(rng.random(genes.shape) < 0.5, space.low, space.high)

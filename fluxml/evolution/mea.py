@@ -26,6 +26,10 @@ class Subgroup:
     def fitness(self) -> Error:
         return self.centre.fitness
 
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """The genes of `count` members around the centre."""
+        return self.centre.genes + self.spread * rng.uniform(-1, 1, (count, len(self.centre.genes)))
+
 
 class MindEvolution(Optimiser):
     population: Group
@@ -47,12 +51,12 @@ class MindEvolution(Optimiser):
         drawn = ledger.evaluate(space.draw(rng, max(self.population, count)))
         ledger.end_generation(drawn)
         groups = [Subgroup(centre, self.spread) for centre in tools.selBest(drawn, count)]
-        superior, temporary = groups[: self.superior], groups[self.superior :]
+        superior = groups[: self.superior]
+        temporary = groups[self.superior :]
         for _ in range(self.generations):
-            temporary += [
-                Subgroup(tools.selBest(ledger.evaluate(space.draw(rng, self.subgroup)), 1)[0], self.spread)
-                for _ in range(self.temporary - len(temporary))
-            ]
+            while len(temporary) < self.temporary:
+                (centre,) = tools.selBest(ledger.evaluate(space.draw(rng, self.subgroup)), 1)
+                temporary.append(Subgroup(centre, self.spread))
             ledger.end_generation(self._similartaxis([*superior, *temporary], ledger, rng))
             superior, temporary = dissimilation(superior, temporary)
             if self.stop_early and len(temporary) == self.temporary:
@@ -62,11 +66,10 @@ class MindEvolution(Optimiser):
         self, groups: list[Subgroup], ledger: Ledger, rng: np.random.Generator
     ) -> list[Individual]:
         """Rebuild each subgroup round its best member until its centre wins. Returns all that were tried."""
-        tried, copies = [], self.subgroup - 1
+        tried = []
+        copies = self.subgroup - 1
         for _ in range(self.rounds):
-            genes = [
-                g.centre.genes + g.spread * rng.uniform(-1, 1, (copies, len(g.centre.genes))) for g in groups
-            ]
+            genes = [group.draw(rng, copies) for group in groups]
             individuals = ledger.evaluate(np.concatenate(genes))
             tried += individuals
             groups = [

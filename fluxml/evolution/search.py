@@ -53,14 +53,17 @@ class Individual:
     """A plain class, as those from `deap.creator` cannot be sent to another process."""
 
     def __init__(self, genes: np.ndarray, error: float) -> None:
-        self.genes, self.error, self.fitness = genes, error, Error((error,))
+        self.genes = genes
+        self.error = error
+        self.fitness = Error((error,))
 
 
 class Ledger:
     """Evaluates whole populations, and keeps the count, the best ever and the history."""
 
     def __init__(self, fitness: Fitness) -> None:
-        self.fitness, self.evaluations = fitness, 0
+        self.fitness = fitness
+        self.evaluations = 0
         self.hall = tools.HallOfFame(1, similar=lambda a, b: a.error == b.error)
         self.logbook = tools.Logbook()
 

@@ -1,4 +1,4 @@
-"""The device of this process. One that has not imported torch runs no network, and is spared the import."""
+"""The device of this process. If torch has not been imported, no network runs here, and it stays unimported."""
 
 import sys
 

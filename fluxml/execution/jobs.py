@@ -98,8 +98,10 @@ class RayJob:
         info = self.client.get_job_info(self.id)
         if not info.status.is_terminal():
             return None
+        if info.status == JobStatus.SUCCEEDED:
+            return 0
         code = info.driver_exit_code or 1
-        return 0 if info.status == JobStatus.SUCCEEDED else code if code > 0 else 128 - code
+        return code if code > 0 else 128 - code  # a negative code is the signal that ended it
 
     def follow(self, write: Callable[[str], object]) -> int:
         """Pass on the job's output as it comes, and return its exit status."""

@@ -28,7 +28,8 @@ def promised_nodes() -> list[Node]:
             raise InputError(
                 f"{GROWTH} cannot hold '{group}'. Write the node groups as in 4x8cpu+1gpu,10x16cpu."
             )
-        nodes += [Node(int(found[2]), int(found[3] or 0))] * int(found[1])
+        count, cpus, gpus = found.groups(default="0")
+        nodes += [Node(int(cpus), int(gpus))] * int(count)
     return nodes
 
 
@@ -88,8 +89,13 @@ class Request:
         """The largest share that makes room for all the workers, if their number is given."""
         gpus = sum(node.gpus for node in nodes)
         if self.device == "cpu" or not gpus:
-            return float(self.device == "cuda")
+            return (
+                1.0 if self.device == "cuda" else 0.0
+            )  # a demand for CUDA that cannot be met is then refused
         if not self.workers:
             return FIRST_SHARE
-        shares = (math.floor(GRAIN / sharing) / GRAIN for sharing in range(1, 101))
-        return next((s for s in shares if replace(self, gpus=s).room(nodes) >= (self.workers or 1)), 1.0)
+        for workers_per_gpu in range(1, 101):
+            share = math.floor(GRAIN / workers_per_gpu) / GRAIN
+            if replace(self, gpus=share).room(nodes) >= self.workers:
+                return share
+        return 1.0

@@ -49,9 +49,13 @@ class _Slot:
 
 
 def _nodes(promised: list[Node]) -> list[Node]:
-    """The living nodes; or the head and the `promised` ones. Workers that wait for those make the autoscaler act."""
+    """The nodes to plan for: the living ones, or the head and the `promised` ones if there are any.
+
+    Workers that wait for a promised node are what makes the autoscaler start it.
+    """
     resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    resources = [each for each in resources if not promised or is_head(each)]
+    if promised:
+        resources = [each for each in resources if is_head(each)]
     return [*(Node(each.get("CPU", 0), each.get("GPU", 0)) for each in resources), *promised]
 
 
@@ -59,22 +63,20 @@ class RayExecutor(Executor):
     """Runs jobs on the Ray that this process is connected to. Workers are started only as there are jobs for them."""
 
     def __init__(self, request: Request, joined: bool) -> None:
-        self._asked, self._promised = request, promised_nodes() if joined else []
+        self._asked = request
+        self._promised = promised_nodes() if joined else []
         self.request = request.settled(_nodes(self._promised))
         # The driver needs no GPU.
         super().__init__(request.threads, "cpu" if request.device == "cpu" else "auto")
         self._needs_cuda = bool(self.request.gpus) and request.device != "cpu"
-        if (
-            joined
-            and request.device == "auto"
-            and request.gpus is None
-            and not (self.request.gpus or self._promised)
-        ):
+        left_open = request.device == "auto" and request.gpus is None
+        if joined and left_open and not (self.request.gpus or self._promised):
             log.warning(
                 "The cluster has no GPU, so networks train on CPUs. If it can start one, set %s.", GROWTH
             )
         self._slots: list[_Slot] = []
-        self._stored: tuple[Any, ray.ObjectRef] | None = None
+        self._shared: Any = None
+        self._stored: ray.ObjectRef | None = None  # the same, in Ray's object store
         self._failed_starts = 0
         self._hire(1, spare=False)
         while self._needs_cuda and not self._slots[0].place:  # refuse now, before any run exists
@@ -82,8 +84,9 @@ class RayExecutor(Executor):
             self._hire(1, spare=False)
 
     def stream(self, work: Work, shared: Any, supply: Supply, watch: Watch | None = None) -> Generator[Done]:
-        if self._stored is None or self._stored[0] is not shared:
-            self._stored = shared, ray.put(shared)
+        if self._stored is None or self._shared is not shared:
+            self._stored = ray.put(shared)
+            self._shared = shared
         again: deque[_Task] = deque()
         try:
             while True:
@@ -92,9 +95,11 @@ class RayExecutor(Executor):
                 for slot in sorted(idle, key=lambda slot: not slot.spare):
                     slot.task = task = self._task_for(slot, supply, again)
                     if task:
-                        task.attempts, task.started = task.attempts + 1, time.perf_counter()
-                        slot.call = slot.actor.start.remote(work, [self._stored[1]], task.job, task.number)
-                if not (again or any(s.task for s in self._slots) or supply.left(True) or supply.left(False)):
+                        task.attempts += 1
+                        task.started = time.perf_counter()
+                        slot.call = slot.actor.start.remote(work, [self._stored], task.job, task.number)
+                running = any(slot.task for slot in self._slots)
+                if not (running or again or supply.left(True) or supply.left(False)):
                     return
                 if not any(slot.call for slot in self._slots):
                     continue  # the last job taken has changed what is left
@@ -108,8 +113,13 @@ class RayExecutor(Executor):
                 self._dismiss(slot)
 
     def _task_for(self, slot: _Slot, supply: Supply, again: deque[_Task]) -> _Task | None:
-        """Beside spare workers, one with a GPU takes their kind of job only when it has no other."""
-        for kind in [False] if slot.spare else [True, False] if self.request.spare else [None]:
+        """If there are spare workers, a worker with a GPU takes a CPU job only when no GPU job is left."""
+        kinds: list[bool | None] = [None]
+        if slot.spare:
+            kinds = [False]
+        elif self.request.spare:
+            kinds = [True, False]
+        for kind in kinds:
             for task in again:
                 if kind in (None, task.gpu):
                     again.remove(task)
@@ -119,13 +129,15 @@ class RayExecutor(Executor):
         return None
 
     def _staff(self, supply: Supply, again: deque[_Task]) -> None:
-        for slot in [slot for slot in self._slots if not (slot.task or slot.spare)]:
-            if slot.gpus != self.request.gpus:
+        """Replace idle workers whose share of a GPU is out of date, and hire as many as there are jobs for."""
+        for slot in list(self._slots):
+            if not (slot.task or slot.spare) and slot.gpus != self.request.gpus:
                 self._dismiss(slot)
         begun = [*again, *(slot.task for slot in self._slots if slot.task)]
-        gpu, cpu = (supply.left(kind) + sum(task.gpu == kind for task in begun) for kind in (True, False))
-        spare = min(cpu, self.request.spare)
-        self._hire(min(gpu + cpu - spare, self.request.workers or 1), spare=False)
+        gpu_jobs = supply.left(True) + sum(task.gpu for task in begun)
+        cpu_jobs = supply.left(False) + sum(not task.gpu for task in begun)
+        spare = min(cpu_jobs, self.request.spare)
+        self._hire(min(gpu_jobs + cpu_jobs - spare, self.request.workers or 1), spare=False)
         self._hire(spare, spare=True)
 
     def _hire(self, count: int, spare: bool) -> None:
@@ -173,11 +185,14 @@ class RayExecutor(Executor):
                 f"Each trial gets {self.request.gpus:g} GPU(s), but the worker that holds {place.gpu} on "
                 f"{place.node} finds 0 CUDA devices. Install a CUDA build of torch there, or give --device cpu."
             )
-        slot.place, slot.call, self._failed_starts = place, None, 0
+        slot.place = place
+        slot.call = None
+        self._failed_starts = 0
 
     def _follow(self, slot: _Slot, watch: Watch | None, again: deque[_Task]) -> Done | None:
         """Act on the latest event of a job, and return its end if that has come."""
-        task, place = slot.task, slot.place
+        task = slot.task
+        place = slot.place
         assert task and place and slot.call
         try:
             event = ray.get(slot.call)

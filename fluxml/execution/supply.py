@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 from fluxml.models import registry
@@ -31,10 +30,14 @@ def uses_gpu(kind: type[Model], params: Mapping[str, Any]) -> bool:
 
 
 class Listed:
-    """Jobs that are known beforehand. Any that is not a trial may hold a network. Threads may share it."""
+    """Jobs that are known beforehand. Several threads may take from it.
+
+    A job that is not a trial counts as one that can use a GPU, because it may hold a network.
+    """
 
     def __init__(self, jobs: Sequence[Any], shared: Any = None) -> None:
-        self.jobs, self.waiting = jobs, {True: deque[int](), False: deque[int]()}
+        self.jobs = jobs
+        self.waiting = {True: deque[int](), False: deque[int]()}  # job numbers, by whether they can use a GPU
         for number in range(len(jobs)):
             job = jobs[number] if isinstance(jobs, list) else None  # another sequence may read its jobs late
             gpu = not isinstance(job, Trial) or uses_gpu(registry(shared.task)[job.model], job.params)
@@ -57,6 +60,7 @@ class Listed:
         self.waiting[taken.gpu].append(taken.number)
 
     def _first(self, gpu: bool) -> int:
-        with suppress(IndexError):
+        try:
             return self.waiting[gpu][0]
-        return len(self.jobs)
+        except IndexError:
+            return len(self.jobs)

@@ -25,7 +25,7 @@ class Report(NamedTuple):
 class Worker:
     """Each call returns the job's next event: a `Report`, at which the job waits, or its pickled `Done`.
 
-    The pickle gives the driver arrays of its own. Ray's would be read-only, and go when Ray goes.
+    Pickling gives the driver arrays of its own. Those in Ray's store are read-only, and vanish when Ray ends.
     """
 
     def __init__(self, threads: int, gpus: float, device: str) -> None:
@@ -42,7 +42,8 @@ class Worker:
             "cuda" if cuda else "cpu",
             f"{gpus:g} of GPU {given}" if gpus else "",
         )
-        self.threads, self.thread = threads, ThreadPoolExecutor(1)
+        self.threads = threads
+        self.thread = ThreadPoolExecutor(1)
         self.events: SimpleQueue[Report | bytes | BaseException] = SimpleQueue()
         self.answers: SimpleQueue[bool] = SimpleQueue()
         self.stored: ray.ObjectRef | None = None
@@ -54,7 +55,8 @@ class Worker:
     def start(self, work: Work, stored: list[ray.ObjectRef], job: Any, number: int) -> Report | bytes:
         """`stored` is a list so that Ray leaves the fetching to this method, which does it once."""
         if stored[0] != self.stored:
-            self.stored, self.shared = stored[0], ray.get(stored[0])
+            self.stored = stored[0]
+            self.shared = ray.get(stored[0])
         running = self.thread.submit(self._run, work, job, number)
         running.add_done_callback(lambda ended: self.events.put(ended.exception() or ended.result()))
         return self._next_event()

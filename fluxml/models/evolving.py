@@ -68,10 +68,9 @@ def sample(examples: Examples, rows: int | None, seed: int) -> Examples:
 
 def set_weights(module: nn.Module, genes: np.ndarray) -> None:
     parameters = list(module.parameters())
+    parts = torch.tensor(genes).split([parameter.numel() for parameter in parameters])
     with torch.no_grad():
-        for parameter, part in zip(
-            parameters, torch.tensor(genes).split([p.numel() for p in parameters]), strict=True
-        ):
+        for parameter, part in zip(parameters, parts, strict=True):
             parameter.copy_(part.view_as(parameter))
 
 

@@ -68,12 +68,14 @@ class Neural(Model):
 
     def batches(self, examples: Examples, rngs: Sequence[np.random.Generator]) -> Iterator[Batch]:
         """A shuffled epoch for each generator, side by side on the first axis."""
-        x, y = self.tensor(examples.x), self.tensor(examples.y)
+        x = self.tensor(examples.x)
+        y = self.tensor(examples.y)
         orders = torch.tensor(np.stack([rng.permutation(len(y)) for rng in rngs]), device=y.device)
         size = self.rows_a_batch(len(y))
         for start in range(0, len(y), size):
             rows = orders[:, start : start + size]
-            inputs, target = (v.index_select(0, rows.flatten()).unflatten(0, rows.shape) for v in (x, y))
+            inputs = x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+            target = y.index_select(0, rows.flatten()).unflatten(0, rows.shape)
             yield start / len(y), inputs, target
 
     def outputs(self, network: nn.Module, x: Any) -> Tensor:
@@ -86,9 +88,8 @@ class Neural(Model):
 
     def validation_loss(self, network: nn.Module, examples: Examples) -> float:
         with torch.no_grad():
-            return self.loss(
-                self.validation_outputs(network.eval(), examples), self.tensor(examples.y)
-            ).item()
+            outputs = self.validation_outputs(network.eval(), examples)
+            return self.loss(outputs, self.tensor(examples.y)).item()
 
     def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
         self._train([self], train, validation, monitor)
@@ -101,9 +102,14 @@ class Neural(Model):
         if not cls.stacks or (on_cuda and not cls.stacks_on_cuda):
             super().fit_repeats(models, train, validation, monitor)
             return
-        first, before = models[0], dict(vars(models[0]))
+        first = models[0]
+        before = dict(vars(first))
         scaled = first.prepare(*train, validation)  # it takes no seed, so one serves all
-        prepared = {name: v for name, v in vars(first).items() if name not in before or before[name] is not v}
+        prepared = {
+            name: value
+            for name, value in vars(first).items()
+            if name not in before or before[name] is not value
+        }
         for model in models[1:]:
             model.__dict__.update(deepcopy(prepared))
         first._train(models, *scaled, monitor)
@@ -128,8 +134,9 @@ class Neural(Model):
             learners = []
             for model in models:
                 seed_generator(model.random_state, device)
-                learners.append(Learner(model.build().to(device), model.stop_epoch or model.epochs))
-                model.initialise(learners[-1].network, train, validation)
+                network = model.build().to(device)
+                model.initialise(network, train, validation)
+                learners.append(Learner(network, model.stop_epoch or model.epochs))
             validate = partial(self.validation_loss, examples=validation) if validation else None
             trainer.train(
                 learners, partial(self.batches, train, rngs), self.loss, validate, schedule, monitor

@@ -23,23 +23,30 @@ T = TypeVar("T")
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31", "#7F7F7F"]
 BLUE, RED, GREEN = COLOURS[:3]
-INK, GREY = "#222222", "#9A9A9A"
+INK = "#222222"
+GREY = "#9A9A9A"
 WIDTH = 7.2  # inches: two columns of a journal page
-DPI, SCREEN_DPI = 220, 120
-CHINESE, SMALLEST_CHINESE_FONT = "站", 1_000_000  # a character, and bytes
+DPI = 220
+SCREEN_DPI = 120
+CHINESE_CHARACTER = "站"
+SMALLEST_CHINESE_FONT = 1_000_000  # bytes
 
 _drawing = threading.RLock()
 
 
 def _chinese_font() -> list[str]:
-    """The name of an installed font with Chinese glyphs, if any. matplotlib's own list lacks those installed since."""
-    for path in sorted(
-        font_manager.findSystemFonts(),
-        key=lambda path: ("sans" not in path.lower(), "bold" in path.lower(), path),
-    ):
+    """The name of an installed font with Chinese glyphs, if there is one.
+
+    The system's fonts are searched, because matplotlib's cached list lacks any that were installed after it was made.
+    """
+
+    def regular_sans_first(path: str) -> tuple[bool, bool, str]:
+        return "sans" not in path.lower(), "bold" in path.lower(), path
+
+    for path in sorted(font_manager.findSystemFonts(), key=regular_sans_first):
         with suppress(OSError, RuntimeError):
             large = Path(path).stat().st_size > SMALLEST_CHINESE_FONT
-            if large and (font := FT2Font(path)).get_char_index(ord(CHINESE)):
+            if large and (font := FT2Font(path)).get_char_index(ord(CHINESE_CHARACTER)):
                 font_manager.fontManager.addfont(path)
                 return [font.family_name]
     return []
@@ -101,7 +108,7 @@ def styled(draw: Callable[..., T], *arguments: Any) -> T:
 
 
 def render(draw: Callable[..., Figure], *arguments: Any) -> tuple[bytes, bytes]:
-    """The same, as PNG and as SVG."""
+    """Draw a figure in the house style, and return it as PNG and as SVG."""
     with _house_style():
         figure = draw(*arguments)
         if layout := figure.get_layout_engine():

@@ -36,8 +36,10 @@ class Filler:
 
     def fill(self, record: TowerRecord, events: Sequence[str] = ()) -> "Filling":
         """Fill another record of the same tower, without fitting. Where the two overlap, the new one counts."""
-        known, time = self.data, record.weather.index
-        start, step = known.weather.index[0], pd.Timedelta(days=1) / known.steps_a_day
+        known = self.data
+        time = record.weather.index
+        start = known.weather.index[0]
+        step = pd.Timedelta(days=1) / known.steps_a_day
         if record.steps_a_day != known.steps_a_day or (time[0] - start) % step:
             raise InputError(
                 f"The filler was fitted on steps of {step.seconds // 60} minutes from {start:%H:%M}, and "
@@ -49,19 +51,21 @@ class Filler:
                 f"{record.table.name} has no usable {', '.join(lacking)}, which the filler reads. Name the column "
                 "with --set data.columns.NAME=COLUMN, or fill it without --filler."
             )
-        parts = [each.weather.assign(flux=each.flux) for each in (known, record)]
-        joined = pd.concat([parts[0].drop(time, errors="ignore"), parts[1]]).sort_index().asfreq(step)
+        old = known.weather.assign(flux=known.flux).drop(time, errors="ignore")
+        new = record.weather.assign(flux=record.flux)
+        joined = pd.concat([old, new]).sort_index().asfreq(step)
         flux = joined.pop("flux").to_numpy()
         data = replace(
             known, flux=flux, weather=joined, events=[*known.events, *events] if known.events else []
         )
         whole = self.finish(data, Inputs(data, joined).predict(self.models, flux))
         own = joined.index.isin(time)
-        return Filling(self, *(each[own].reset_index(drop=True) for each in (whole.rows, whole.rivals)))
+        return Filling(self, whole.rows[own].reset_index(drop=True), whole.rivals[own].reset_index(drop=True))
 
     def finish(self, data: FillData, result: FillResult) -> "Filling":
         """From each method's values to the chosen one's, with flags and intervals."""
-        flux, measured = data.flux, np.isfinite(data.flux)
+        flux = data.flux
+        measured = np.isfinite(data.flux)
         gaps = describe_gaps(result, flux, data.steps_a_day)
         gaps = gaps[gaps["kind"] < self.kinds]
         if self.method == BLEND:

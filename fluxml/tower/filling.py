@@ -31,13 +31,16 @@ def fill(
     record: TowerRecord, settings: FillOptions, executor: Executor, progress: Progress = silent
 ) -> Filling:
     """Fit a filler, and fill the record. A gap of a kind that the record is too short to try stays empty."""
-    data, seed = FillData.of(record, settings), settings.seed
-    flux, learners = data.flux, data.learners.names
+    data = FillData.of(record, settings)
+    seed = settings.seed
+    flux = data.flux
+    learners = data.learners.names
     masks = artificial_gaps(flux, data.steps_a_day, FOLDS, np.random.default_rng(seed))
     jobs = [FillJob(seed + 1 + fold, hidden, blind=True) for fold, hidden in enumerate(masks)]
-    jobs.append(FillJob(seed + 1 + FOLDS))
+    jobs.append(FillJob(seed + 1 + FOLDS))  # the real gaps
     calm = calmest_nights(flux, record.filter.ustar, record.filter.radiation)
-    if record.filter.thresholds["threshold"].notna().any() and calm.any():
+    tries_calm_nights = record.filter.thresholds["threshold"].notna().any() and calm.any()
+    if tries_calm_nights:
         jobs.append(FillJob(seed + 2 + FOLDS, calm))
     done: dict[int, JobResult] = {}
     progress(f"filling {settings.target}", 0, len(jobs))
@@ -52,27 +55,29 @@ def fill(
         raise InputError(
             "Too few measured values lie close together to try the filling on. Choose another period."
         )
-    methods, weights = [MDS, *learners], blend_weights(trials, learners)
+    methods = [MDS, *learners]
+    weights = blend_weights(trials, learners)
     if len(learners) > 1:
         trials = with_blend(trials, learners)
         methods.append(BLEND)
     (final,), models = done[FOLDS]
-    kinds, real = (
-        len(trial_lengths(len(flux), data.steps_a_day)),
-        describe_gaps(final, flux, data.steps_a_day),
-    )
+    kinds = len(trial_lengths(len(flux), data.steps_a_day))
+    real = describe_gaps(final, flux, data.steps_a_day)
     scores = score_methods(trials, methods)
     expected = expected_errors(scores, real["kind"][real["kind"] < kinds])
-    best = str((expected if settings.method in ("auto", MDS) else expected.drop(MDS)).idxmin())
-    if FOLDS + 1 in done:
+    eligible = expected if settings.method in ("auto", MDS) else expected.drop(MDS)
+    best = str(eligible.idxmin())
+    if tries_calm_nights:
         nights = _trials(data, jobs[-1], done[FOLDS + 1], FOLDS)
         nights[BLEND] = blended(nights, learners, weights)
         scores = pd.concat([scores, score_apart(trials, nights, methods, CALM)], ignore_index=True)
 
-    calibration, seen = Calibration.fit(trials, best), trials[~trials["blind"]]
+    calibration = Calibration.fit(trials, best)
+    seen = trials[~trials["blind"]]
     seen = seen.assign(error=seen[best] - seen["observed"], half=calibration.half_width(seen))
     errors = Errors.of(seen, pd.factorize(record.table.time.normalize())[0])
-    noise = (seen["error"][seen["kind"] == seen["kind"].min()] ** 2).mean()
+    in_shortest_gaps = seen["kind"] == seen["kind"].min()
+    noise = (seen["error"][in_shortest_gaps] ** 2).mean()
     filler = Filler(data, best, models, weights, kinds, calibration, errors, noise, scores, expected)
     return filler.finish(data, final)
 

@@ -1,5 +1,7 @@
 """What the measured flux on both sides of a gap says about the inside."""
 
+import math
+
 import numpy as np
 from scipy.linalg import solveh_banded
 from scipy.signal import lfilter
@@ -18,7 +20,8 @@ def local_regressions(terms: np.ndarray, flux: np.ndarray, steps_a_day: int) -> 
     equations banded: the cost grows only with the number of days.
     """
     size, width = terms.shape
-    days, known = -(-size // steps_a_day), np.isfinite(flux)
+    days = math.ceil(size / steps_a_day)
+    known = np.isfinite(flux)
     x = terms * known[:, None]
     overall = terms @ np.linalg.solve(x.T @ x + np.eye(width), x.T @ np.nan_to_num(flux))
     both = np.column_stack([x, np.nan_to_num(flux - overall)])
@@ -29,7 +32,9 @@ def local_regressions(terms: np.ndarray, flux: np.ndarray, steps_a_day: int) -> 
         bands[offset, :, : width - offset] = products[:, :width, :width].diagonal(-offset, 1, 2)
     keep = np.exp(-1 / MEMORY_DAYS)
     prior = np.zeros_like(bands)
-    prior[0], prior[0, [0, -1]], prior[width] = 1 + keep**2, 1, -keep
+    prior[0] = 1 + keep**2
+    prior[0, [0, -1]] = 1
+    prior[width] = -keep
     fits = []
     for stiffness in STIFFNESS:
         system = (bands + stiffness * prior).reshape(width + 1, -1)
@@ -40,14 +45,14 @@ def local_regressions(terms: np.ndarray, flux: np.ndarray, steps_a_day: int) -> 
 
 def flux_features(terms: np.ndarray, flux: np.ndarray, steps_a_day: int) -> tuple[np.ndarray, np.ndarray]:
     """A first guess at every row, and columns that say what was measured nearby and how far away."""
-    fits = local_regressions(terms, flux, steps_a_day)
-    guess, known = fits[:, 1], np.isfinite(flux)
+    stiff, guess, loose = local_regressions(terms, flux, steps_a_day).T
+    known = np.isfinite(flux)
     errors = np.nan_to_num(flux - guess)
-    sides = [_behind(errors, known, steps_a_day), _behind(errors[::-1], known[::-1], steps_a_day)[::-1]]
-    both = sides[0] + sides[1]
-    return guess, np.column_stack(
-        [guess, fits[:, 0] - guess, fits[:, 2] - guess, *sides, both, _same_hour(errors, known, steps_a_day)]
-    ).astype(np.float32)
+    behind = _behind(errors, known, steps_a_day)
+    ahead = _behind(errors[::-1], known[::-1], steps_a_day)[::-1]
+    same_hour = _same_hour(errors, known, steps_a_day)
+    columns = [guess, stiff - guess, loose - guess, behind, ahead, behind + ahead, same_hour]
+    return guess, np.column_stack(columns).astype(np.float32)
 
 
 def _behind(errors: np.ndarray, known: np.ndarray, steps_a_day: int) -> np.ndarray:
@@ -63,7 +68,8 @@ def _behind(errors: np.ndarray, known: np.ndarray, steps_a_day: int) -> np.ndarr
 
 def _same_hour(errors: np.ndarray, known: np.ndarray, steps_a_day: int) -> np.ndarray:
     """The mean error within an hour of the same time on the days around."""
-    hour, reach = steps_a_day // 24, SAME_HOUR_DAYS * steps_a_day
+    hour = steps_a_day // 24
+    reach = SAME_HOUR_DAYS * steps_a_day
     offsets = np.arange(-reach - hour, reach + hour + 1)
     padded = np.pad([errors, known], [(0, 0), (offsets[-1], offsets[-1])])
     starts = np.flatnonzero((offsets + hour) % steps_a_day <= 2 * hour)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 class Unit(NamedTuple):
     name: str
-    factor: float  # of a second's flux
+    factor: float  # turns one second of the flux into this unit
 
 
 class Flux(NamedTuple):
-    units: dict[str, Unit]  # of its sums, by the key `unit`; the first is for any other value
+    units: dict[str, Unit]  # of its sums, by the setting `unit`; the first is the default
     fluxnet: str  # the name of the filled flux in fluxnet.csv
-    sign: int = 1  # makes it fall with light, as the NEE does that the network was trained on
+    sign: int = 1  # the factor that makes the flux fall with light, like the NEE that the network learned
     despiked: bool = True
     filtered: bool = False  # by u*, unless the user says otherwise
     partitioned: bool = False
@@ -19,7 +19,8 @@ class Flux(NamedTuple):
     exchanged: bool = False  # a sum is a sink or a source
 
 
-_CARBON, _ENERGY = "gC m⁻²", {"MJ": Unit("MJ m⁻²", 1e-6)}
+_CARBON = "gC m⁻²"
+_ENERGY = {"MJ": Unit("MJ m⁻²", 1e-6)}
 WATER = Unit("mm", 1)
 FLUXES = {
     "NEE": Flux(
@@ -31,6 +32,6 @@ FLUXES = {
     ),
     "LE": Flux(_ENERGY, "LE_F", sign=-1, evaporates=True),
     "H": Flux(_ENERGY, "H_F", sign=-1),
-    # Its bursts are real.
+    # Methane comes in real bursts, so it is not despiked.
     "FCH4": Flux({"gC": Unit(_CARBON, 12.011e-9)}, "FCH4_F", despiked=False, exchanged=True),
 }

@@ -26,7 +26,9 @@ KINDS = [
     Kind("10 days", 10, 17, 0.08, 2),
     Kind("30 days", 30, MAX_GAP_DAYS, 0.08, 3),
 ]
-CALM, CALM_SHARE, MIN_CALM = "calm nights", 0.25, 50
+CALM = "calm nights"
+CALM_SHARE = 0.25
+MIN_CALM = 50
 SHORT_KINDS = 3  # a site has enough gaps of these kinds to copy
 
 
@@ -43,7 +45,7 @@ def trial_lengths(size: int, steps_a_day: int) -> list[int]:
 
 
 def calmest_nights(flux: np.ndarray, ustar: np.ndarray, radiation: np.ndarray) -> np.ndarray:
-    """The calmest of the night values that have passed the filter: the nearest thing to those that have not."""
+    """The calmest night values that passed the u* filter. They are the most like those that it removed."""
     nights = np.isfinite(flux + ustar) & ~is_light(radiation)
     if nights.sum() * CALM_SHARE < MIN_CALM:
         return np.zeros(len(flux), dtype=bool)
@@ -55,18 +57,21 @@ def artificial_gaps(flux: np.ndarray, steps_a_day: int, masks: int, rng: np.rand
 
     Half of the short gaps copy the length and the time of day of one of the site's own.
     """
-    size, lengths, kinds = len(flux), gap_lengths(flux), gap_kinds(flux, steps_a_day)
-    real = np.flatnonzero(np.diff(np.isnan(flux).astype(int), prepend=0) == 1)
+    size = len(flux)
+    lengths = gap_lengths(flux)
+    kinds = gap_kinds(flux, steps_a_day)
+    real_starts = np.flatnonzero(np.diff(np.isnan(flux).astype(int), prepend=0) == 1)
     hidden = np.zeros((masks, size), dtype=bool)
     for number, usual in enumerate(trial_lengths(size, steps_a_day)):
         count = max(2, round(masks * KINDS[number].share * size / usual))
         starts = ((np.arange(count) + rng.random(count)) / count * (size - usual)).astype(int)
         spans = np.full(count, usual)
-        own = real[kinds[real] == number]
+        own = real_starts[kinds[real_starts] == number]
         if number < SHORT_KINDS and len(own):
-            copied, models = rng.random(count) < 0.5, rng.choice(own, count)
-            starts = np.where(copied, starts - starts % steps_a_day + models % steps_a_day, starts)
-            spans = np.where(copied, lengths[models], spans)
+            copied = rng.random(count) < 0.5
+            originals = rng.choice(own, count)
+            starts = np.where(copied, starts - starts % steps_a_day + originals % steps_a_day, starts)
+            spans = np.where(copied, lengths[originals], spans)
         for turn, (start, span) in enumerate(zip(starts, spans, strict=True), start=int(rng.integers(masks))):
             hidden[turn % masks, start : start + span] = True
     return hidden

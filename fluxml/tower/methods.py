@@ -22,8 +22,12 @@ from fluxml.tower.record import TowerRecord
 from fluxml.tower.residual import Residual, residual_columns
 from fluxml.tower.weather import REGROWTH, FilledWeather, regrowth
 
-MDS, PRETRAINED, GUESS = "mds", "pretrained", "guess"
-COPIES, MIN_COPIES = 12, 3  # of a year, and of a long record, each with other artificial gaps
+MDS = "mds"
+PRETRAINED = "pretrained"
+GUESS = "guess"
+# The learners train on copies of the record, each with other artificial gaps.
+COPIES = 12  # of a record of one year
+MIN_COPIES = 3  # of a long record
 YEAR_ROWS = 17520
 
 
@@ -65,8 +69,8 @@ class Learners:
 
     @classmethod
     def of(cls, settings: FillOptions) -> Self:
-        chosen: dict[str, Sequence[str]] = {MDS: [], PRETRAINED: [PRETRAINED]}
-        names = list(dict.fromkeys(chosen.get(settings.method, settings.learners)))
+        of_method: dict[str, Sequence[str]] = {MDS: [], PRETRAINED: [PRETRAINED]}
+        names = list(dict.fromkeys(of_method.get(settings.method, settings.learners)))
         given: Mapping[Any, Any] = settings.params
         params = {
             name: DESIGNS[name].params | model_kind(name).checked(given.get(name, {}), f"params.{name}")
@@ -74,7 +78,10 @@ class Learners:
             if name != PRETRAINED
         }
         needed = PRETRAINED in [*names, *(DESIGNS[name].corrects for name in params)]
-        return cls(names, params, load_network(Path(settings.weights or WEIGHTS))[0] if needed else None)
+        if not needed:
+            return cls(names, params, None)
+        network, _ = load_network(Path(settings.weights or WEIGHTS))
+        return cls(names, params, network)
 
 
 @dataclass(frozen=True)
@@ -104,8 +111,10 @@ class FillData:
         )
 
     def sampled(self, flux: np.ndarray, weather: pd.DataFrame | None = None) -> Sampled:
-        drivers = (self.weather if weather is None else weather)[["SW_IN", "VPD", "TA"]].to_numpy().T
-        return mds(flux, drivers[0], drivers[1], drivers[2], self.steps_a_day)
+        """The flux filled by MDS, under this weather or else the record's."""
+        weather = self.weather if weather is None else weather
+        light, deficit, air = weather[["SW_IN", "VPD", "TA"]].to_numpy().T
+        return mds(flux, light, deficit, air, self.steps_a_day)
 
 
 class FillJob(NamedTuple):
@@ -138,7 +147,8 @@ class Inputs:
     """What the learners read under one version of the record's weather."""
 
     def __init__(self, data: FillData, measured: pd.DataFrame) -> None:
-        self.data, self.measured = data, measured
+        self.data = data
+        self.measured = measured
         drivers = measured[data.drivers]
         if data.events:
             drivers = drivers.assign(**{REGROWTH: regrowth(measured.index, data.events)})
@@ -147,7 +157,9 @@ class Inputs:
         self.pretrained = network and PretrainedFill(network, self.weather, data.steps_a_day, data.sign)
 
     def surroundings(self, flux: np.ndarray) -> Surroundings:
-        fills, doubt, columns = {}, np.zeros(len(flux)), [self.weather.columns]
+        fills = {}
+        doubt = np.zeros(len(flux))
+        columns = [self.weather.columns]
         if self.pretrained:
             fills[PRETRAINED], doubt = self.pretrained(flux)
         if any(DESIGNS[name].corrects for name in self.data.learners.params):
@@ -159,8 +171,9 @@ class Inputs:
         return Surroundings(np.column_stack([each.astype(np.float32) for each in columns]), fills, doubt)
 
     def fit(self, flux: np.ndarray, seed: int) -> dict[str, Model]:
-        """Those that see the flux are trained only inside artificial gaps, from what lies outside them."""
-        size, params = len(flux), self.data.learners.params
+        """Fit the learners. Those that read the flux around a gap learn the rows inside artificial gaps."""
+        size = len(flux)
+        params = self.data.learners.params
         copies = int(np.clip(round(COPIES * YEAR_ROWS / size), MIN_COPIES, COPIES))
         masks = artificial_gaps(flux, self.data.steps_a_day, copies, np.random.default_rng(seed))
         needed = any(DESIGNS[name].corrects for name in params)
@@ -168,18 +181,19 @@ class Inputs:
         around = np.vstack([each.x for each in seen]) if needed else self.weather.columns
         models = {}
         for name, own in params.items():
-            x, y = self.weather.columns, flux
+            x = self.weather.columns
+            y = flux
             if base := DESIGNS[name].corrects:
-                x, y = around, np.where(masks, flux - [each.fills[base] for each in seen], np.nan).ravel()
-            model, rows = (
-                model_kind(name)(**own).set_params(random_state=seed),
-                np.flatnonzero(np.isfinite(y)),
-            )
+                x = around
+                y = np.where(masks, flux - [each.fills[base] for each in seen], np.nan).ravel()
+            model = model_kind(name)(**own).set_params(random_state=seed)
+            rows = np.flatnonzero(np.isfinite(y))
             models[name] = model.fit(_view(name, x, rows, size), y[rows])
         return models
 
     def predict(self, models: Mapping[str, Model], flux: np.ndarray) -> FillResult:
-        rows, seen = np.flatnonzero(np.isnan(flux)), self.surroundings(flux)
+        rows = np.flatnonzero(np.isnan(flux))
+        seen = self.surroundings(flux)
         filled = {MDS: self.data.sampled(flux, self.measured).values}
         for name in self.data.learners.names:
             filled[name] = seen.fills.get(name, flux).copy()

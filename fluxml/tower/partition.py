@@ -33,9 +33,12 @@ class Partition:
 
     @classmethod
     def of(cls, record: TowerRecord, site: Site) -> Self:
-        weather, height, steps_a_day = record.weather, sun_height(record.table, site), record.steps_a_day
-        complete = complete_drivers(weather[["SW_IN", "TA"]], steps_a_day)[0]
-        complete["VPD"] = complete_drivers(weather[["VPD"]], steps_a_day)[0]["VPD"]
+        weather = record.weather
+        height = sun_height(record.table, site)
+        steps_a_day = record.steps_a_day
+        complete, _ = complete_drivers(weather[["SW_IN", "TA"]], steps_a_day)
+        complete_deficit, _ = complete_drivers(weather[["VPD"]], steps_a_day)
+        complete["VPD"] = complete_deficit["VPD"]
         if height is None:
             span = 2 * TWILIGHT_HOURS * steps_a_day // 24 + 1
             sun_down = complete["SW_IN"].rolling(span, 1, center=True).max() <= NIGHT_RADIATION
@@ -52,8 +55,10 @@ class Partition:
         if not self.usable.any():
             empty = pd.DataFrame(np.nan, range(len(filled)), list(PARTS))
             return empty, "GPP and RECO are empty, because there is no air temperature (TA)."
-        flux, day = np.where(self.usable, measured, np.nan), np.arange(1, len(filled) + 1) // self.steps_a_day
-        values, sensitivity = respiration(np.where(self.night, flux, np.nan), self.weather[1], day)
+        flux = np.where(self.usable, measured, np.nan)
+        day = np.arange(1, len(filled) + 1) // self.steps_a_day
+        _, air, _ = self.weather
+        values, sensitivity = respiration(np.where(self.night, flux, np.nan), air, day)
         noise = np.where(self.noise > 0, self.noise, np.maximum(0.7, 0.2 * np.abs(flux)))
         by_day = daytime_partition(flux, noise, self.weather, self.night, self.steps_a_day)
         parts = pd.DataFrame(np.column_stack([values - filled, values, *by_day]), columns=list(PARTS))

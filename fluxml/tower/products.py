@@ -60,10 +60,14 @@ def make_products(
     filler: Filler | None = None,
 ) -> Products:
     """Fill with `filler`, or else fit one."""
-    target, time, flux = settings.target, record.table.time, settings.flux
+    target = settings.target
+    time = record.table.time
+    flux = settings.flux
     filling = filler.fill(record, settings.events) if filler else fill(record, settings, executor, progress)
-    rows, sampler = filling.rows, FillData.of(record, settings.model_copy(update={"method": MDS}))
-    value, sampled = rows["value"].to_numpy(), sampler.sampled(record.flux)
+    rows = filling.rows
+    sampler = FillData.of(record, settings.model_copy(update={"method": MDS}))
+    value = rows["value"].to_numpy()
+    sampled = sampler.sampled(record.flux)
     partition = Partition.of(record, settings.site) if flux.partitioned else None
 
     def with_parts(measured: np.ndarray, filled: np.ndarray) -> tuple[pd.DataFrame, str]:
@@ -75,8 +79,9 @@ def make_products(
     for name in record.filter.thresholds.columns.intersection(list(SCENARIOS)):
         passed = record.filter.applied(record.filter.thresholds[name])
         shift = np.nan_to_num(sampler.sampled(passed).values - sampled.values)
-        scenarios[name] = with_parts(passed, np.where(np.isfinite(passed + value), passed, value + shift))[0]
-    shifts = [(SCENARIOS[name][1], own - fluxes) for name, own in scenarios.items()]
+        shifted = np.where(np.isfinite(passed + value), passed, value + shift)
+        scenarios[name], _ = with_parts(passed, shifted)
+    shifts = [(SCENARIOS[name].weight, own - fluxes) for name, own in scenarios.items()]
     if filling.method != MDS:
         fluxes[f"{target}_F_MDS"] = filling.rivals[MDS]
     ledger = Ledger(
@@ -92,22 +97,33 @@ def make_products(
         settings.year_start,
         flux.exchanged,
     )
-
-    computed = {"lower": value - rows["half"], "upper": value + rows["half"], **fluxes.iloc[:, 1:]}
-    later = {name: computed.pop(name) for name in ("GPP_DT", "RECO_DT") if name in computed}
-    columns = {
-        "time": time,
-        target: record.flux,
-        f"{target}_F": rows["value"].round(DECIMALS).where(rows["flag"] > 0, record.flux),
-        f"{target}_F_QC": rows["flag"].astype("Int8"),
-        **pd.DataFrame(computed).round(DECIMALS),
-        f"{target}_UNFILTERED": record.measured,
-    }
-    if filling.method == MDS:
-        later = {f"{target}_F_SD": pd.Series(sampled.sd).where(rows["flag"] > 0)} | later
-    filled, water = pd.DataFrame({**columns, **pd.DataFrame(later).round(DECIMALS)}), None
+    filled = _filled_table(record, target, filling, fluxes, sampled.sd)
+    water = None
     if flux.evaporates:
         air = record.weather["TA"].interpolate(limit_direction="both").fillna(USUAL_TEMPERATURE)
         water = ledger.converted("ET", 1 / latent_heat(air.to_numpy()), WATER)
         filled["ET"] = (water.fluxes["ET"].to_numpy() * record.table.step_seconds).round(DECIMALS + 2)
     return Products(settings, record, filling, filled, ledger, partitioning, scenarios, water)
+
+
+def _filled_table(
+    record: TowerRecord, target: str, filling: Filling, fluxes: pd.DataFrame, mds_sd: np.ndarray
+) -> pd.DataFrame:
+    """The flux's columns of filled.csv, in their order. `fluxes` has the filled flux, and then its parts."""
+    rows = filling.rows
+    is_filled = rows["flag"] > 0
+    others = fluxes.iloc[:, 1:].round(DECIMALS)
+    daytime = [name for name in ("GPP_DT", "RECO_DT") if name in others]
+    columns = {
+        "time": record.table.time,
+        target: record.flux,
+        f"{target}_F": rows["value"].round(DECIMALS).where(is_filled, record.flux),
+        f"{target}_F_QC": rows["flag"].astype("Int8"),
+        "lower": (rows["value"] - rows["half"]).round(DECIMALS),
+        "upper": (rows["value"] + rows["half"]).round(DECIMALS),
+        **others.drop(columns=daytime),
+        f"{target}_UNFILTERED": record.measured,
+    }
+    if filling.method == MDS:
+        columns[f"{target}_F_SD"] = pd.Series(mds_sd).where(is_filled).round(DECIMALS)
+    return pd.DataFrame({**columns, **others[daytime]})

@@ -18,7 +18,8 @@ from fluxml.tower.options import FillOptions
 from fluxml.tower.turbulence import Filter, choose_filter
 
 STEP_MINUTES = (10, 15, 20, 30, 60)
-MIN_DAYS, MIN_VALUES = 7, 100
+MIN_DAYS = 7
+MIN_VALUES = 100
 MIN_PART_SHARE = 0.02  # of a year's values must be by night, and by day
 MIN_COVERAGE = 0.5  # of the gaps, for a driver
 HIGH_SUN = 0.2  # the sine of an elevation at which no sky is dark
@@ -31,7 +32,7 @@ WEATHER = [
     *("TA", "VPD", "RH", "WS", "WD", "P", "PA", "TS", "SWC", "G"),
 ]
 _RADIATION = ["SW_IN", "PPFD_IN"]
-_RESTLESS = ["TA", "USTAR", "WS", "NETRAD", "VPD"]  # never the same for a whole day
+_ALWAYS_CHANGING = ["TA", "USTAR", "WS", "NETRAD", "VPD"]  # never the same for a whole day
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class TowerRecord:
 
 
 def prepare_record(source: Table, settings: FillOptions) -> TowerRecord:
-    table, target = _period(source, settings), settings.target
+    table = _period(source, settings)
+    target = settings.target
     steps_a_day = round(86400 / table.step_seconds)
     measured = table.measured(target)
     table = _without_stuck_weather(table, settings.site, steps_a_day)
@@ -83,7 +85,8 @@ def prepare_record(source: Table, settings: FillOptions) -> TowerRecord:
     _check_day_and_night(table, target, flux, light)
 
     gaps = np.isnan(flux) & np.isfinite(light)
-    present = weather[gaps if gaps.any() else slice(None)].notna().mean() >= MIN_COVERAGE
+    in_gaps = weather[gaps] if gaps.any() else weather
+    present = in_gaps.notna().mean() >= MIN_COVERAGE
     drivers = list(weather.columns[(present & (weather.nunique() > 1)) | (weather.columns == "SW_IN")])
     left_out = [name for name in names if name not in drivers]
     if left_out and settings.method != "mds":
@@ -137,7 +140,9 @@ def _period(table: Table, settings: FillOptions) -> Table:
 
 def _without_stuck_weather(table: Table, site: Site, steps_a_day: int) -> Table:
     height = sun_height(table, site)
-    for name in (name for name in [*_RADIATION, *_RESTLESS] if name in table.variables):
+    for name in [*_RADIATION, *_ALWAYS_CHANGING]:
+        if name not in table.variables:
+            continue
         values = table.values(name)
         stuck = is_stuck(values, steps_a_day)
         if name in _RADIATION:
@@ -154,22 +159,25 @@ def _without_stuck_weather(table: Table, site: Site, steps_a_day: int) -> Table:
 
 
 def _cannot_be_dark(light: np.ndarray, height: np.ndarray | None, steps_a_day: int) -> np.ndarray:
-    """The runs of equal radiation that are no polar night: one comes and goes slowly, under a low sun."""
+    """The runs of equal radiation that cannot be a polar night, which begins and ends dimly under a low sun."""
     values = pd.Series(light)
     lit = (values >= 2 * NIGHT_RADIATION) | (values.rolling(2 * steps_a_day, 1, center=True).max() > BRIGHT)
-    lit |= (run_lengths(values.ffill().to_numpy()) > POLAR_DAYS * steps_a_day) | (
-        height is not None and height > HIGH_SUN
-    )
-    return lit.groupby(values.ffill().diff().ne(0).cumsum()).transform("any").to_numpy()
+    lit |= run_lengths(values.ffill().to_numpy()) > POLAR_DAYS * steps_a_day
+    if height is not None:
+        lit |= height > HIGH_SUN
+    run = values.ffill().diff().ne(0).cumsum()
+    return lit.groupby(run).transform("any").to_numpy()
 
 
 def _extra_drivers(table: Table, settings: FillOptions) -> list[str]:
     names = [table.find(name) for name in settings.extra_drivers]
-    for name in set(names).intersection({"USTAR"}.union(*(relatives(table, flux) for flux in FLUXES))):
-        raise InputError(
-            f"{name} cannot be a driver: it comes from the same instrument as the flux, and is missing or "
-            "unreliable where the flux is. Remove it from 'extra_drivers'."
-        )
+    of_instrument = {"USTAR"}.union(*(relatives(table, flux) for flux in FLUXES))
+    for name in names:
+        if name in of_instrument:
+            raise InputError(
+                f"{name} cannot be a driver: it comes from the same instrument as the flux, and is missing or "
+                "unreliable where the flux is. Remove it from 'extra_drivers'."
+            )
     return names
 
 
@@ -183,11 +191,13 @@ def _check_count(table: Table, target: str, flux: np.ndarray, state: str) -> Non
 
 
 def _check_day_and_night(table: Table, target: str, flux: np.ndarray, light: np.ndarray) -> None:
-    """Days say nothing about nights, nor nights about days."""
+    """Refuse a year with almost no values by night, or by day: neither can be filled from the other."""
     steps = pd.DataFrame({"night": light < NIGHT_RADIATION, "day": light >= NIGHT_RADIATION})
     for year, own in steps.groupby(table.time.year):
         measured = own[np.isfinite(flux[own.index])]
-        for part in steps if len(measured) >= MIN_VALUES else []:
+        if len(measured) < MIN_VALUES:
+            continue
+        for part in steps:
             if own[part].mean() > 0.25 and measured[part].mean() < MIN_PART_SHARE:
                 raise InputError(
                     f"{table.name}: in {year}, only {measured[part].sum()} of {own[part].sum():,} steps by {part} "

@@ -29,7 +29,8 @@ class Residual(Boosting):
     def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
         terms = self._terms(train.x)
         line = Ridge(self.alpha).fit(terms, train.y)
-        self.coef_, self.intercept_ = line.coef_, np.asarray(line.intercept_)
+        self.coef_ = line.coef_
+        self.intercept_ = np.asarray(line.intercept_)
         super().learn(Examples(train.x, train.y - line.predict(terms)), None, None)
 
     def infer(self, x: np.ndarray) -> np.ndarray:

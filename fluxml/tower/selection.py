@@ -36,12 +36,13 @@ def describe_gaps(result: FillResult, flux: np.ndarray, steps_a_day: int) -> pd.
 def blend_weights(trials: pd.DataFrame, learners: list[str]) -> np.ndarray:
     """Kinds of gap × learners: the weights that did best on `trials` of each kind."""
     weights = np.full((len(KINDS), len(learners)), 1 / max(1, len(learners)))
-    for kind in range(len(KINDS) if len(learners) > 1 else 0):
+    if len(learners) < 2:
+        return weights
+    for kind in range(len(KINDS)):
         own = trials[~trials["blind"] & (trials["kind"] == kind)]
         if len(own) >= MIN_STRATUM:
-            weights[kind] = (
-                Blend(shrinkage=SHRINKAGE).fit(own[learners].to_numpy(), own["observed"].to_numpy()).weights_
-            )
+            blend = Blend(shrinkage=SHRINKAGE).fit(own[learners].to_numpy(), own["observed"].to_numpy())
+            weights[kind] = blend.weights_
     return weights
 
 
@@ -73,11 +74,10 @@ class Calibration:
         for stratum, own in sizes.groupby([trials[name].astype(int) for name in STRATA]):
             if len(own) >= MIN_STRATUM:
                 quantiles[stratum] = conformal_quantile(own.to_numpy())
-        # A stratum too small to calibrate takes the widest of its peers.
-        for peers in (0, (0, 1, 2)):
-            quantiles = np.where(
-                np.isnan(quantiles), np.fmax.reduce(quantiles, peers, keepdims=True), quantiles
-            )
+        # A stratum too small to calibrate takes the widest of the other kinds of gap, or else of all strata.
+        for axes in (0, (0, 1, 2)):
+            widest = np.fmax.reduce(quantiles, axes, keepdims=True)
+            quantiles = np.where(np.isnan(quantiles), widest, quantiles)
         return cls(method, growth, np.nan_to_num(quantiles, nan=conformal_quantile(sizes.to_numpy())))
 
     def half_width(self, rows: pd.DataFrame) -> np.ndarray:
@@ -106,7 +106,8 @@ def with_blend(trials: pd.DataFrame, learners: list[str]) -> pd.DataFrame:
 
 def score_methods(trials: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
     """A row for each method and kind of gap. Each fold's intervals are calibrated on the other folds."""
-    seen, parts = trials[~trials["blind"]], []
+    seen = trials[~trials["blind"]]
+    parts = []
     rounds = [(own, trials[trials["fold"] != fold]) for fold, own in seen.groupby("fold")]
     for method in methods:
         half = pd.Series(np.nan, seen.index)
@@ -118,7 +119,7 @@ def score_methods(trials: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
 
 
 def score_apart(trials: pd.DataFrame, rows: pd.DataFrame, methods: list[str], name: str) -> pd.DataFrame:
-    """The same for `rows` of one further test, with the intervals that `trials` give."""
+    """The scores of the `rows` of one further test, with the intervals that `trials` give."""
     return pd.concat(
         _scores(rows, method, Calibration.fit(trials, method).half_width(rows), pd.Series(name, rows.index))
         for method in methods
@@ -127,16 +128,16 @@ def score_apart(trials: pd.DataFrame, rows: pd.DataFrame, methods: list[str], na
 
 def _scores(rows: pd.DataFrame, method: str, half: np.ndarray | pd.Series, gap: pd.Series) -> pd.DataFrame:
     error = rows[method] - rows["observed"]
-    each = {
+    by_row = {
         "rmse": error**2,
         "mae": error.abs(),
         "bias": error,
         "coverage": error.abs() <= half,
         "width": 2 * half,
     }
-    groups = pd.DataFrame(each).groupby(gap.rename("gap"))
+    groups = pd.DataFrame(by_row).groupby(gap.rename("gap"))
     means = groups.mean().assign(rmse=lambda own: own["rmse"] ** 0.5, method=method, values=groups.size())
-    return means.reset_index()[["method", "gap", "values", *each]]
+    return means.reset_index()[["method", "gap", "values", *by_row]]
 
 
 def expected_errors(scores: pd.DataFrame, kinds: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """Choosing each year's u* threshold, and the scenarios that stand for its uncertainty."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,16 @@ from fluxml.physics.sun import is_light
 from fluxml.physics.ustar import DRAWS, Nights, too_calm, years_of
 from fluxml.tower.options import FillOptions
 
-RIVAL_DRAWS = 50  # of the moving point, among those of the change point: the methods disagree
+
+class Scenario(NamedTuple):
+    quantile: float
+    weight: float
+
+
+# The two methods disagree, so this many draws of the moving point join those of the change point.
+RIVAL_DRAWS = 50
 # Quantiles of the bootstrap, with Pearson and Tukey's weights for a mean over a distribution.
-SCENARIOS = {"5 %": (0.05, 0.185), "50 %": (0.5, 0.63), "95 %": (0.95, 0.185)}
+SCENARIOS = {"5 %": Scenario(0.05, 0.185), "50 %": Scenario(0.5, 0.63), "95 %": Scenario(0.95, 0.185)}
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,8 @@ class Filter:
 
 def choose_filter(table: Table, flux: np.ndarray, weather: pd.DataFrame, settings: FillOptions) -> Filter:
     ustar = table.values_or_nan("USTAR")
-    radiation, years = weather["SW_IN"].to_numpy(), years_of(table.time, settings.year_start)
+    radiation = weather["SW_IN"].to_numpy()
+    years = years_of(table.time, settings.year_start)
     thresholds = pd.DataFrame({"threshold": np.nan}, index=pd.Index(np.unique(years), name="year"))
     screen = Filter(flux, ustar, radiation, years, thresholds)
     if settings.ustar == "none" or (settings.ustar == "auto" and not settings.flux.filtered):
@@ -75,7 +84,7 @@ def choose_filter(table: Table, flux: np.ndarray, weather: pd.DataFrame, setting
             np.append(nights.bootstrap(year, RIVAL_DRAWS, settings.seed), points.loc[year])
             for year in found.index
         ]
-    shares = [share for share, _ in SCENARIOS.values()]
+    shares = [scenario.quantile for scenario in SCENARIOS.values()]
     own = pd.DataFrame([np.quantile(each, shares) for each in draws], found.index, list(SCENARIOS))
     own.insert(0, "threshold", found)
     span = " to ".join(dict.fromkeys(f"{value:.3f}" for value in (found.min(), found.max())))

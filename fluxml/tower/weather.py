@@ -1,5 +1,6 @@
 """The drivers with their own gaps filled, and with their history and future."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -13,8 +14,9 @@ from fluxml.physics.sun import is_light
 INTERPOLATED_HOURS = 2
 TWIN_CORRELATION = 0.9
 COURSE_DAYS = 15
-REGROWTH, REGROWTH_DAYS = "REGROWTH", 12
-BEND = 0.3  # the size expected of a driver's effect, beside that of light
+REGROWTH = "REGROWTH"
+REGROWTH_DAYS = 12
+BEND = 0.3  # the expected size of another driver's effect, relative to that of light
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class FilledWeather:
     def of(cls, measured: pd.DataFrame, steps_a_day: int, cut_off: Sequence[str] = ()) -> Self:
         """`measured` is indexed by time and has SW_IN. The drivers `cut_off` are held constant in the dark."""
         drivers, unknown = complete_drivers(measured, steps_a_day)
-        guessed, light = unknown["SW_IN"].to_numpy(), is_light(drivers["SW_IN"].to_numpy())
+        guessed = unknown["SW_IN"].to_numpy()
+        light = is_light(drivers["SW_IN"].to_numpy())
         for name in cut_off:
             drivers[name] = drivers[name].where(light, drivers[name][light].mean() if light.any() else 0)
         ratios = _ratios(drivers, steps_a_day)
@@ -64,7 +67,8 @@ def _interpolated(drivers: pd.DataFrame, steps_a_day: int) -> pd.DataFrame:
 
 def _from_twins(drivers: pd.DataFrame) -> pd.DataFrame:
     """Fill each driver by a straight line from those that follow it closely, the closest first."""
-    filled, correlations = drivers.copy(), drivers.corr(min_periods=100).abs()
+    filled = drivers.copy()
+    correlations = drivers.corr(min_periods=100).abs()
     for name in drivers.columns[drivers.isna().any()]:
         twins = correlations[name].drop(name).sort_values(ascending=False)
         for twin in twins.index[twins > TWIN_CORRELATION]:
@@ -76,7 +80,7 @@ def _from_twins(drivers: pd.DataFrame) -> pd.DataFrame:
 
 def _course(drivers: pd.DataFrame, steps_a_day: int, statistic: str) -> np.ndarray:
     """A statistic of the same time of day in the days around."""
-    days = -(-len(drivers) // steps_a_day)
+    days = math.ceil(len(drivers) / steps_a_day)
     padded = np.pad(drivers, [(0, days * steps_a_day - len(drivers)), (0, 0)], constant_values=np.nan)
     course = pd.DataFrame(padded.reshape(days, -1)).rolling(COURSE_DAYS, 1, center=True).agg(statistic)
     return course.interpolate(limit_direction="both").to_numpy().reshape(padded.shape)[: len(drivers)]
@@ -92,14 +96,15 @@ def _ratios(drivers: pd.DataFrame, steps_a_day: int) -> pd.DataFrame:
     daily = drivers.clip(lower=0).rolling(steps_a_day, 1, center=True).mean()
     for out in daily.columns.intersection(["SW_OUT", "PPFD_OUT"]):
         ratios[out] = daily[out] / (daily["SW_IN"] + 5)
-    if {"SW_OUT", "PPFD_OUT"} <= {*daily}:
+    if {"SW_OUT", "PPFD_OUT"} <= set(daily.columns):
         ratios["redness"] = daily["PPFD_OUT"] / (daily["SW_OUT"] + 1)
     frame = pd.DataFrame(ratios)
     return frame.clip(frame.quantile(0.01), frame.quantile(0.99), axis=1)
 
 
 def _columns(drivers: pd.DataFrame, steps_a_day: int) -> np.ndarray:
-    time, hour = pd.DatetimeIndex(drivers.index), steps_a_day // 24
+    time = pd.DatetimeIndex(drivers.index)
+    hour = steps_a_day // 24
     main = drivers.filter(["SW_IN", "TA", "VPD", "P"])
     back = [main.rolling(span, 1).mean() for span in (3 * hour, steps_a_day, 5 * steps_a_day)]
     ahead = [main[::-1].rolling(span, 1).mean()[::-1] for span in (2 * hour, steps_a_day)]

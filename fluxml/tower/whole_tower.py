@@ -20,7 +20,7 @@ from fluxml.tower.record import WEATHER, TowerRecord, prepare_record
 from fluxml.tower.weather import complete_drivers
 
 MISSING = -9999
-UNFILLED = ["P", "WD"]  # a mean daily course says nothing of these
+UNFILLED = ["P", "WD"]  # these cannot be filled from a mean daily course
 NEVER_NEGATIVE = ["SW_IN", "SW_OUT", "PPFD_IN", "PPFD_OUT", "PPFD_DIF", "VPD", "RH", "WS", "SWC"]
 _PART_NAMES = {"GPP": "GPP_NT", "RECO": "RECO_NT"}
 _PER_FLUX = r"^(?=(lower|upper|sd_.*|complete|.*_share|partial|balance)$)"
@@ -94,24 +94,26 @@ class TowerProducts:
 
     def fluxnet(self) -> pd.DataFrame:
         record = self.first.record
-        time, table = record.table.time, record.table
+        time = record.table.time
+        table = record.table
         columns = {
             "TIMESTAMP_START": _stamps(time),
             "TIMESTAMP_END": _stamps(time + pd.Timedelta(seconds=table.step_seconds)),
             **_filled_weather(record),
-            **({"USTAR": record.filter.ustar} if "USTAR" in table.variables else {}),
         }
+        if "USTAR" in table.variables:
+            columns["USTAR"] = record.filter.ustar
         for name, own in self.fluxes.items():
             label = own.settings.flux.fluxnet
             columns |= {label: own.filled[f"{name}_F"], f"{label}_QC": own.filled[f"{name}_F_QC"]}
             for part in own.ledger.parts:
                 columns[f"{_PART_NAMES.get(part, part)}_VUT_REF"] = own.filled[part]
             for scenario, values in own.scenarios.items():
-                for part in values:
-                    columns[f"{_PART_NAMES.get(str(part), part)}_VUT_{scenario[:-2]:0>2}"] = values[
-                        part
-                    ].round(DECIMALS)
-            columns |= {"ET": own.filled["ET"]} if own.water else {}
+                percentile = scenario.removesuffix(" %").zfill(2)
+                for part in values.columns:
+                    columns[f"{_PART_NAMES.get(part, part)}_VUT_{percentile}"] = values[part].round(DECIMALS)
+            if own.water:
+                columns["ET"] = own.filled["ET"]
         frame = pd.DataFrame(columns).astype(object)
         return frame.where(frame.notna(), MISSING)
 
@@ -126,15 +128,15 @@ def _joined(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _stamps(time: pd.DatetimeIndex) -> np.ndarray:
-    return (
-        np.array([time.year, time.month, time.day, time.hour, time.minute], np.int64).T
-        @ 100 ** np.arange(5)[::-1]
-    )
+    """Times as the integers YYYYMMDDHHMM."""
+    fields = np.array([time.year, time.month, time.day, time.hour, time.minute], np.int64).T
+    return fields @ 100 ** np.arange(5)[::-1]
 
 
 def _filled_weather(record: TowerRecord) -> dict[str, np.ndarray]:
     """The flag is 0 where measured, 3 where only the mean daily course is known, and otherwise 1."""
-    weather, table = record.weather.filter(WEATHER).dropna(axis=1, how="all"), record.table
+    weather = record.weather.filter(WEATHER).dropna(axis=1, how="all")
+    table = record.table
     columns = {name: weather.pop(name).to_numpy() for name in UNFILLED if name in weather}
     complete, guessed = complete_drivers(weather, record.steps_a_day)
     for name in weather:

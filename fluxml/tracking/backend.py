@@ -31,11 +31,15 @@ from fluxml.tracking.store import SQLITE
 
 # MLflow adds these to the user's configuration.
 MLFLOWS_KEYS = {
-    *(projects.PROJECT_ENV_MANAGER, projects.PROJECT_SYNCHRONOUS, projects.PROJECT_DOCKER_ARGS),
-    *(projects.PROJECT_STORAGE_DIR, projects.PROJECT_BUILD_IMAGE, projects.PROJECT_DOCKER_AUTH),
+    projects.PROJECT_ENV_MANAGER,
+    projects.PROJECT_SYNCHRONOUS,
+    projects.PROJECT_DOCKER_ARGS,
+    projects.PROJECT_STORAGE_DIR,
+    projects.PROJECT_BUILD_IMAGE,
+    projects.PROJECT_DOCKER_AUTH,
 }
 NEVER_SHIPPED = ["mlflow.db*", "mlruns", "mlartifacts", "/results", "/sweeps", ".fluxml-*", ".venv*", ".env"]
-# In fluxml's own folder, it would be imported before the installation that travels whole.
+# A checkout's own package would be imported in place of the copy that is shipped as a module.
 NEVER_SHIPPED += ["/fluxml"]
 
 
@@ -73,7 +77,9 @@ class RayRun(SubmittedRun):
 
     def get_status(self) -> str:
         status = self.job.exit_status()
-        return "RUNNING" if status is None else "FAILED" if status else "FINISHED"
+        if status is None:
+            return "RUNNING"
+        return "FAILED" if status else "FINISHED"
 
     def cancel(self) -> None:
         try:
@@ -138,13 +144,13 @@ def _submit(
     experiment_id: str,
     run_name: str | None,
 ) -> RayRun:
-    for name in (name for name, value in params.items() if holds_password(str(value))):
-        raise InputError(
-            f"The parameter '{name}' holds a password, and MLflow would log it. Set PGPASSWORD on the head node."
-        )
-    config = ClusterConfig.parse(
-        {k: v for k, v in backend_config.items() if k not in MLFLOWS_KEYS}, "backend-config"
-    )
+    for name, value in params.items():
+        if holds_password(str(value)):
+            raise InputError(
+                f"The parameter '{name}' holds a password, and MLflow would log it. Set PGPASSWORD on the head node."
+            )
+    given = {key: value for key, value in backend_config.items() if key not in MLFLOWS_KEYS}
+    config = ClusterConfig.parse(given, "backend-config")
     folder = Path(fetch_and_validate_project(uri, version, entry_point, params))
     project = load_project(str(folder))
     declared = project.get_entry_point(entry_point).parameters
@@ -156,7 +162,8 @@ def _submit(
             pass  # a folder that cannot take the results is refused before the job
     if tracking_uri.startswith(SQLITE):
         tracking_uri = f"{SQLITE}{Path(tracking_uri.removeprefix(SQLITE)).resolve()}"
-    cluster, client = Cluster(config.address), MlflowClient(tracking_uri)
+    cluster = Cluster(config.address)
+    client = MlflowClient(tracking_uri)
     if cluster.is_remote():
         _check_reachable(
             config.tracking_uri or tracking_uri, client.get_experiment(experiment_id).artifact_location
@@ -177,7 +184,8 @@ def _submit(
     root = Path(os.path.commonpath([folder, os.path.normpath(project.env_config_path or folder)]))
     try:
         tags = {"mlflow.project.backend": "ray", "fluxml.ray_job": submitted.job.id}
-        tags |= {"mlflow.runName": run_name} if run_name else {}
+        if run_name:
+            tags["mlflow.runName"] = run_name
         client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
         with TemporaryDirectory() as stage:
             packages = parcel.write(

@@ -23,8 +23,11 @@ from fluxml.system.resources import copy_package
 COMMAND = f"python -m {__spec__.name}"
 PARCEL = "fluxml_parcel"
 ORDER = "order.json"
-# In fluxml's projects, `folder` is the caller's folder, and these are text that may name a file in it.
-FOLDER, FILE_PARAMETERS, STUDY_FILES = "folder", ("study", "data", "space"), "data.files"
+# In fluxml's projects, this parameter is the caller's folder.
+FOLDER = "folder"
+# Text parameters that may name a file in that folder.
+FILE_PARAMETERS = ("study", "data", "space")
+STUDY_FILES = "data.files"
 
 
 @dataclass
@@ -37,9 +40,8 @@ class Parcel:
     @classmethod
     def of(cls, declared: Mapping[str, Any], given: Mapping[str, Any]) -> "Parcel":
         """What names no file here is left as it is: it may name one on the cluster."""
-        parcel = cls(
-            {name: each.default for name, each in declared.items() if each.default is not None} | dict(given)
-        )
+        defaults = {name: each.default for name, each in declared.items() if each.default is not None}
+        parcel = cls(defaults | dict(given))
         values = parcel.parameters
         for name, each in declared.items():
             if each.type == "path" and name != FOLDER:
@@ -52,7 +54,9 @@ class Parcel:
                 file, mark, station = values[name].partition("?")  # a station store's file takes a query
                 if (folder / Path(file).expanduser()).is_file():
                     values[name] = parcel._packed(folder, file) + mark + station
-            values |= {FOLDER: "."} | ({"out": ""} if "out" in values else {})
+            values[FOLDER] = "."
+            if "out" in values:
+                values["out"] = ""
         return parcel
 
     def _packed(self, folder: Path, text: str) -> str:
@@ -72,12 +76,14 @@ class Parcel:
 
     def write(self, stage: Path, project: str, entry_point: str, environment: Mapping[str, str]) -> list[str]:
         """Fill the empty folder `stage`, and return the Python packages in it that Ray is to ship."""
-        code, parcel = copy_package(stage), stage / PARCEL
+        code = copy_package(stage)
+        parcel = stage / PARCEL
         parcel.mkdir()
         (parcel / "__init__.py").touch()
         for place, path in self.files.items():
             (parcel / place).parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, parcel / place)
+            copy = shutil.copytree if path.is_dir() else shutil.copyfile
+            copy(path, parcel / place)
         order = {
             "project": project,
             "entry_point": entry_point,
@@ -95,14 +101,17 @@ def _study_files(folder: Path, values: Mapping[str, Any]) -> list[tuple[Path, st
         if STUDY_FILES in values:
             files = yaml.safe_load(values[STUDY_FILES])
         elif study.is_file():
-            folder, files = study.parent, (yaml.safe_load(study.read_bytes()).get("data") or {}).get("files")
+            folder = study.parent
+            files = (yaml.safe_load(study.read_bytes()).get("data") or {}).get("files")
         else:
             return []
     except (AttributeError, yaml.YAMLError) as failure:
         raise InputError(
             f"The study's data.files cannot be read: {failure}. Check it with 'fluxml run'."
         ) from None
-    return [(folder, str(file)) for file in (files if isinstance(files, list) else filter(None, [files]))]
+    if not isinstance(files, list):
+        files = [files] if files else []
+    return [(folder, str(file)) for file in files]
 
 
 def carry_out() -> None:

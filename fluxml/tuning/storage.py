@@ -51,7 +51,8 @@ def open_storage(location: str | None, key: str) -> Iterator[BaseStorage]:
             if "://" in location:
                 storage, reconnect = _database(stack, location, key)
             else:
-                storage, reconnect = _journal(stack, Path(location), key), None
+                storage = _journal(stack, Path(location), key)
+                reconnect = None
         except filelock.Timeout:
             raise InputError(TAKEN) from None
         except OSError as failure:
@@ -81,7 +82,7 @@ def _journal(stack: ExitStack, folder: Path, key: str) -> BaseStorage:
 
 
 def _database(stack: ExitStack, location: str, key: str) -> tuple[BaseStorage, Callable[[], None]]:
-    """Also a function that takes hold of the sweep again, once the database has restarted."""
+    """The storage, and a function that takes hold of the sweep again, once the database has restarted."""
     url = sqlalchemy.make_url(location)
     url = url.set(drivername="postgresql") if url.drivername == "postgres" else url
     backend = url.get_backend_name()
@@ -100,9 +101,8 @@ def _database(stack: ExitStack, location: str, key: str) -> tuple[BaseStorage, C
         release()
         held.append(engine.connect())
         number = int.from_bytes(hashlib.sha256(key.encode()).digest()[:7])
-        if backend == "postgresql" and not held[0].scalar(
-            sqlalchemy.func.pg_try_advisory_lock(number).select()
-        ):
+        take_lock = sqlalchemy.func.pg_try_advisory_lock(number).select()
+        if backend == "postgresql" and not held[0].scalar(take_lock):
             raise InputError(TAKEN)
 
     stack.callback(release)
@@ -131,9 +131,8 @@ def _patient(storage: BaseStorage, reconnect: Callable[[], None] | None) -> Base
             except lost as failure:
                 deadline = deadline or time.monotonic() + PATIENCE
                 if reconnect is None or time.monotonic() > deadline:
-                    reason = str(getattr(failure, "orig", None) or failure.__cause__ or failure).partition(
-                        "\n"
-                    )[0]
+                    cause = getattr(failure, "orig", None) or failure.__cause__ or failure
+                    reason = str(cause).partition("\n")[0]
                     raise StorageError(
                         f"The sweep's state cannot be saved: {reason}. Once that is mended, the same command "
                         "resumes it with all its finished trials."

@@ -44,7 +44,8 @@ class Masks:
     """Dropout masks as random slices of one long draw, which costs far less than a draw for each."""
 
     def __init__(self, rate: float) -> None:
-        self.rate, self._pool = rate, torch.empty(0)
+        self.rate = rate
+        self._pool = torch.empty(0)
 
     def draw(self, size: int, like: Tensor) -> Tensor:
         if len(self._pool) < size + SPARE_MASK:
@@ -61,9 +62,11 @@ class CausalLayer(nn.Module):
     def __init__(self, inputs: int, outputs: int, kernel: int, dilation: int, masks: Masks) -> None:
         super().__init__()
         linear = nn.Linear(kernel * inputs, outputs)
-        self.direction, self.bias = linear.weight, linear.bias
+        self.direction = linear.weight
+        self.bias = linear.bias
         self.length = nn.Parameter(linear.weight.detach().norm(dim=1, keepdim=True))
-        self.dilation, self.masks = dilation, masks
+        self.dilation = dilation
+        self.masks = masks
 
     def forward(self, x: Tensor) -> Tensor:
         steps, batch, _ = x.shape
@@ -72,7 +75,8 @@ class CausalLayer(nn.Module):
         mask = None
         if self.training and self.masks.rate:
             mask = self.masks.draw(steps * batch * len(bias), x)
-            length, bias = length / (1 - self.masks.rate), bias / (1 - self.masks.rate)
+            length = length / (1 - self.masks.rate)
+            bias = bias / (1 - self.masks.rate)
         weight = self.direction * (length / torch.linalg.vector_norm(self.direction, dim=1, keepdim=True))
         out = _Rectified.apply(x.flatten(0, 1), weight, bias, self.dilation * batch, mask)
         return out.unflatten(0, (-1, batch))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +17,14 @@ from fluxml.models.nn.populations import networks_a_piece
 from fluxml.models.nn.trainer import Batch, Loss
 
 # The fitness takes training batches until it has this many measured targets, and ten for each gene.
-LEAST_VALUES, VALUES_A_GENE = 2048, 10
+LEAST_VALUES = 2048
+VALUES_A_GENE = 10
+
+
+class _Call(NamedTuple):
+    module: nn.Module
+    arguments: Any
+    output: Any
 
 
 def evolve_head(
@@ -27,7 +34,7 @@ def evolve_head(
     head = network.get_submodule("head")
     parameters = dict(head.named_parameters("head"))
     plain = nn.utils.parameters_to_vector(parameters.values()).detach()
-    inputs, target = _first(batches, max(LEAST_VALUES, VALUES_A_GENE * len(plain)))
+    inputs, target = _first_batches(batches, max(LEAST_VALUES, VALUES_A_GENE * len(plain)))
 
     def loss_with(genes: Tensor) -> Tensor:
         parts = genes.split([parameter.numel() for parameter in parameters.values()])
@@ -48,12 +55,15 @@ def evolve_head(
     return curves
 
 
-def _first(batches: Iterable[Batch], values: int) -> tuple[Tensor, Tensor]:
-    inputs, targets = [], []
+def _first_batches(batches: Iterable[Batch], values: int) -> tuple[Tensor, Tensor]:
+    """The inputs and targets of as many batches as it takes to have `values` measured targets."""
+    inputs = []
+    targets = []
     for _, (x,), (y,) in batches:
         inputs.append(x)
         targets.append(y)
-        if (values := values - int(y.isfinite().sum())) <= 0:
+        values -= int(y.isfinite().sum())
+        if values <= 0:
             break
     return torch.cat(inputs), torch.cat(targets)
 
@@ -61,15 +71,16 @@ def _first(batches: Iterable[Batch], values: int) -> tuple[Tensor, Tensor]:
 @contextmanager
 def _replaying(network: nn.Module, head: nn.Module, inputs: Tensor) -> Iterator[Tensor]:
     """Yield what reaches the head. Meanwhile, the layers before it give their outputs without computing them."""
-    calls: list[tuple[nn.Module, Any, Any]] = []
+    calls: list[_Call] = []
     with ExitStack() as hooks:
         for module in network.modules():
-            hooks.enter_context(module.register_forward_hook(lambda *call: calls.append(call)))
+            hooks.enter_context(module.register_forward_hook(lambda *call: calls.append(_Call(*call))))
         network(inputs)
-    modules = [module for module, _, _ in calls]
-    *before, (_, (features,), _) = calls[: modules.index(head) + 1]
+    modules = [call.module for call in calls]
+    head_place = modules.index(head)
+    (features,) = calls[head_place].arguments
     with ExitStack() as patches:
-        for module, _, output in before:
+        for module, _, output in calls[:head_place]:
             if modules.count(module) == 1 and module not in head.modules():
                 module.forward = partial(_recorded, output)
                 patches.callback(delattr, module, "forward")

@@ -17,7 +17,9 @@ class Head(nn.Linear):
 class Perceptron(nn.Module):
     def __init__(self, inputs: int, hidden: int, activation: nn.Module) -> None:
         super().__init__()
-        self.hidden, self.activation, self.head = nn.Linear(inputs, hidden), activation, Head(hidden)
+        self.hidden = nn.Linear(inputs, hidden)
+        self.activation = activation
+        self.head = Head(hidden)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.head(self.activation(self.hidden(x)))

@@ -1,5 +1,6 @@
 """The fitness of whole populations of small networks, as batched tensor work in pieces of bounded memory."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,7 +12,8 @@ from fluxml.models.nn.turns import TORCH_TURN
 
 # Values to a piece, which holds at least one network. On a CPU, one that stays in the cache is the fastest.
 PIECE = {"cpu": 2**18, "cuda": 2**26}
-ADAM_DECAYS, ADAM_EPSILON = (0.9, 0.999), 1e-8
+ADAM_DECAYS = (0.9, 0.999)
+ADAM_EPSILON = 1e-8
 
 # Each overwrites its argument.
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -37,7 +39,7 @@ class Population:
 
     def pieces(self, genes: np.ndarray) -> tuple[Tensor, ...]:
         population = torch.tensor(genes, dtype=torch.float32, device=self.y.device)
-        return population.tensor_split(-(-len(genes) // self.most))
+        return population.tensor_split(math.ceil(len(genes) / self.most))
 
     def __call__(self, genes: np.ndarray) -> np.ndarray:
         with TORCH_TURN:
@@ -77,8 +79,11 @@ class Elms(Population):
     ) -> None:
         size = 4 * (hidden // 4 + 1)  # with room for y; BLAS is faster at multiples of four
         super().__init__(x, y, device, size**2)
-        self.layer, self.activation, self.alpha = Layer(hidden, x.shape[1]), ACTIVATIONS[activation], alpha
-        self.size, self.at_once = size, min(self.most, networks_a_piece(size * len(y), device))
+        self.layer = Layer(hidden, x.shape[1])
+        self.activation = ACTIVATIONS[activation]
+        self.alpha = alpha
+        self.size = size
+        self.at_once = min(self.most, networks_a_piece(size * len(y), device))
         self._reserve(0)
 
     def _reserve(self, networks: int) -> None:
@@ -117,8 +122,10 @@ class Perceptrons(Population):
         self, x: np.ndarray, y: np.ndarray, device: torch.device, hidden: int, steps: int, rate: float
     ) -> None:
         super().__init__(x, y, device, hidden * len(y))
-        self.hidden, self.layer = hidden, Layer(hidden, x.shape[1])
-        self.steps, self.rate = steps, rate
+        self.hidden = hidden
+        self.layer = Layer(hidden, x.shape[1])
+        self.steps = steps
+        self.rate = rate
         self.x *= 2  # tanh z = 2 sigmoid(2z) − 1, and the sigmoid is three times as fast
 
     def errors(self, genes: Tensor) -> Tensor:
@@ -156,13 +163,17 @@ class Perceptrons(Population):
         return sigmoid, (offset - self.y).baddbmm_(outer, sigmoid, alpha=2)
 
     def _descended(self, genes: Tensor) -> Tensor:
-        """Gradients are written out: autograd would keep and revisit several copies of the hidden layer."""
+        """The weights after the steps, in the order of `_parts`.
+
+        Gradients are written out, because autograd would keep and revisit several copies of the hidden layer.
+        """
         blocks = [self.layer.matrices(genes), genes[:, self.layer.size : -1], genes[:, -1]]
         flat = torch.cat([block.flatten() for block in blocks])
         gradient, mean, square = (torch.zeros_like(flat) for _ in range(3))
         inner, outer, bias = self._parts(flat)
         of_inner, of_outer, of_bias = self._parts(gradient)
-        rows, (first, second) = self.x.T.contiguous(), ADAM_DECAYS
+        rows = self.x.T.contiguous()
+        first, second = ADAM_DECAYS
         for step in range(1, self.steps + 1):
             sigmoid, error = self._forward(inner, outer, bias)
             error *= 2 / len(self.y)

@@ -14,7 +14,7 @@ def stacked_lstm(x: Tensor, input_weight: Tensor, state_weight: Tensor, bias: Te
     The weights are those of `nn.LSTM`, with the networks as a first axis.
     """
     weight = torch.cat([state_weight, input_weight, bias[..., None]], dim=2)
-    admit, keep, new, emit = weight.chunk(4, dim=1)
+    admit, keep, new, emit = weight.chunk(4, dim=1)  # the input, forget, cell and output gates
     # tanh z = 2 sigmoid(2z) − 1, so that one sigmoid serves all four gates.
     weight = torch.cat([admit, keep, 2 * new, emit], dim=1)
     return _Steps.apply(nn.functional.pad(x, (0, 1), value=1.0).permute(2, 0, 3, 1), weight)
@@ -38,7 +38,10 @@ def _wide_products() -> Iterator[None]:
 
 
 class _Steps(torch.autograd.Function):
-    """The gradient is written out, because autograd's bookkeeping costs more than a step's arithmetic."""
+    """The gradient is written out, because autograd's bookkeeping costs more than a step's arithmetic.
+
+    In `backward`, `of_x` is the gradient of the loss with respect to `x`.
+    """
 
     @staticmethod
     @_wide_products()
@@ -66,7 +69,8 @@ class _Steps(torch.autograd.Function):
     def backward(ctx: Any, *grads: Tensor) -> tuple[None, Tensor]:
         weight, given, gates, memory, squashed = ctx.saved_tensors
         recall = weight[:, :, : memory.shape[2]].mT.contiguous()
-        of_weight, of_gates = torch.zeros_like(weight), torch.zeros_like(gates[0])
+        of_weight = torch.zeros_like(weight)
+        of_gates = torch.zeros_like(gates[0])
         of_admit, of_keep, of_new, of_emit = of_gates.chunk(4, dim=1)
         of_memory = torch.zeros_like(memory[0])
         steps = zip(grads[0], given, gates, *gates.chunk(4, dim=2), memory, squashed, strict=False)

@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import fmean
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -67,9 +68,17 @@ class Learner:
         if validate:
             self.validation_loss.append(validate(network))
         if not validate or not self.epoch or self.validation_loss[-1] < self.validation_loss[self.epoch - 1]:
-            self.epoch, self.weights = epoch, {name: v.clone() for name, v in network.state_dict().items()}
+            self.epoch = epoch
+            self.weights = {name: value.clone() for name, value in network.state_dict().items()}
         elif epoch - self.epoch >= patience:
             self.last_epoch = epoch
+
+
+class _AdamState(NamedTuple):
+    parameter: Tensor
+    mean: Tensor
+    square: Tensor
+    steps: Tensor
 
 
 class _AdamW:
@@ -81,14 +90,16 @@ class _AdamW:
         )
         self.weight_decay = weight_decay
         self.states = [
-            (each, torch.zeros_like(each), torch.zeros_like(each), torch.zeros((), device=each.device))
+            _AdamState(
+                each, torch.zeros_like(each), torch.zeros_like(each), torch.zeros((), device=each.device)
+            )
             for each in parameters
         ]
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        """Use the gradients up."""
-        reached = [state for state in self.states if state[0].grad is not None]
+        """Update the parameters that have a gradient, and clear it."""
+        reached = [state for state in self.states if state.parameter.grad is not None]
         parameters, means, squares, steps = map(list, zip(*reached, strict=True))
         gradients = [each.grad for each in parameters]
         self.update(parameters, gradients, means, squares, [], steps, lr=rate, weight_decay=self.weight_decay)
@@ -122,8 +133,10 @@ def train(
     """
     networks = [learner.network for learner in learners]
     judged = deepcopy(networks) if schedule.averaging else networks
-    for layer in (each for network in judged for each in network.modules() if isinstance(each, nn.RNNBase)):
-        layer.flatten_parameters()  # cuDNN would otherwise gather a copy's weights at every call
+    for network in judged:
+        for layer in network.modules():
+            if isinstance(layer, nn.RNNBase):
+                layer.flatten_parameters()  # cuDNN would otherwise gather a copy's weights at every call
     parameters = _joint_parameters(networks)
     means = list(_joint_parameters(judged).values()) if schedule.averaging else []
     optimiser = _AdamW(parameters.values(), schedule.weight_decay)

@@ -20,7 +20,8 @@ class Grid:
 
     @classmethod
     def of(cls, time: pd.Index, steps_a_day: int) -> Self:
-        first, parts = time[0], max(1, STEPS // steps_a_day)
+        first = time[0]
+        parts = max(1, STEPS // steps_a_day)
         start = (first - first.normalize()) / pd.Timedelta(days=1) * STEPS
         pieces = np.arange(len(time) * parts)
         places = (start + (pieces + 0.5) * STEPS / steps_a_day / parts).astype(int)

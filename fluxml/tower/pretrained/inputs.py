@@ -41,7 +41,8 @@ class Example(NamedTuple):
 
 
 def weather_inputs(conditions: Conditions) -> WeatherInputs:
-    light, air = conditions.light.clip(0, 1400), conditions.temperature
+    light = conditions.light.clip(0, 1400)
+    air = conditions.temperature
     angle = 2 * np.pi * (np.arange(len(light)) % STEPS + 0.5) / STEPS
     sine, cosine = np.sin(angle), np.cos(angle)
     dim, bright = (2 * light / (light + half) for half in (200, 1000))
@@ -100,14 +101,21 @@ def other_years(
 
 def example(weather: WeatherInputs, flux: np.ndarray, others: np.ndarray) -> Example:
     """`flux` and `others` are in units of the flux's standard deviation."""
-    flux, (usual, support) = flux.clip(-LIMIT, LIMIT), others
+    flux = flux.clip(-LIMIT, LIMIT)
+    usual, support = others
     stiff, guess, loose = local_regressions(weather.terms, flux, STEPS).T
     shifted = usual + local_regressions(weather.terms, flux - usual, STEPS)[:, 1] if support.any() else guess
     weight = np.tanh(2 * support)
     guesses = [guess, 3 * (stiff - guess), 3 * (loose - guess)]
     guesses += [3 * weight * (shifted - guess), weight * (usual - guess), support / 2]
     x = np.hstack([weather.columns, np.array(guesses, np.float32).T.clip(-LIMIT, LIMIT)])
-    rest = (guess, np.nan_to_num(flux), np.isfinite(flux))
     return Example(
-        x.reshape(-1, STEPS, CHANNELS), *(each.astype(np.float32).reshape(-1, STEPS) for each in rest)
+        x.reshape(-1, STEPS, CHANNELS),
+        _by_day(guess),
+        _by_day(np.nan_to_num(flux)),
+        _by_day(np.isfinite(flux)),
     )
+
+
+def _by_day(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32).reshape(-1, STEPS)

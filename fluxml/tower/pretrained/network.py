@@ -15,10 +15,14 @@ from fluxml.models.nn.turns import borrowed_generator
 from fluxml.tower.pretrained.inputs import CHANNELS, STEPS
 
 FORMAT_VERSION = 1
-WIDTH, TOKEN, BASIS, HEAD = 32, 64, 10, 96
+WIDTH = 32
+TOKEN = 64
+BASIS = 10
+HEAD = 96
 DILATIONS = [(1, 3, 9, 18), (1, 2, 6, 14)]  # days, in each block
 NEIGHBOURS = (-2, -1, 1, 2)
-ALONG_STEPS, ACROSS_DAYS = (1.5, 5.0, 16.0), (1.5, 6.0)
+ALONG_STEPS = (1.5, 5.0, 16.0)
+ACROSS_DAYS = (1.5, 6.0)
 
 
 def _zeroed(layer: nn.Linear) -> nn.Linear:
@@ -47,13 +51,15 @@ class Block(nn.Module):
         self.summary = nn.Linear(3 * WIDTH + 3, TOKEN)
         self.mixers = nn.ModuleList(nn.Linear(3 * TOKEN, 2 * TOKEN) for _ in dilations)
         self.modulation = _zeroed(nn.Linear(TOKEN, 2 * WIDTH))
-        self.step, self.fitted = nn.Linear(WIDTH, WIDTH), nn.Linear(3, WIDTH, bias=False)
+        self.step = nn.Linear(WIDTH, WIDTH)
+        self.fitted = nn.Linear(3, WIDTH, bias=False)
         self.out = _zeroed(nn.Linear(WIDTH, 3))
 
     def forward(
         self, h: Tensor, token: Tensor, value: Tensor, flux: Tensor, known: Tensor
     ) -> tuple[Tensor, ...]:
-        error, days = (flux - value) * known, h.shape[1]
+        error = (flux - value) * known
+        days = h.shape[1]
         fits = self._regressed(h, error, known)
         weights = torch.stack([error.clamp(-2, 2) / 6, known / STEPS, torch.full_like(known, 1 / STEPS)], 2)
         totals = torch.stack([known.mean(2), 4 * error.mean(2), 4 * error.abs().mean(2)], 2)
@@ -96,7 +102,9 @@ class Network(nn.Module):
         self, x: Tensor, guess: Tensor, flux: Tensor, known: Tensor, wanted: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The flux and its expected absolute error, at the places `wanted` in the flattened steps."""
-        h, token, value = self.embedding(x), x.new_zeros((*x.shape[:2], TOKEN)), guess
+        h = self.embedding(x)
+        token = x.new_zeros((*x.shape[:2], TOKEN))
+        value = guess
         for block in self.blocks:
             h, token, value = block(h, token, value, flux, known)
         errors, support = (
@@ -113,7 +121,8 @@ def _nearby(error: Tensor, known: Tensor) -> Tensor:
     """Fading sums of the errors and of the measured steps: along the days, across them, and at each neighbour."""
     both = torch.stack([error, known])
     step, day = (torch.arange(size, device=error.device) for size in (STEPS, error.shape[1]))
-    wide, padded = torch.arange(-STEPS, 2 * STEPS, device=error.device), pad(both, (0, 0, 1, 1))
+    wide = torch.arange(-STEPS, 2 * STEPS, device=error.device)
+    padded = pad(both, (0, 0, 1, 1))
     kernels = [_fading(wide, step, span) for span in ALONG_STEPS]
     kernels += [(wide[:, None] == step + offset).float() for offset in NEIGHBOURS]
     along = torch.cat([padded[:, :, :-2], both, padded[:, :, 2:]], 3) @ torch.stack(kernels, 2).flatten(1)
@@ -131,7 +140,8 @@ def load_network(path: Path) -> tuple[Network, dict[str, Any]]:
     """The network, and what its file says of its training."""
     try:
         with safe_open(path, framework="pt") as file, borrowed_generator():
-            about, network = json.loads(file.metadata()["fluxml"]), Network()
+            about = json.loads(file.metadata()["fluxml"])
+            network = Network()
             check_format(str(path), about["format_version"], FORMAT_VERSION)
             network.load_state_dict({name: file.get_tensor(name) for name in network.state_dict()})
     except (OSError, SafetensorError, KeyError, TypeError, RuntimeError):

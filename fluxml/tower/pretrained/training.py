@@ -68,11 +68,14 @@ class Tower:
 
     @classmethod
     def of(cls, table: Table) -> Self:
-        steps_a_day, flux, light = check_step(table), table.measured("NEE"), sunlight(table, Site())[0]
+        steps_a_day = check_step(table)
+        flux = table.measured("NEE")
+        light, _ = sunlight(table, Site())
         flux = np.where(is_stuck(flux) | is_spike(flux, is_light(light), steps_a_day), np.nan, flux)
         grid = Grid.of(table.time, steps_a_day)
         drivers = pd.DataFrame({"SW_IN": light, "TA": table.values("TA")}, table.time)
-        conditions, flux = grid.conditions(FilledWeather.of(drivers, steps_a_day)), grid.onto(flux)
+        conditions = grid.conditions(FilledWeather.of(drivers, steps_a_day))
+        flux = grid.onto(flux)
         measured = np.append(0, np.isfinite(flux).reshape(-1, STEPS).mean(axis=1).cumsum())
         starts = np.flatnonzero(measured[CROP_DAYS:] - measured[:-CROP_DAYS] >= MIN_MEASURED * CROP_DAYS)
         if not len(starts):
@@ -102,11 +105,12 @@ class Tower:
         weather = weather_inputs(Conditions(light * np.exp(rng.normal(0, 0.08)), air, guessed))
         reach = int(len(self.products) / YEAR_DAYS) + 1
         years = [year for year in range(-reach, reach + 1) if year]
-        years = rng.permutation(years)[: rng.integers(1, len(years) + 1) * (rng.random() < 0.45)].tolist()
+        years = rng.permutation(years)[: rng.integers(1, len(years) + 1)].tolist()
+        if rng.random() >= 0.45:  # a record of one year
+            years = []
         others = other_years(self.products, first + np.arange(CROP_DAYS), years, weather.terms)
-        return example(weather, np.where(hidden, np.nan, flux), others * [[scale], [1]]), np.where(
-            hidden, flux, np.nan
-        )
+        others[0] *= scale
+        return example(weather, np.where(hidden, np.nan, flux), others), np.where(hidden, flux, np.nan)
 
 
 def _hidden(rng: np.random.Generator) -> np.ndarray:
@@ -124,19 +128,22 @@ def _course(values: np.ndarray) -> np.ndarray:
     return uniform_filter1d(values.reshape(-1, STEPS), 15, axis=0).ravel()
 
 
+def _is_wide_matrix(weights: torch.Tensor) -> bool:
+    return weights.ndim == 2 and min(weights.shape) > 16
+
+
 class Training:
     """Each step draws from its own seed, so that a training resumed from its `state` ends as an unbroken one does."""
 
     def __init__(self, towers: Sequence[Tower], options: TrainingOptions, device: torch.device) -> None:
-        self.towers, self.options, self.device = towers, options, device
+        self.towers = towers
+        self.options = options
+        self.device = device
         with borrowed_generator():
             seed_generator(options.seed)
             self.network = Network().to(device)
-        weights = list(self.network.parameters())
-        wide = [each.ndim == 2 and min(each.shape) > 16 for each in weights]
-        matrices, rest = (
-            [each for each, own in zip(weights, wide, strict=True) if own == kind] for kind in (True, False)
-        )
+        matrices = [each for each in self.network.parameters() if _is_wide_matrix(each)]
+        rest = [each for each in self.network.parameters() if not _is_wide_matrix(each)]
         self.optimisers = [
             torch.optim.Muon(matrices, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(rest, weight_decay=0, fused=True),
@@ -155,7 +162,8 @@ class Training:
 
     def steps(self) -> Iterator[int]:
         """Take the steps that are left, and yield the number done after each."""
-        options, sizes = self.options, np.sqrt([len(tower.starts) for tower in self.towers])
+        options = self.options
+        sizes = np.sqrt([len(tower.starts) for tower in self.towers])
         for step in range(len(self.losses), options.steps):
             rng = np.random.default_rng([options.seed, step])
             chosen = rng.choice(len(sizes), options.batch, p=sizes / sizes.sum())
@@ -170,11 +178,11 @@ class Training:
         if not len(places):
             return np.nan
         arrays = [*map(np.stack, zip(*examples, strict=True)), places, targets[places]]
-        *inputs, target = (torch.from_numpy(each).to(self.device) for each in arrays)
-        value, spread = self.network(*inputs)
+        x, guess, flux, known, wanted, target = (torch.from_numpy(each).to(self.device) for each in arrays)
+        value, spread = self.network(x, guess, flux, known, wanted)
         # A wide Huber loss: a narrow one would learn the median of the skewed night fluxes, and bias the sums.
         loss = huber_loss(value, target, delta=1.5)
-        plain = huber_loss(inputs[1].flatten()[inputs[-1]], target, delta=1.5)
+        plain = huber_loss(guess.flatten()[wanted], target, delta=1.5)
         sizes = ((value.detach() - target).abs() / spread + spread.log()).mean()
         self.network.zero_grad()
         (loss / (plain + 0.02).sqrt() + 0.03 * sizes).backward()
