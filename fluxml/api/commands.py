@@ -17,6 +17,7 @@ from fluxml.studies.gapfill.config import Gapfill
 from fluxml.studies.gapfill.workflow import OpenTower, fill_each
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_each, run_study
+from fluxml.system.sharing import warning_filters_kept
 
 SWEEP_OPTIONS = ["space", "name", "sampler", "pruner", "timeout", "folds", "storage"]
 
@@ -33,6 +34,7 @@ def run(
 def run(
     study: str | Path | dict[str, Any], data: Source = (), *, each: Literal[True], **keys: Any
 ) -> Leaderboard: ...
+@warning_filters_kept()
 def run(
     study: str | Path | dict[str, Any],
     data: Source = (),
@@ -84,6 +86,7 @@ def sweep(
     each: Literal[True],
     **keys: Any,
 ) -> Leaderboard: ...
+@warning_filters_kept()
 def sweep(
     study: str | Path | dict[str, Any],
     data: Source = (),
@@ -123,6 +126,7 @@ def sweep(
 def fill_gaps(data: Source = (), *, each: Literal[False] = False, **keys: Any) -> FilledGaps: ...
 @overload
 def fill_gaps(data: Source = (), *, each: Literal[True], **keys: Any) -> Leaderboard: ...
+@warning_filters_kept()
 def fill_gaps(
     data: Source = (),
     *,
@@ -167,5 +171,5 @@ def _saved(result: SavedT, out: Place) -> SavedT:
 
 def _warned(outcome: T) -> T:
     if unsent := getattr(outcome, "unsent", ""):
-        warnings.warn(f"The results are on disk. {unsent}", stacklevel=3)
+        warnings.warn(f"The results are on disk. {unsent}", stacklevel=4)
     return outcome
