@@ -11,6 +11,7 @@ dependencies:
   - filelock==4.7.0
   - httpx==0.29.0
   - jinja2==3.1.6
+  - joblib==1.6.0
   - lightgbm==4.7.0
   - loky==3.7.0
   - matplotlib==3.11.2
