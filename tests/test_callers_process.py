@@ -1,5 +1,6 @@
 """A call from Python leaves the caller's process as it was, also when several threads call at once."""
 
+import logging
 import os
 import random
 import sys
@@ -10,7 +11,6 @@ from functools import partial
 
 import matplotlib
 import numpy as np
-import optuna
 import pandas as pd
 import pytest
 import threadpoolctl
@@ -127,19 +127,20 @@ def test_a_thread_keeps_its_limit_when_another_ends(three_threads):
     assert process_state() == before
 
 
-def test_a_sweep_with_its_figure_and_its_files_changes_nothing(tower, three_threads, capfd):
+def test_a_sweep_with_its_figure_and_its_files_changes_nothing(tower, three_threads, caplog, monkeypatch):
     def sweep():
         keys = STUDY | {"params": {"boosting": PARAMS["boosting"]}}
         return fluxml.sweep("nee", tower[: 30 * 48], model="ridge", trials=2, track=False, **keys)
 
     sweep()  # the libraries make settings of their own when they are imported
-    optuna.logging.set_verbosity(optuna.logging.INFO)
+    caplog.set_level(logging.INFO, "optuna")
+    monkeypatch.setattr(logging.getLogger("optuna"), "propagate", True)
     before = process_state()
     result = sweep()
     result.plot()
     result.save("saved")
     assert process_state() == before
-    assert "Trial 0 finished" not in capfd.readouterr().err
+    assert not [record for record in caplog.records if record.name.startswith("optuna")]
 
 
 @pytest.fixture
