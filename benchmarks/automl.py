@@ -61,7 +61,7 @@ def measure(bench: Bench) -> Iterable[Row]:
 
 
 def _rmse(results: Results) -> float:
-    return float(results.comparison.loc[results.best, "loss"])
+    return float(results.comparison.loc[results.chosen, "loss"])
 
 
 def _flaml(results: Results, seconds: float, threads: int) -> float:

@@ -5,6 +5,7 @@ from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures.drivers import diurnal_course, monthly_course
 from fluxml.report.page import Figure, Section
+from fluxml.report.sections.verdict import in_a_sentence
 from fluxml.studies.analysis import Analysis
 
 MIN_MONTHS = 3
@@ -14,14 +15,10 @@ class Courses(Analysis):
     pools_folds = True
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        table, figures = results.setup.table, []
-        for number, (name, rows) in enumerate(
-            results.scored_rows(results.best).groupby("variable", observed=True), 1
-        ):
-            label, source = (
-                table.label(name),
-                f"{name} on the scored test rows, observed and by {results.best}.",
-            )
+        figures = []
+        for number, (name, rows) in enumerate(results.chosen_rows().groupby("variable", observed=True), 1):
+            label = results.setup.table.label(name)
+            source = f"{name} on the scored test rows, observed and by {in_a_sentence(results.chosen)}."
             if rows["time"].dt.month.nunique() >= MIN_MONTHS:
                 figures.append(
                     Figure.of(f"monthly_{number}", f"Monthly means of {source}", monthly_course, rows, label)

@@ -11,12 +11,13 @@ from fluxml.analysis.floods import peak_errors, reliability, warning_scores
 from fluxml.data.splits import Role
 from fluxml.evaluation.fitting import scored_mask
 from fluxml.evaluation.preparation import PreparedStudy
-from fluxml.evaluation.results import Results
+from fluxml.evaluation.results import CHOSEN, Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures import forecasts
 from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.spans import span_unit
+from fluxml.report.sections.verdict import in_a_sentence
 from fluxml.studies.analysis import Analysis
 
 HIGH_FORECASTS = 0.95  # the top twentieth of a series' forecasts at a lead
@@ -34,7 +35,9 @@ class Floods(Analysis):
         self.require_task(setup, "forecast")
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        name, level, best = results.setup.task.targets[0], self.quantiles[0], results.best
+        name = results.setup.task.targets[0]
+        level = self.quantiles[0]
+        best = results.chosen
         tested = {label: self.tested(results, label) for label in dict.fromkeys([best, *results.ranking])}
         by_lead = pd.DataFrame(
             {"model": label, "quantile": q, "lead": lead, **_warnings(own, q)}
@@ -53,7 +56,7 @@ class Floods(Analysis):
         own = overall.iloc[0]
         text = [
             f"A flood is {name} above a quantile of its series' values before the test period, and a warning is a "
-            f"probability of a half or more. Over all leads, {best} warns of {own['hits']:,} of the "
+            f"probability of a half or more. Over all leads, {in_a_sentence(best)} warns of {own['hits']:,} of the "
             f"{own['hits'] + own['misses']:,} values above the {level:g} quantile, "
             f"with {own['false alarms']:,} false alarms. "
             f"Its intervals cover {100 * _high_coverage(tested[best]):.0f} % of its highest twentieth of forecasts."
@@ -79,7 +82,7 @@ class Floods(Analysis):
         }
         caption = (
             f"Left: how often {name} passed its {level:g} quantile against the forecast probability; reliable "
-            f"forecasts lie on the diagonal. Right: the Brier skill of {best}."
+            f"forecasts lie on the diagonal. Right: the Brier skill of {in_a_sentence(best)}."
         )
         skill = by_lead[(by_lead["model"] == best) & (by_lead["quantile"] == level)].set_index("lead")
         figure = Figure.of("reliability", caption, forecasts.reliability, curves, skill.filter(like="skill"))
@@ -88,8 +91,10 @@ class Floods(Analysis):
     def tested(self, results: Results, label: str) -> pd.DataFrame:
         """A model's scored test rows, with each quantile's threshold `above Q` and its probability `p Q`."""
         found = []
-        for fold in results.folds or [results]:
-            table, name, scored = fold.setup.table, fold.setup.task.targets[0], fold.scored[label]
+        for fold in results.folds:
+            table = fold.setup.table
+            name = fold.setup.task.targets[0]
+            scored = fold.winner if label == CHOSEN else fold.scored[label]
             earlier = np.isin(fold.setup.split.of(table), [Role.TRAIN, Role.VALIDATION])
             values = pd.Series(table.measured(name))[earlier].groupby(table.frame["series"][earlier])
             mask = (

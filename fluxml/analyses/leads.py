@@ -11,6 +11,7 @@ from fluxml.execution.progress import Progress
 from fluxml.report.figures import forecasts
 from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.spans import span_unit
+from fluxml.report.sections.verdict import in_a_sentence
 from fluxml.studies.analysis import Analysis
 
 DRAWN_MODELS, DRAWN_SERIES, DRAWN_TARGETS = 8, 3, 4
@@ -23,7 +24,7 @@ class Leads(Analysis):
         self.require_task(setup, "forecast")
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        table, labels = results.setup.table, results.ranking[:DRAWN_MODELS]
+        table, labels = results.setup.table, results.order[:DRAWN_MODELS]
         scores = (
             ensembles(pooled(results.scores))
             .query("split == 'test'")
@@ -31,7 +32,7 @@ class Leads(Analysis):
             .loc[labels]
             .reset_index()
         )
-        best, figures = results.scored_rows(results.best), []
+        best, figures = results.chosen_rows(), []
         length, unit = span_unit(table)
         for number, name in enumerate(
             results.setup.task.targets[:DRAWN_TARGETS] if best["lead"].max() > 1 else [], 1
@@ -39,7 +40,8 @@ class Leads(Analysis):
             rows, label = best[best["variable"] == name], table.label(name)
             series = dict(list(rows.groupby("series", observed=True))[-DRAWN_SERIES:])
             caption = (
-                f"Consecutive forecasts of {name} by {results.best}, round the test period's highest value."
+                f"Consecutive forecasts of {name} by {in_a_sentence(results.chosen)}, round the test period's "
+                "highest value."
             )
             figures.append(Figure.of(f"fans_{number}", caption, forecasts.fans, series, table.step, label))
             axes = {
@@ -56,7 +58,7 @@ class Leads(Analysis):
 
         tested = scored_mask(results.target_rows, Role.TEST)
         caption = "Where observations fall in the forecast distributions. Flat is calibrated; high ends mean too narrow."
-        levels = {label: results.scored[label].terms["pit"].to_numpy()[tested] for label in labels}
+        levels = {label: results.compared[label].terms["pit"].to_numpy()[tested] for label in labels}
         figures.append(Figure.of("pit", caption, forecasts.pit_histograms, levels))
         means = scores.groupby(["variable", "model"], sort=False).agg(
             mae=("mae", "mean"),

@@ -10,12 +10,14 @@ from fluxml.analysis.scores import scores
 from fluxml.data.options import Names
 from fluxml.data.splits import Role
 from fluxml.errors import InputError, suggest
+from fluxml.evaluation.fold import Fold
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures import forecasts
 from fluxml.report.page import Figure, ReportTable, Section, show
+from fluxml.report.sections.verdict import in_a_sentence
 from fluxml.studies.analysis import Analysis
 
 BEFORE = "before the season"
@@ -57,7 +59,7 @@ class Phases(Analysis):
         stages, found = [BEFORE, *(f"after {phase}" for phase in phases)], []
         for number in range(len(stages)):
             unknown = [each for names in list(phases.values())[number:] for each in names]
-            rows = pd.concat(_without(fold, results.best, unknown) for fold in results.folds or [results])
+            rows = pd.concat(_without(fold, unknown) for fold in results.folds)
             rows = rows[rows["variable"] == name]
             found.append(scores(rows["observed"].to_numpy(), rows["predicted"].to_numpy()))
         table = pd.DataFrame(found, stages)[["rmse", "mae", "mape"]].set_axis(
@@ -66,7 +68,7 @@ class Phases(Analysis):
         table["skill"] = 1 - table["RMSE"] / table["RMSE"].iloc[0]
         gains = -table["RMSE"].diff()
         text = (
-            f"With the weather still to come taken as normal, {results.best} has a test RMSE of "
+            f"With the weather still to come taken as normal, {in_a_sentence(results.chosen)} has a test RMSE of "
             f"{show(table['RMSE'].iloc[0])} {BEFORE}, and {show(table['RMSE'].iloc[-1])} at its end."
         )
         text += f" The largest gain comes {gains.idxmax()}." if len(phases) > 1 and gains.max() > 0 else ""
@@ -86,13 +88,13 @@ class Phases(Analysis):
         ]
 
 
-def _without(fold: Results, label: str, unknown: list[str]) -> pd.DataFrame:
-    """The scored test rows, as predicted from a file in which some of the weather is still missing."""
+def _without(fold: Fold, unknown: list[str]) -> pd.DataFrame:
+    """The scored test rows, as the fold's winner predicts them from a file in which some of the weather is still missing."""
     setup = fold.setup
     tested = (setup.problem.roles == Role.TEST) & setup.problem.complete
     samples = tested.reshape(len(tested), -1).any(axis=1)
     x = setup.problem.x[samples]
     x = replace(x, future=np.where(np.isin(x.weather, unknown), np.nan, x.future))
     target_rows = setup.target_rows[np.repeat(samples, tested[0].size)]
-    rows = replace(fold, winner=label).predictor().applied(setup.task, target_rows, x)
+    rows = fold.predictor().applied(setup.task, target_rows, x)
     return rows[tested[samples].ravel()]

@@ -9,6 +9,7 @@ from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress
 from fluxml.report.figures import drivers
 from fluxml.report.page import Figure, ReportTable, Section
+from fluxml.report.sections.verdict import in_a_sentence
 from fluxml.studies.analysis import Analysis
 
 CLASSES, ROWS_A_CLASS = 10, 20
@@ -19,7 +20,7 @@ class Responses(Analysis):
     pools_folds = True
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        setup, rows = results.setup, results.scored_rows(results.best)
+        setup, rows = results.setup, results.chosen_rows()
         table, target = setup.table, setup.task.targets[0]
         measured = [name for name in table.variables if np.isfinite(table.values(name)).any()]
         weather, labels = table.frame[["time", "series"]].astype({"series": str}), {}
@@ -36,7 +37,10 @@ class Responses(Analysis):
         if not classes:
             return []
         means = pd.concat(classes, names=["part", "season"]).reset_index(["part", "season"])
-        caption = f"{target} in classes of the test rows. Dots are measured means, and lines those of {results.best}."
+        caption = (
+            f"{target} in classes of the test rows. Dots are measured means, and lines those of "
+            f"{in_a_sentence(results.chosen)}."
+        )
         figure = Figure.of("responses", caption, drivers.response_curves, means, labels, table.label(target))
         return [
             Section(

@@ -4,12 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from fluxml.data.table import Table
 from fluxml.evaluation.candidates import Candidate
 from fluxml.evaluation.fitting import fit_candidates, held_out
+from fluxml.evaluation.fold import Fold, Ranked
 from fluxml.evaluation.preparation import Plan, PreparedStudy, plan_study
 from fluxml.evaluation.results import Results
 from fluxml.evaluation.scoring import Scored, score_fit
@@ -20,6 +18,8 @@ from fluxml.models.threads import thread_limit
 
 # Told each candidate's scores as soon as they are final.
 Listener = Callable[[PreparedStudy, Scored], None]
+# Names the winner from the validation losses, or leaves it to the lowest with None.
+Chooser = Callable[[Ranked], str | None]
 
 
 def evaluate(
@@ -35,54 +35,46 @@ def carry_out(
     executor: Executor,
     progress: Progress = silent,
     listener: Listener | None = None,
-    choose: Callable[[Results], str | None] | None = None,
+    choose: Chooser | None = None,
     checkpoints: Path | None = None,
 ) -> Results:
-    """The winner is the best on validation rows, unless `choose` names one. Fits are kept in the folder `checkpoints`."""
-    if len(plan.folds) == 1:
-        results = _fold(plan.folds[0], 1, plan.folds[0].candidates, executor, progress, checkpoints, listener)
-    else:
-        folds = []
-        for number, setup in enumerate(plan.folds, 1):
+    """Each fold's winner is the best on its own validation rows, unless `choose` names one.
+
+    The model of all rows has no test rows left, so it is chosen on the validation rows of all folds.
+    Fits are kept in the folder `checkpoints`.
+    """
+
+    def fitted(
+        setup: PreparedStudy, number: int, candidates: Sequence[Candidate], listener: Listener | None = None
+    ) -> Ranked:
+        target_rows = held_out(setup, number)
+        scored = {}
+        for fit in fit_candidates(setup, candidates, executor, progress, checkpoints):
+            scored[fit.candidate.label] = score_fit(setup.task, target_rows, fit)
+            if listener:
+                listener(setup, scored[fit.candidate.label])
+        return Ranked(setup, target_rows, {each.label: scored[each.label] for each in candidates})
+
+    def winner(ranked: Ranked) -> str:
+        return (choose and choose(ranked)) or ranked.ranking[0]
+
+    several = len(plan.folds) > 1
+    folds = []
+    for number, setup in enumerate(plan.folds, 1):
+        if several:
             progress("folds", number - 1, len(plan.folds))
-            folds.append(_fold(setup, number, setup.candidates, executor, progress, checkpoints))
+        ranked = fitted(setup, number, setup.candidates, None if several else listener)
+        folds.append(Fold(setup, ranked.target_rows, ranked.scored, winner(ranked)))
+    results = Results.of(folds)
+    if several:
         progress("folds", len(folds), len(folds))
-        results = _pooled(folds)
-        if listener:
-            for scored in results.scored.values():
-                listener(results.setup, scored)
-    results = replace(results, winner=choose(results) if choose else None)
+    if several and listener:
+        for scored in results.scored.values():
+            listener(results.setup, scored)
     if plan.final is None:
         return results
-    blends = results.scored[results.best].fit.weights
-    wanted = [each for each in plan.final.candidates if blends or each.label == results.best]
-    return replace(results, final=_fold(plan.final, 0, wanted, executor, progress, checkpoints))
 
-
-def _fold(
-    setup: PreparedStudy,
-    number: int,
-    candidates: Sequence[Candidate],
-    executor: Executor,
-    progress: Progress,
-    checkpoints: Path | None,
-    listener: Listener | None = None,
-) -> Results:
-    target_rows, scored = held_out(setup, number), {}
-    for fit in fit_candidates(setup, candidates, executor, progress, checkpoints):
-        scored[fit.candidate.label] = score_fit(setup.task, target_rows, fit)
-        if listener:
-            listener(setup, scored[fit.candidate.label])
-    return Results(setup, target_rows, {candidate.label: scored[candidate.label] for candidate in candidates})
-
-
-def _pooled(folds: list[Results]) -> Results:
-    """The folds' held-out rows one after another, with the last fold's models."""
-    target_rows, scored = pd.concat([fold.target_rows for fold in folds], ignore_index=True), {}
-    for label, last in folds[-1].scored.items():
-        each = [fold.scored[label] for fold in folds]
-        predictions = np.concatenate([one.fit.predictions for one in each], axis=1)
-        fit = replace(last.fit, predictions=predictions, seconds=sum(one.fit.seconds for one in each))
-        terms = pd.concat([one.terms for one in each], ignore_index=True)
-        scored[label] = Scored(fit, last.intervals, target_rows, terms)
-    return Results(folds[-1].setup, target_rows, scored, folds=tuple(folds))
+    best = winner(results)
+    is_blend = results.scored[best].fit.weights
+    final = fitted(plan.final, 0, [each for each in plan.final.candidates if is_blend or each.label == best])
+    return replace(results, final=Fold(plan.final, final.target_rows, final.scored, best))

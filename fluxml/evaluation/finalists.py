@@ -5,8 +5,8 @@ from itertools import chain
 
 from fluxml.errors import InputError
 from fluxml.evaluation.candidates import Candidate
+from fluxml.evaluation.fold import Ranked
 from fluxml.evaluation.preparation import PreparedStudy
-from fluxml.evaluation.results import Results
 from fluxml.evaluation.trials import Trials
 from fluxml.tuning.search import TrialRecord
 
@@ -54,7 +54,7 @@ def with_finalists(trials: Trials, records: list[TrialRecord], setup: PreparedSt
     return replace(setup, candidates=[*chosen, *baselines, *rivals])
 
 
-def winner(trials: Trials, results: Results) -> str | None:
+def winner(trials: Trials, results: Ranked) -> str | None:
     """Of one model, its best variant. Of several, their blend, unless a member is far better on validation rows.
 
     The members were picked by their validation losses, while the blend's is cross-fitted, so a small lead is luck.

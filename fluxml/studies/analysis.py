@@ -15,7 +15,8 @@ from fluxml.settings import Settings
 class Analysis(Settings):
     """Adds sections to the report once the models are fitted. Its fields are its keys."""
 
-    # With several folds, it gets the rows of them all. Otherwise it gets the last fold, which it can fit again.
+    # True: it gets the rows of all folds, whose headline is `results.chosen_rows()`.
+    # False: it gets the last fold, which it can fit again, with the saved model as the winner.
     pools_folds: ClassVar[bool] = False
 
     def check(self, setup: PreparedStudy) -> None:

@@ -1,12 +1,12 @@
 """Fitting a study without tracking or a report."""
 
 import json
+from dataclasses import replace
 
 from safetensors import safe_open
 
 from fluxml.evaluation.core import evaluate
 from fluxml.evaluation.preparation import plan_study
-from fluxml.evaluation.results import Results
 from fluxml.io.read import frame_to_table
 from fluxml.io.sites import with_sites
 from fluxml.models import registry
@@ -32,13 +32,12 @@ def results_of(*arguments):
     return evaluate(*study_and_table(*arguments))
 
 
-def fitted_state(results, folder):
-    """The choice of model, and all that would be saved of each candidate."""
-    state = {"best": results.best}
-    for number, label in enumerate(results.scored):
-        Results(results.setup, results.target_rows, results.scored, label).predictor().save(
-            folder / str(number)
-        )
+def fitted_state(results, folder, fold_index=-1):
+    """A fold's choice of model, and all that would be saved of each candidate."""
+    fold = results.folds[fold_index]
+    state = {"best": fold.best}
+    for number, label in enumerate(fold.scored):
+        replace(fold, best=label).predictor().save(folder / str(number))
         state[label] = json.loads((folder / str(number) / "predictor.json").read_text())
         for path in (folder / str(number)).glob("*.safetensors"):
             with safe_open(path, "numpy") as file:

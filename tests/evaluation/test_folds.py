@@ -43,8 +43,8 @@ def test_a_folds_test_rows_change_nothing_fitted_for_it(count, keys, tmp_path):
     changed, columns = raw.copy(), list(raw.loc[:, "FC":].columns.drop("time"))
     changed.loc[tested, columns] = raw.loc[tested, columns].to_numpy()[::-1]
     second = run(changed, **keys)
-    assert fitted_state(fold, tmp_path / "a") == fitted_state(second.folds[1], tmp_path / "b")
-    assert not fold.scores.equals(second.folds[1].scores)
+    assert fitted_state(first, tmp_path / "a", 1) == fitted_state(second, tmp_path / "b", 1)
+    assert not fold.winner.scores.equals(second.folds[1].winner.scores)
 
 
 def test_one_year_is_tested_in_every_month_with_a_buffer_and_refitted_on_all():

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from fluxml.data.splits import Role
 from fluxml.errors import InputError
 from fluxml.evaluation.fitting import silent
 from fluxml.evaluation.preparation import plan_study
-from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
 from fluxml.io.read import read_table
 from fluxml.models.estimate.mea_elm import MeaElm
@@ -72,7 +72,7 @@ def test_test_rows_change_no_fitted_state(raw, results, tmp_path):
 
 @pytest.mark.parametrize("label", ["mea_elm/sin/temperature", "hargreaves"])
 def test_a_saved_model_needs_only_its_own_instruments(raw, results, label, tmp_path):
-    Results(results.setup, results.target_rows, results.scored, label).predictor().save(tmp_path)
+    replace(results.saved, best=label).predictor().save(tmp_path)
     bare = raw.loc[raw["date"] >= "2016", ["date", "station", "latitude", "tmax", "tmin"]]
     predicted = Predictor.load(tmp_path).predict_frame(bare)
     both = predicted.merge(results.scored_rows(label).astype({"series": str}), on=["time", "series"])

@@ -22,8 +22,10 @@ def software(versions: Mapping[str, str]) -> str:
 
 
 def study_methods(results: Results, versions: Mapping[str, str], search: Sequence[str]) -> Section:
-    setup, best = results.setup, results.scored[results.best].fit
-    study, task, table = setup.study, setup.task, setup.table
+    setup = results.setup
+    study = setup.study
+    task = setup.task
+    table = setup.table
     inputs = ", ".join(task.inputs[:NAMED]) + (
         f" and {len(task.inputs) - NAMED} more" if len(task.inputs) > NAMED else ""
     )
@@ -33,7 +35,6 @@ def study_methods(results: Results, versions: Mapping[str, str], search: Sequenc
         horizon = setup.target_rows["lead"].max()
         aim = f"forecast {targets} up to {_counted(horizon, 'step')} ahead from past values{inputs and f' and {inputs}'}"
     prepared = f", after the preparation steps {', '.join(setup.steps)}" if setup.steps else ""
-    weights = ", ".join(f"{weight:.2f} {label}" for label, weight in best.weights.items())
     repeats = f"once, with the seed {study.seed}"
     if study.repeats > 1:
         repeats = f"{study.repeats} times, from seed {study.seed}, and their predictions averaged"
@@ -45,8 +46,7 @@ def study_methods(results: Results, versions: Mapping[str, str], search: Sequenc
         _periods(results),
         *search,
         f"We compared {', '.join(results.scored)}. Models that depend on chance were fitted {repeats}.",
-        f"We chose {results.best}{weights and f' ({weights})'} by its validation {objective_label(results)}, and refitted "
-        "all models on the training and validation rows before testing.",
+        f"{_choice(results)}, and refitted all models on the training and validation rows before testing.",
         "The 90 % prediction intervals are split-conformal, from the validation errors. Differences in test error were "
         "tested by a block bootstrap over time, with Holm's correction.",
     ]
@@ -57,6 +57,15 @@ def study_methods(results: Results, versions: Mapping[str, str], search: Sequenc
         [" ".join(sentences)],
         [ReportTable("settings", "Each model's settings.", frame)],
     )
+
+
+def _choice(results: Results) -> str:
+    criterion = f"validation {objective_label(results)}"
+    if results.has_folds:
+        winners = ", ".join(fold.best for fold in results.folds)
+        return f"In each fold we chose a model by that fold's own {criterion} ({winners})"
+    weights = ", ".join(f"{weight:.2f} {label}" for label, weight in results.headline.fit.weights.items())
+    return f"We chose {results.chosen}{weights and f' ({weights})'} by its {criterion}"
 
 
 def _counted(number: int, thing: str) -> str:
@@ -73,12 +82,12 @@ def _listed(settings: Mapping[str, Any]) -> str:
 def _periods(results: Results) -> str:
     setup = results.setup
     if setup.split.months:
-        return f"Whole months were held out for validation and testing in {_counted(len(results.folds) or 1, 'turn')}."
+        return f"Whole months were held out for validation and testing in {_counted(len(results.folds), 'turn')}."
     times = setup.target_rows.groupby("role")["time"]
     train, validation, test = (
         f"{times.min()[role]:%Y-%m-%d} to {times.max()[role]:%Y-%m-%d}"
         for role in (Role.TRAIN, Role.VALIDATION, Role.TEST)
     )
-    start = f"Of {len(results.folds)} successive folds, the last" if results.folds else "The study"
+    start = f"Of {len(results.folds)} successive folds, the last" if results.has_folds else "The study"
     own = ", each series on its own last years" if setup.split.own else ""
     return f"{start} trained on {train}, validated on {validation} and tested on {test}{own}."

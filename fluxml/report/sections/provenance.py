@@ -62,11 +62,8 @@ def _unused(setup: PreparedStudy) -> list[str]:
 def data_section(results: Results) -> Section:
     setup = results.setup
     table, task, roles = setup.table, setup.task, setup.split.of(setup.table)
-    folds = {
-        number: pd.DataFrame(_periods(fold.setup))
-        for number, fold in enumerate(results.folds or [results], 1)
-    }
-    periods = pd.concat(folds, names=["fold"]).reset_index(level=0, drop=not results.folds)
+    folds = {number: pd.DataFrame(_periods(fold.setup)) for number, fold in enumerate(results.folds, 1)}
+    periods = pd.concat(folds, names=["fold"]).reset_index(level=0, drop=not results.has_folds)
     variables = [
         {
             "variable": name,

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from fluxml.analysis.scores import LABELS, scores
-from fluxml.evaluation.leaderboard import CHOSEN
-from fluxml.evaluation.results import Results
+from fluxml.evaluation.leaderboard import headlines
+from fluxml.evaluation.results import CHOSEN, Results
 from fluxml.evaluation.scoring import ensembles, is_single
 from fluxml.report.figures import sites as draw
 from fluxml.report.page import Figure, ReportTable, Section, show
@@ -24,7 +24,7 @@ def by_series(results: Results) -> pd.DataFrame:
     rows = ensembles(results.scores)[lambda rows: is_single(rows) & (rows["split"] == "test")]
     rows = rows[(rows["variable"] == results.setup.task.targets[0]) & (rows["lead"] == rows["lead"].min())]
     return rows.pivot(index="series", columns="model", values=series_score(results)).dropna(
-        subset=results.best
+        subset=results.chosen
     )
 
 
@@ -39,8 +39,8 @@ def series_sections(results: Results) -> list[Section]:
     each, label = by_series(results), LABELS[series_score(results)]
     if len(each) < 2:
         return []
-    shown = each[list(dict.fromkeys([results.best, *results.ranking]))[:DRAWN_MODELS]].sort_values(
-        results.best
+    shown = each[list(dict.fromkeys([results.chosen, *results.ranking]))[:DRAWN_MODELS]].sort_values(
+        results.chosen
     )
     caption = f"Test {label} of each series{'; the lowest are drawn' if len(shown) > DRAWN_SERIES else ''}."
     figure = Figure.of("series_scores", caption, draw.by_series, shown.head(DRAWN_SERIES), label)
@@ -104,10 +104,11 @@ def leaderboard_verdict(standings: pd.DataFrame, failed: dict[str, str], loss: s
 
 def leaderboard_section(board: pd.DataFrame, standings: pd.DataFrame, loss: str) -> Section:
     caption = (
-        f"By {loss}. '{CHOSEN}' is the model that each series registered. The p-value is that of Wilcoxon's test "
-        "across the series against the first model, corrected for the number of models (Holm)."
+        f"By {loss}. '{CHOSEN}' is each series' own choice, made anew in each of its folds. The p-value is that of "
+        "Wilcoxon's test across the series against the first model, corrected for the number of models (Holm)."
     )
-    losses = board.pivot(index="series", columns="model", values="loss").dropna(how="all")
+    models = board[board["model"] != CHOSEN]
+    losses = models.pivot(index="series", columns="model", values="loss").dropna(how="all")
     above = 100 * (losses.div(losses.min(axis=1), axis=0) - 1)[standings.index.drop(CHOSEN)]
     figure = Figure.of(
         "leaderboard",
@@ -116,12 +117,14 @@ def leaderboard_section(board: pd.DataFrame, standings: pd.DataFrame, loss: str)
         above,
         f"{loss} above the series' best (%)",
     )
+    chosen = headlines(board).drop(columns="chosen").dropna(axis=1, how="all")
+    chosen["model"] = chosen["series"].map(board[board["chosen"]].set_index("series")["model"])
     tables = [
         ReportTable("standings", caption, standings.rename_axis("model").reset_index(), folded=False),
         ReportTable(
             "chosen",
-            "The model that each series chose.",
-            board[board["chosen"]].drop(columns="chosen").dropna(axis=1, how="all").rename(columns=LABELS),
+            "The model that each series chose. With folds, the scores are those of each fold's own winner.",
+            chosen.rename(columns=LABELS),
         ),
     ]
     return Section("Leaderboard", tables=tables, figures=[figure])

@@ -1,6 +1,5 @@
 """What the study found, in sentences."""
 
-import numpy as np
 import pandas as pd
 
 from fluxml.analysis.intervals import MIN_STRATUM
@@ -9,8 +8,8 @@ from fluxml.analysis.significance import UNTESTED
 from fluxml.data.splits import Role
 from fluxml.data.table import DAY
 from fluxml.evaluation.fitting import scored_mask
-from fluxml.evaluation.results import Results, pooled
-from fluxml.evaluation.scoring import ensembles, pooled_loss
+from fluxml.evaluation.results import CHOSEN, Results, pooled
+from fluxml.evaluation.scoring import ensembles
 from fluxml.report.page import show
 from fluxml.report.sections.sites import by_series, median_and_worst, series_score
 
@@ -27,19 +26,24 @@ def objective_label(results: Results) -> str:
     return f"scaled {LABELS[objective]}" if scaled else LABELS[objective].replace(" %", " (%)")
 
 
+def in_a_sentence(label: str) -> str:
+    return "each fold's winner" if label == CHOSEN else label
+
+
 def verdict(results: Results) -> list[str]:
     sentences = [_headline(results), _against_baseline(results), *_featured(results), *_overtaken(results)]
     sentences += [*_against_last_value(results), *_known_ahead(results), *_thin_calibration(results)]
-    sentences += [*_folds(results), *_untested(results)]
+    sentences += [*_folds(results), *_saved(results), *_untested(results)]
     if results.setup.table.simulated:
         sentences.append("The data is simulated. Give --data FILE to run the study on your own.")
     return sentences
 
 
 def _headline(results: Results) -> str:
-    rows = results.scored_rows(results.best)
-    scores = ensembles(pooled(results.scored[results.best].scores)).query("split == 'test'")
-    each, score = by_series(results)[results.best], series_score(results)
+    rows = results.chosen_rows()
+    scores = ensembles(pooled(results.headline.scores)).query("split == 'test'")
+    each = by_series(results)[results.chosen]
+    score = series_score(results)
     if len(scores) == 1 and results.setup.task.family == "estimate":
         target = results.setup.table.variables[scores["variable"].iloc[0]]
         fit = (
@@ -49,15 +53,23 @@ def _headline(results: Results) -> str:
         )
         reached = f"{fit} and RMSE {show(scores['rmse'].iloc[0])} {target.unit}".strip()
     else:
-        reached = f"a {objective_label(results)} of {show(results.comparison.loc[results.best, 'loss'])}"
+        reached = f"a {objective_label(results)} of {show(results.comparison.loc[results.chosen, 'loss'])}"
         reached = reached if len(each) < 2 else f"{median_and_worst(each, score)} and {reached}"
     covered = rows["observed"].between(rows["lower"], rows["upper"]).mean()
     failed = results.setup.task.family == "estimate" and each.median() < 0
-    chosen = f"{results.best}, chosen on validation rows," if len(results.scored) > 1 else results.best
     return (
-        f"{chosen} reaches {reached} on {len(rows):,} test values, "
+        f"{_subject(results)} reaches {reached} on {len(rows):,} test values, "
         f"and its 90 % intervals cover {100 * covered:.0f} % of them.{BELOW_THE_MEAN if failed else ''}"
     )
+
+
+def _subject(results: Results) -> str:
+    if len(results.scored) == 1:
+        return results.chosen
+    if results.chosen == CHOSEN:
+        winners = ", ".join(fold.best for fold in results.folds)
+        return f"The model that each fold chose on its own validation rows ({winners})"
+    return f"{results.chosen}, chosen on validation rows{' in every fold' if results.has_folds else ''},"
 
 
 def _best_baseline(results: Results) -> str | None:
@@ -73,8 +85,8 @@ def _best_network(results: Results) -> str | None:
 
 def _test(results: Results, label: str, rival: str) -> pd.Series:
     """The test between two models: the score table's own, if one of them is the chosen one."""
-    if results.best in (label, rival):
-        return results.comparison.loc[rival if label == results.best else label]
+    if results.chosen in (label, rival):
+        return results.comparison.loc[rival if label == results.chosen else label]
     return results.compared_with(rival, [label]).loc[label]
 
 
@@ -83,18 +95,19 @@ def difference(results: Results, label: str, rival: str) -> str:
     losses = results.comparison["loss"]
     figures = f"{objective_label(results)} {show(losses[label])} against {show(losses[rival])}"
     row = _test(results, label, rival)
+    name = in_a_sentence(rival)
     if row["outcome"] == UNTESTED:
-        return f"cannot be told from {rival}: the test period is too short ({figures})"
+        return f"cannot be told from {name}: the test period is too short ({figures})"
     relation = "beats" if losses[label] < losses[rival] else "loses to"
     relation = "cannot be told from" if row["outcome"] == "within noise" else relation
-    return f"{relation} {rival} on the test rows ({figures}, p = {row['p']:.2g})"
+    return f"{relation} {name} on the test rows ({figures}, p = {row['p']:.2g})"
 
 
 def _against_baseline(results: Results) -> str:
     baseline = _best_baseline(results)
     if baseline is None:
         return "No baseline was run, so this is not a comparison: add one with --models."
-    if baseline == results.best:
+    if baseline == results.chosen:
         if len(results.scored) == 1:
             return "It was the only model run."
         rival = _best_network(results) or next(label for label in results.ranking if label != baseline)
@@ -102,19 +115,19 @@ def _against_baseline(results: Results) -> str:
         return "It is a plain baseline: no other model did better on validation rows." + (
             "" if told else f" It {difference(results, baseline, rival)}."
         )
-    if results.ranking.index(baseline) < results.ranking.index(results.best):
-        tested = difference(results, results.best, baseline)
-        return f"The baseline {baseline} did better on validation rows. {results.best} {tested}."
-    return f"Against the best baseline, it {difference(results, results.best, baseline)}."
+    if results.order.index(baseline) < results.order.index(results.chosen):
+        tested = difference(results, results.chosen, baseline)
+        return f"The baseline {baseline} did better on validation rows. {results.chosen} {tested}."
+    return f"Against the best baseline, it {difference(results, results.chosen, baseline)}."
 
 
 def _featured(results: Results) -> list[str]:
     label = results.leader(results.setup.study.featured or "")
     if label is None or len(results.scored) == 1:
         return []
-    if label == results.best:
+    if label == results.chosen:
         return ["It is the published method."]
-    rivals = dict.fromkeys(filter(None, [results.best, _best_baseline(results)]))
+    rivals = dict.fromkeys(filter(None, [results.chosen, _best_baseline(results)]))
     return [
         f"The published method, {label}, {'; it '.join(difference(results, label, rival) for rival in rivals)}."
     ]
@@ -130,29 +143,36 @@ def _against_last_value(results: Results) -> list[str]:
 
 
 def _folds(results: Results) -> list[str]:
-    months, count = results.setup.split.months, len(results.folds)
-    refitted = ["The registered model was then fitted to all rows."] if results.final else []
-    if months:
-        way = (
-            f"Whole months were held out in {max(count, 1)} turn(s), with {months.buffer / DAY:g} days left unused on "
+    count = len(results.folds)
+    if months := results.setup.split.months:
+        return [
+            f"Whole months were held out in {count} turn(s), with {months.buffer / DAY:g} days left unused on "
             "either side. That tests other months of the same years, not a new year."
+        ]
+    if not results.has_folds:
+        return []
+    tested = results.target_rows["time"][results.target_rows["role"] == Role.TEST]
+    span = f"from {tested.min():%Y} to {tested.max():%Y}"
+    return [f"{count} periods {span} were tested in turn, each with models fitted before it."]
+
+
+def _saved(results: Results) -> list[str]:
+    """Which model is saved, and how it was chosen."""
+    if not (results.has_folds and len(results.scored) > 1):
+        return ["The registered model was then fitted to all rows."] if results.final else []
+    if not results.final:
+        return [
+            f"The registered model is the last fold's winner, {results.best}, as it was fitted for that fold."
+        ]
+    sentence = (
+        f"The registered model is {results.best}, chosen on the validation rows of all folds and then fitted to "
+        "all rows."
+    )
+    if results.best != results.chosen:
+        sentence += (
+            " Some of those are other folds' test rows, so go by the winners' score and not by its own."
         )
-    elif count:
-        tested = results.target_rows["time"][results.target_rows["role"] == Role.TEST]
-        span = f"from {tested.min():%Y} to {tested.max():%Y}"
-        way = f"{count} periods {span} were tested in turn, each with models fitted before it."
-    else:
-        return refitted
-    winners = [fold.best for fold in results.folds]
-    if not results.winner and set(winners) - {results.best}:
-        # One fold's validation rows may be another's test rows, so this is the figure that no test row has touched.
-        predicted = np.concatenate([fold.scored[fold.best].fit.mean for fold in results.folds])
-        loss = pooled_loss(results.target_rows, predicted, results.setup.study.objective, Role.TEST)
-        way += (
-            f" Choosing anew in each ({', '.join(dict.fromkeys(winners))}) gives a test {objective_label(results)} "
-            f"of {show(loss)}, against {show(results.comparison.loc[results.best, 'loss'])}."
-        )
-    return [way, *refitted]
+    return [sentence]
 
 
 def _untested(results: Results) -> list[str]:
@@ -173,7 +193,7 @@ def _known_ahead(results: Results) -> list[str]:
 
 
 def _thin_calibration(results: Results) -> list[str]:
-    count = scored_mask((results.final or results.last_fold).target_rows, Role.VALIDATION).sum()
+    count = scored_mask(results.saved.target_rows, Role.VALIDATION).sum()
     return (
         [f"The intervals rest on only {count} validation values: do not rely on them."]
         if count < MIN_STRATUM
@@ -185,6 +205,9 @@ def _overtaken(results: Results) -> list[str]:
     better = results.comparison.index[results.comparison["outcome"] == "better"]
     if better.empty:
         return []
-    return [
-        f"On the test rows, {', '.join(better)} did better by more than the noise. Test rows never decide the choice."
-    ]
+    rule = (
+        "A fold's test rows never decide its choice."
+        if results.has_folds
+        else "Test rows never decide the choice."
+    )
+    return [f"On the test rows, {', '.join(better)} did better by more than the noise. {rule}"]
