@@ -87,9 +87,9 @@ class Result(Saved):
     def plot(
         self, model: str | None = None, series: str | None = None, variable: str | None = None
     ) -> Figure:
-        """Observed and predicted on the test rows: by default for the best model and the best-measured series."""
+        """Observed and predicted on the test rows: by default for the headline and the best-measured series."""
         table, targets = self.results.setup.table, self.results.setup.task.targets
-        rows = self.results.scored_rows(_one_of(model or self.best_model, list(self.results.scored)))
+        rows = self.results.scored_rows(_one_of(model or self.results.chosen, list(self.results.compared)))
         if series:
             rows = rows[rows["series"] == _one_of(series, list(rows["series"].unique()))]
         variable = _one_of(variable or targets[0], targets)

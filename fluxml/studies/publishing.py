@@ -51,16 +51,17 @@ def write_study(
 ) -> list[Section]:
     """The results and the model come first, so that an analysis that fails or is interrupted cannot cost them."""
     setup, study, sentences = results.setup, results.setup.study, sentences_of(results, extras.remarks)
-    splits = [fold.setup.split.model_dump(exclude_defaults=True) for fold in results.folds or [results]]
+    splits = [fold.setup.split.model_dump(exclude_defaults=True) for fold in results.folds]
     content = {
         "best_model": results.best,
+        "headline_model": results.chosen,
         "model_uri": None,
         "model_name": None,
         "aliases": [],
         "verdict": sentences,
         "simulated": setup.table.simulated,
-        "inputs": (results.final or results).setup.task.inputs,
-        "history": (results.final or results).setup.task.history,
+        "inputs": results.saved.setup.task.inputs,
+        "history": results.saved.setup.task.history,
         "split": splits[-1],
         "folds": splits,
         "untested": results.untested,
@@ -128,10 +129,10 @@ def _forecast(predictor: Predictor, table: Table) -> tuple[pd.DataFrame | None, 
 
 
 def publish(output: Output, results: Results, extras: Extras, started: float) -> None:
-    """Write the study, and log the chosen model's scores to its run."""
+    """Write the study, and log the headline's scores to its run."""
     sections = write_study(output.folder, results, extras, started, output.home)
     output.run.log(
-        metrics=metrics_of(results.setup, results.scored[results.best]),
+        metrics=metrics_of(results.setup, results.headline),
         curves={name: curve for section in sections for name, curve in section.curves.items()},
         tags={
             "fluxml.best_model": results.best,
