@@ -1,6 +1,6 @@
 """A study's splits: one for each fold, with dates of their own for series that have other years."""
 
-from collections import Counter
+import statistics
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import pairwise
@@ -12,10 +12,12 @@ from fluxml.data.splits import Months, Split, SplitOptions, choose_split
 from fluxml.data.table import DAY
 from fluxml.errors import InputError
 
-ANNUAL_FOLDS, YEARS_A_FOLD = 5, 3  # a record has a fold for every three years, up to five
+YEARS_A_FOLD = 3  # an annual record has a fold for every so many years
+ANNUAL_FOLDS = 5  # and at most so many
 MONTH_FOLDS = 4
 SHORTEST_FOR_MONTHS = pd.Timedelta(days=180)
-BUFFER, LONGEST_BUFFER = 3 * DAY, 10 * DAY
+BUFFER = 3 * DAY
+LONGEST_BUFFER = 10 * DAY
 
 
 def choose_folds(
@@ -40,17 +42,10 @@ def choose_folds(
                 own[name] = choose_split(each, options, step)
     spans = [split.edges for split in own.values() or [whole]]
     free = not (dated or options.by_share)
-    short = (
-        not any(map(_tests_a_year, spans)) and max(span[3] - span[0] for span in spans) >= SHORTEST_FOR_MONTHS
-    )
-    if (
-        free
-        and short
-        and options.folds != 1
-        and step <= DAY
-        and memory is not None
-        and memory <= LONGEST_BUFFER
-    ):
+    longest = max(span[-1] - span[0] for span in spans)
+    short = not any(map(_tests_a_year, spans)) and longest >= SHORTEST_FOR_MONTHS
+    by_months = free and short and options.folds != 1 and step <= DAY
+    if by_months and memory is not None and memory <= LONGEST_BUFFER:
         return _by_months(whole, options.folds or MONTH_FOLDS, int(max(BUFFER, memory)))
 
     count = options.folds or 1
@@ -110,12 +105,12 @@ def _rolling(
 
 def _joined(splits: dict[str, Split]) -> Split:
     """The commonest dates, and the series whose periods differ from them."""
-    usual = Counter((split.validation_from, split.test_from) for split in splits.values()).most_common(1)[0][
-        0
-    ]
-    alike = [split for split in splits.values() if (split.validation_from, split.test_from) == usual]
-    span = {"train_from": min(s.train_from for s in alike), "test_until": max(s.test_until for s in alike)}
-    common = alike[0].model_copy(update=span)
-    return common.model_copy(
-        update={"own": {name: split for name, split in splits.items() if split not in alike}}
-    )
+    periods = {name: split.validation_period for name, split in splits.items()}
+    usual = statistics.mode(periods.values())
+    alike = [split for name, split in splits.items() if periods[name] == usual]
+    span = {
+        "train_from": min(split.train_from for split in alike),
+        "test_until": max(split.test_until for split in alike),
+    }
+    own = {name: split for name, split in splits.items() if periods[name] != usual}
+    return alike[0].model_copy(update=span | {"own": own})

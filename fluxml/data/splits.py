@@ -33,6 +33,7 @@ def _spelled(value: Any) -> str:
 
 
 Date = Annotated[str, BeforeValidator(_spelled)]
+Period = tuple[Date, Date]  # from the first, up to but not including the second
 Share = Annotated[float, Field(gt=0, lt=0.5)]
 
 
@@ -64,7 +65,8 @@ class Months(Settings):
             moved = time + pd.Timedelta(seconds=shift)
             return (12 * moved.year.to_numpy() + moved.month.to_numpy() - 1 - self.turn) % self.cycle
 
-        own, near = place(0), (place(-self.buffer) == 0) | (place(self.buffer) == 0)
+        own = place(0)
+        near = (place(-self.buffer) == 0) | (place(self.buffer) == 0)
         cases = [(own == 0) & self.tested, near & self.tested, own % 4 == 2]
         return np.select(cases, [Role.TEST, Role.UNUSED, Role.VALIDATION], Role.TRAIN)
 
@@ -73,6 +75,7 @@ class Split(Settings):
     """Each period runs from its own start up to, but not including, the next.
 
     `months` divides the whole span otherwise, and `own` has the series that have dates of their own.
+    Training rows validate where `neighbours_validate`, and only test rows are used where `neighbours_test`.
     """
 
     train_from: Date
@@ -81,17 +84,31 @@ class Split(Settings):
     test_until: Date
     months: Months | None = None
     own: dict[str, "Split"] = {}
+    neighbours_validate: list[Period] = []
+    neighbours_test: list[Period] = []
 
     @property
     def edges(self) -> pd.DatetimeIndex:
         starts = [self.train_from, self.validation_from, self.test_from, self.test_until]
         return pd.DatetimeIndex([pd.Timestamp(start) for start in starts])
 
+    @property
+    def validation_period(self) -> Period:
+        return self.validation_from, self.test_from
+
+    @property
+    def test_period(self) -> Period:
+        return self.test_from, self.test_until
+
     def roles(self, time: pd.DatetimeIndex | pd.Series, series: pd.Series | None = None) -> np.ndarray:
         time = pd.DatetimeIndex(time)
         roles = (self.edges.searchsorted(time, side="right") % 4).astype(np.int8)
         if self.months:
             roles = np.where(roles, self.months.roles(time), Role.UNUSED).astype(np.int8)
+        for start, end in self.neighbours_validate:
+            roles[(time >= start) & (time < end) & (roles == Role.TRAIN)] = Role.VALIDATION
+        for start, end in self.neighbours_test:
+            roles[(time >= start) & (time < end) & (roles != Role.TEST)] = Role.UNUSED
         if self.own and series is not None:
             for name, rows in series.groupby(series, observed=True).indices.items():
                 if name in self.own:
@@ -108,7 +125,8 @@ class Split(Settings):
         if self.months:
             return self.model_copy(update=end | {"months": self.months.model_copy(update={"tested": False})})
         own = {name: split.without_test(until) for name, split in self.own.items()}
-        return self.model_copy(update=end | {"validation_from": self.test_from, "own": own})
+        neighbours = {"neighbours_validate": self.neighbours_test, "neighbours_test": []}
+        return self.model_copy(update=end | neighbours | {"validation_from": self.test_from, "own": own})
 
 
 def choose_split(times: pd.DatetimeIndex, options: SplitOptions, step_seconds: float) -> Split:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fluxml.data.folds import choose_folds
 from fluxml.data.identity import Identity
+from fluxml.data.neighbours import apart_from_neighbours
 from fluxml.data.splits import Role, Split
 from fluxml.data.table import DAY, Table
 from fluxml.errors import InputError
@@ -58,18 +59,25 @@ class Plan:
 
 
 @thread_limit(1)
-def plan_study(study: Study, source: Table) -> Plan:
-    """Everything that is fitted before the models is fitted here, anew for each fold."""
+def plan_study(
+    study: Study, source: Table, settle: Callable[[list[Split]], list[Split]] | None = None
+) -> Plan:
+    """Everything that is fitted before the models is fitted here, anew for each fold.
+
+    `settle` is given the splits that the study's keys lead to, and returns those to use. By default, series
+    are kept out of their neighbours' held-out periods.
+    """
     model_kinds(study)
     steps = {name: STEPS[name].parse(options, f"prepare.{name}") for name, options in study.prepare.items()}
     if is_too_fine(study, source) and "average" not in steps:
         steps["average"] = STEPS["average"].parse({"step": "1h"})
     steps = dict(sorted(steps.items(), key=lambda item: item[1].needs_split))
     forecasts = study.task_kind.family == "forecast"
-    for name in (name for name, step in steps.items() if step.looks_ahead and forecasts):
-        raise InputError(
-            f"The step '{name}' reads later rows, which a forecast cannot know. Use forecast.fill."
-        )
+    for name, step in steps.items():
+        if step.looks_ahead and forecasts:
+            raise InputError(
+                f"The step '{name}' reads later rows, which a forecast cannot know. Use forecast.fill."
+            )
     table, changed = _applied({k: step for k, step in steps.items() if not step.needs_split}, source, study)
     targets = named_targets(table, study.target)
     memory = None if forecasts else (study.history or 0) * table.step_seconds
@@ -77,16 +85,24 @@ def plan_study(study: Study, source: Table) -> Plan:
     splits = choose_folds(times, study.split, table.step_seconds, study.is_network, memory)
     if forecasts and table.step_seconds >= 365 * DAY and len(times) > 1 and not study.split.validation_from:
         splits = [_with_several_years(split, times) for split in splits]
+    if settle is None:
+        splits = [apart_from_neighbours(split, times, table, study.site) for split in splits]
+    else:
+        splits = settle(splits)
     digest = source.digest()
 
     def prepared(split: Split, *needed: Role) -> PreparedStudy:
-        own, fitted, made = table, dict(steps), dict(changed)
-        for name in (name for name, step in steps.items() if step.needs_split):
-            fitted[name] = steps[name].fit(own, split, study.site)
-            own, more = _applied({name: fitted[name]}, own, study)
-            made |= more
+        own = table
+        fitted = dict(steps)
+        made = dict(changed)
+        for name, step in steps.items():
+            if step.needs_split:
+                fitted[name] = step.fit(own, split, study.site)
+                own, more = _applied({name: fitted[name]}, own, study)
+                made |= more
         posed = study.task_kind.fit(study, own, targets, split, list(model_kinds(study).values()))
-        task, own = posed.task, replace(own, notes=(*own.notes, *posed.notes))
+        task = posed.task
+        own = replace(own, notes=(*own.notes, *posed.notes))
         samples = task.samples(own, study.site)
         roles = np.where(np.isfinite(samples.y.ravel()), task.roles(samples.target_rows, split), Role.UNUSED)
         target_rows = samples.target_rows.assign(role=roles.astype(np.int8))
@@ -109,7 +125,8 @@ def plan_study(study: Study, source: Table) -> Plan:
             posed.findings,
         )
 
-    folds, refusals = [], []
+    folds = []
+    refusals = []
     for split in splits:
         try:
             folds.append(prepared(split, Role.TEST))
@@ -129,7 +146,8 @@ class EmptyPeriod(InputError):
 def _applied(steps: dict[str, Step], table: Table, study: Study) -> tuple[Table, dict[str, set[str]]]:
     changed = {}
     for name, step in steps.items():
-        before, table = table, step.apply(table, study.site)
+        before = table
+        table = step.apply(before, study.site)
         changed[name] = _changed(before, table)
     return table, changed
 

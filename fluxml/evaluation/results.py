@@ -114,6 +114,9 @@ class Results(Ranked):
                 return "its target was never measured"
             if name in held_out:
                 return "each of its test rows lacks an input or its history"
+            own = self.setup.split.own.get(name)
+            if own and own.test_from == own.test_until:
+                return "its neighbours need its last years to train on"
             period = "test" if name in trained else "training"
             first, last = spans.loc[name]
             return f"its record, from {first:%Y-%m-%d} to {last:%Y-%m-%d}, has nothing in the {period} period"

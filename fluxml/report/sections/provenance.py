@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from fluxml.data.neighbours import NEIGHBOUR_KM
 from fluxml.data.splits import Role
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
@@ -11,7 +12,10 @@ from fluxml.report.page import ReportTable, Section
 
 
 def _periods(setup: PreparedStudy) -> list[dict[str, object]]:
-    table, task, roles, periods = setup.table, setup.task, setup.split.of(setup.table), []
+    table = setup.table
+    task = setup.task
+    roles = setup.split.of(table)
+    periods = []
     target_rows = setup.target_rows[setup.target_rows["lead"] == setup.target_rows["lead"].min()]
     for role in (Role.TRAIN, Role.VALIDATION, Role.TEST):
         rows = roles == role
@@ -40,28 +44,43 @@ def _periods(setup: PreparedStudy) -> list[dict[str, object]]:
 
 
 def _unused(setup: PreparedStudy) -> list[str]:
-    """What lies before and after the periods, with its dates and the key that would take it in."""
-    table, points = setup.table, []
-    roles = pd.Series(setup.split.of(table))
-    begun = (roles != Role.UNUSED).groupby(table.frame["series"]).cummax()
-    measured = (roles == Role.UNUSED) & np.isfinite(
-        [table.measured(name) for name in setup.task.targets]
-    ).any(axis=0)
-    for rows, where, key in [
-        (~begun, "before the training", "train_from"),
-        (begun, "after the test", "test_to"),
-    ]:
-        if len(times := table.time[measured & rows]) and not setup.split.months:
+    """What lies outside the periods, with its dates and the key that would take it in."""
+    table = setup.table
+    split = setup.split
+    if split.months:
+        return []
+    measured = np.isfinite([table.measured(name) for name in setup.task.targets]).any(axis=0)
+    unused = measured & (split.of(table) == Role.UNUSED)
+    before = np.zeros(len(table), dtype=bool)
+    after = np.zeros(len(table), dtype=bool)
+    for name, own in table.frame.groupby("series", observed=True).indices.items():
+        start, *_, end = split.own.get(str(name), split).edges
+        before[own] = table.time[own] < start
+        after[own] = table.time[own] >= end
+    causes = [
+        (before, "before the training period", "The key split.train_from moves its end."),
+        (after, "after the test period", "The key split.test_to moves its end."),
+        (
+            ~before & ~after,
+            "in a neighbour's test period",
+            f"Series are neighbours within {NEIGHBOUR_KM} km, or where data.sites does not give their places.",
+        ),
+    ]
+    points = []
+    for rows, where, advice in causes:
+        if len(times := table.time[unused & rows]):
             points.append(
                 f"{len(times):,} measured steps, from {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}, lie {where} "
-                f"period and were neither trained on nor scored. The key split.{key} moves its end."
+                f"and were neither trained on nor scored. {advice}"
             )
     return points
 
 
 def data_section(results: Results) -> Section:
     setup = results.setup
-    table, task, roles = setup.table, setup.task, setup.split.of(setup.table)
+    table = setup.table
+    task = setup.task
+    roles = setup.split.of(table)
     folds = {number: pd.DataFrame(_periods(fold.setup)) for number, fold in enumerate(results.folds, 1)}
     periods = pd.concat(folds, names=["fold"]).reset_index(level=0, drop=not results.has_folds)
     variables = [
@@ -75,10 +94,11 @@ def data_section(results: Results) -> Section:
         for name in dict.fromkeys([*task.targets, *task.inputs])
     ]
     points = [*table.notes, *_unused(setup)]
-    for name in (name for name in task.targets if not table.variables[name].unit):
-        points.append(
-            f"The data gives no unit for {name}. --set data.units.{name}=UNIT puts one on all figures and tables."
-        )
+    for name in task.targets:
+        if not table.variables[name].unit:
+            points.append(
+                f"The data gives no unit for {name}. --set data.units.{name}=UNIT puts one on all figures and tables."
+            )
     text = (
         f"{table.name}: {table.format} format, {len(table.series)} series, digest {setup.digest}. Choices were made on "
         f"validation rows; the models were then refitted on training and validation rows. They look back at most "
