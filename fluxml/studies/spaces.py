@@ -23,7 +23,8 @@ def load_space(
 
     Where several models are `swept`, the file has a block for each whose own space is to be replaced.
     """
-    kind, path = registry(task)[model], Path(file or bundled_space(task, model))
+    kind = registry(task)[model]
+    path = Path(file or bundled_space(task, model))
     if kind.combines:
         raise InputError(f"{model} combines other models, and cannot be swept. Sweep its members.")
     if not file and not path.exists():
@@ -31,11 +32,12 @@ def load_space(
     values = read_yaml(path)
     if file and len(swept) > 1:
         version = {key: values.pop(key) for key in values.keys() & {"format_version"}}
-        for key in (key for key, block in values.items() if key not in swept or not isinstance(block, dict)):
-            raise InputError(
-                f"For several models, {path} needs a block under each model's name, and '{key}' is none. "
-                f"{suggest(str(key), swept)}"
-            )
+        for key, block in values.items():
+            if key not in swept or not isinstance(block, dict):
+                raise InputError(
+                    f"For several models, {path} needs a block under each model's name, and '{key}' is none. "
+                    f"{suggest(str(key), swept)}"
+                )
         if model not in values:
             return load_space(task, model, base)
         values = version | values[model]

@@ -6,7 +6,8 @@ from itertools import accumulate
 
 HOPE = 0.02  # the share of its loss that a model is expected to shed after one trial
 NEAR = 0.03  # a model this far behind the leader gets half as much
-HOPELESS, FEWEST_TRIALS = 0.25, 5  # one this far behind after so many trials gets nothing more
+HOPELESS = 0.25  # a model this far behind gets nothing more
+FEWEST_TRIALS = 5  # but only after so many trials
 
 
 @dataclass

@@ -3,12 +3,13 @@
 import json
 import math
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import optuna
+from optuna.samplers import RandomSampler, TPESampler
 from optuna.storages import BaseStorage
 from optuna.trial import FrozenTrial, TrialState
 
@@ -18,8 +19,10 @@ from fluxml.tuning.space import SearchSpace
 FORMAT_VERSION = 1
 CHECKPOINTS = 10  # trials of any length are compared at these parts of their training
 FIRST_CHECKPOINT = 3
-UNPRUNED_TRIALS, UNPRUNED_AFTER_START = 5, 2
-NEARBY_TRIALS, REACH = 10, 0.2  # after a start, these lie about this share of each range from the best so far
+UNPRUNED_TRIALS = 5
+UNPRUNED_AFTER_START = 2
+NEARBY_TRIALS = 10  # after a start, so many trials lie near the best so far
+REACH = 0.2  # their typical distance from it, as a share of each range
 MAX_CRASHES = 3  # a trial that was running at this many deaths of the driver is taken to be the cause
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
 
@@ -44,10 +47,8 @@ class TrialRecord:
     def of(cls, trial: FrozenTrial, model: str) -> "TrialRecord":
         facts = dict(trial.user_attrs.get("facts", {}))
         value = trial.values[0] if trial.state == TrialState.COMPLETE else math.nan
-        number, point = (
-            trial.user_attrs.get("number", trial.number),
-            trial.user_attrs.get("point", trial.params),
-        )
+        number = trial.user_attrs.get("number", trial.number)
+        point = trial.user_attrs.get("point", trial.params)
         return cls(number, model, trial.state.name, value, point, facts.pop("curve", []), facts)
 
 
@@ -61,6 +62,7 @@ class Proposal:
     curve: list[float] = field(default_factory=list)
     share: float = 0
     checkpoint: int = 0
+    reported: Collection[int] = ()  # the checkpoints that it passed under an earlier driver
 
     def goes_on(self, share: float, loss: float, prune: bool) -> bool:
         """Take a point of the learning curve, and judge the lowest loss so far at each checkpoint."""
@@ -72,7 +74,7 @@ class Proposal:
         if checkpoint == self.checkpoint or not FIRST_CHECKPOINT <= checkpoint < CHECKPOINTS:
             return True
         self.checkpoint = checkpoint
-        if checkpoint not in self.trial.storage.get_trial(self.trial._trial_id).intermediate_values:
+        if checkpoint not in self.reported:
             self.trial.report(min(filter(math.isfinite, self.curve), default=math.inf), checkpoint)
         return not (prune and self.trial.should_prune())
 
@@ -94,7 +96,11 @@ class Search:
         model: str = "",
         start: Mapping[str, Any] | None = None,
     ) -> None:
-        self.storage, self.space, self.sampler, self.model, self.start = storage, space, sampler, model, start
+        self.storage = storage
+        self.space = space
+        self.sampler = sampler
+        self.model = model
+        self.start = start
         self.study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
         self._bind(json.loads(json.dumps(basis)))
         self.id: str = self.study.user_attrs["id"]
@@ -110,10 +116,8 @@ class Search:
             self.grid_size = self.count + len(self.unvisited)
         # With the first seed again, a resumed sweep would draw its first trials again.
         seed = int(np.random.SeedSequence([seed, self.count]).generate_state(1)[0])
-        samplers, self._rng = optuna.samplers, np.random.default_rng([seed, *model.encode()])
-        self.study.sampler = (
-            samplers.TPESampler(seed=seed) if sampler == "tpe" else samplers.RandomSampler(seed)
-        )
+        self._rng = np.random.default_rng([seed, *model.encode()])
+        self.study.sampler = TPESampler(seed=seed) if sampler == "tpe" else RandomSampler(seed)
         self.study.pruner = optuna.pruners.MedianPruner(UNPRUNED_AFTER_START if start else UNPRUNED_TRIALS)
 
     def _bind(self, basis: dict[str, Any]) -> None:
@@ -142,6 +146,10 @@ class Search:
     def _trials(self, *states: TrialState) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False, states=states or None)
 
+    def _id_of(self, trial: FrozenTrial) -> int:
+        study_id = self.storage.get_study_id_from_name(self.study.study_name)
+        return self.storage.get_trial_id_from_study_id_trial_number(study_id, trial.number)
+
     def records(self) -> list[TrialRecord]:
         return [TrialRecord.of(trial, self.model) for trial in self._trials(*FINISHED)]
 
@@ -153,7 +161,7 @@ class Search:
         """A trial that an earlier driver has left, under its old number, or else a new one under this."""
         orphan = self.orphans.pop(0) if self.orphans else None
         if orphan and orphan.state == TrialState.RUNNING:
-            trial = optuna.Trial(self.study, orphan._trial_id)
+            trial = optuna.Trial(self.study, self._id_of(orphan))
             trial.set_user_attr("crashes", trial.user_attrs.get("crashes", 0) + 1)
         else:
             if not orphan:
@@ -161,7 +169,8 @@ class Search:
                 self.count += 1
             trial = self.study.ask()
         drawn = self.space.draw(trial)
-        return Proposal(trial, self.model, trial.user_attrs.get("point", drawn))
+        reported = set(orphan.intermediate_values) if orphan else set()
+        return Proposal(trial, self.model, trial.user_attrs.get("point", drawn), reported=reported)
 
     def _enqueue(self, number: int) -> None:
         """What is left open is drawn by the sampler. Of a start outside the space, it is told the nearest point."""
@@ -170,7 +179,8 @@ class Search:
         if self.unvisited:
             fixed = self.unvisited.pop()
         elif self.start and not self.count:
-            facts["point"], fixed = self.space.within(self.start), self.space.near(self.start, self._rng, 0)
+            facts["point"] = self.space.within(self.start)
+            fixed = self.space.near(self.start, self._rng, 0)
         elif self.start and self.sampler == "tpe" and self.count < NEARBY_TRIALS:
             centre = self.study.best_params if self._trials(TrialState.COMPLETE) else self.start
             fixed = self.space.near(centre, self._rng, REACH)
@@ -181,7 +191,7 @@ class Search:
         failed = []
         for trial in [each for each in self.orphans if each.user_attrs.get("crashes", 0) + 1 >= MAX_CRASHES]:
             reason = f"the driver died {MAX_CRASHES} times while this trial ran"
-            self.storage.set_trial_user_attr(trial._trial_id, "facts", {"error": reason})
+            self.storage.set_trial_user_attr(self._id_of(trial), "facts", {"error": reason})
             failed.append(TrialRecord.of(self.study.tell(trial.number, state=TrialState.FAIL), self.model))
         self.orphans = self._trials(TrialState.RUNNING, TrialState.WAITING)
         return failed
@@ -189,7 +199,7 @@ class Search:
     def pause(self) -> None:
         """The driver is ending in good order, which is not to be held against the running trials."""
         for trial in self._trials(TrialState.RUNNING):
-            self.storage.set_trial_user_attr(trial._trial_id, "crashes", -1)
+            self.storage.set_trial_user_attr(self._id_of(trial), "crashes", -1)
         self.orphans = self._trials(TrialState.RUNNING, TrialState.WAITING)
 
     def finish(

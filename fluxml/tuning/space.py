@@ -38,25 +38,20 @@ class Dimension(Settings):
     def _consistent(self) -> Self:
         given = self.model_fields_set - {"type", "when"}
         if self.type == "categorical":
-            faults = {
-                "give 'choices' alone, or a 'type' of int or float with 'low' and 'high'": given
-                != {"choices"}
-                or not self.choices
-            }
-        else:
-            steps = (self.high - self.low) / (self.step or 1)
-            faults = {
-                "a range takes 'low' and 'high', and no 'choices'": "choices" in given
-                or not {"low", "high"} <= given,
-                "'low' must be below 'high'": self.low >= self.high,
-                "a log range must lie above zero, and takes no 'step'": self.log
-                and (self.low <= 0 or bool(self.step)),
-                "an int range takes whole numbers": self.type == "int"
-                and any(v % 1 for v in (self.low, self.high, self.step or 1)),
-                "'step' must lead from 'low' to 'high'": bool(self.step) and abs(steps - round(steps)) > 1e-9,
-            }
-        for fault in filter(faults.__getitem__, faults):
-            raise ValueError(fault)
+            if given != {"choices"} or not self.choices:
+                raise ValueError("give 'choices' alone, or a 'type' of int or float with 'low' and 'high'")
+            return self
+        if "choices" in given or not {"low", "high"} <= given:
+            raise ValueError("a range takes 'low' and 'high', and no 'choices'")
+        if self.low >= self.high:
+            raise ValueError("'low' must be below 'high'")
+        if self.log and (self.low <= 0 or self.step):
+            raise ValueError("a log range must lie above zero, and takes no 'step'")
+        if self.type == "int" and any(value % 1 for value in (self.low, self.high, self.step or 1)):
+            raise ValueError("an int range takes whole numbers")
+        steps = (self.high - self.low) / (self.step or 1)
+        if self.step and abs(steps - round(steps)) > 1e-9:
+            raise ValueError("'step' must lead from 'low' to 'high'")
         return self
 
     def applies(self, point: Mapping[str, Any]) -> bool:
@@ -113,7 +108,8 @@ class SearchSpace:
             raise InputError(f"It has format_version {version}, and this fluxml reads {FORMAT_VERSION}.")
         dimensions: dict[str, Dimension] = {}
         fixed = {}
-        for name, value in ((str(name), value) for name, value in values.items()):
+        for key, value in values.items():
+            name = str(key)
             if not isinstance(value, dict):
                 fixed[name] = value
                 continue
