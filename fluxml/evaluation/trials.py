@@ -27,24 +27,28 @@ COUNTLESS = 10**9
 
 
 def validation_outputs(
-    problem: Problem, folds: list[Trial], monitor: Monitor
+    problems: dict[int, Problem], job: tuple[int, list[Trial]], monitor: Monitor
 ) -> tuple[list[np.ndarray], str]:
     """A trial's output in each fold, and its device. It is watched in the first. Its weights stay on the worker."""
+    turn, folds = job
     outputs: list[np.ndarray] = []
     for trial in folds:
-        outcome = run_trial(problem, trial, None if outputs else monitor)
+        outcome = run_trial(problems[turn], trial, None if outputs else monitor)
         outputs.append(outcome.output[0])
     return outputs, outcome.device
 
 
 def earlier_folds(setup: PreparedStudy, count: int) -> list[np.ndarray]:
     """The roles of `count` more folds, cut from the end of the training period. Each trains on what precedes it."""
-    rows, folds = setup.target_rows, []
-    train, whole = (rows["role"] == Role.TRAIN).to_numpy(), rows["whole"].to_numpy()
+    rows = setup.target_rows
+    train = (rows["role"] == Role.TRAIN).to_numpy()
+    whole = rows["whole"].to_numpy()
     times = np.unique(rows["time"][train])
     size = min(rows["time"][rows["role"] == Role.VALIDATION].nunique(), len(times) // (count + 1))
+    size = max(size, 1)
+    folds = []
     for back in range(1, count + 1):
-        first, last = times[-max(size, 1) * back :][: max(size, 1)][[0, -1]]
+        first, last = times[-size * back :][:size][[0, -1]]
         inside = (rows.get("first_time", rows["time"]) >= first) & (rows["time"] <= last)
         before = rows.get("last_time", rows["time"]) < first
         roles = np.select([train & inside, train & before], [Role.VALIDATION, Role.TRAIN]).astype(np.int8)
@@ -55,13 +59,40 @@ def earlier_folds(setup: PreparedStudy, count: int) -> list[np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Trials:
-    """`defaults` are the swept models with the study's own settings. `folds` are judged beside the validation period."""
+class Turn:
+    """The rows that some of a sweep's trials are fitted and judged on.
+
+    `defaults` are the swept models with the study's own settings. `folds` are judged beside the validation period.
+    """
 
     setup: PreparedStudy
     defaults: dict[str, Candidate]
-    search: Portfolio
     folds: list[np.ndarray]
+
+    def loss(self, outputs: list[np.ndarray]) -> float:
+        """The mean objective of a trial's outputs for the validation period and each of the `folds`."""
+        losses = []
+        for roles, output in zip([self.setup.problem.roles, *self.folds], outputs, strict=True):
+            rows = self.setup.target_rows.assign(role=roles.ravel())[roles.ravel() >= Role.VALIDATION]
+            predicted = self.setup.task.decode(rows, output[None])[0]
+            losses.append(pooled_loss(rows, predicted, self.setup.study.objective, Role.VALIDATION))
+        return fmean(losses)
+
+
+@dataclass(frozen=True)
+class Trials:
+    """`turns` are numbered from 1. There are several only where months take turns to be tested."""
+
+    turns: dict[int, Turn]
+    search: Portfolio
+
+    @property
+    def setup(self) -> PreparedStudy:
+        return self.turns[1].setup
+
+    @property
+    def defaults(self) -> dict[str, Candidate]:
+        return self.turns[1].defaults
 
     def params(self, model: str, point: dict[str, Any]) -> dict[str, Any]:
         default = self.defaults[model]
@@ -80,10 +111,11 @@ class Trials:
 
         def watch(number: int, share: float, loss: float) -> bool:
             proposal = supply.running[number]
-            return proposal.goes_on(share, loss, prune and self.prunable(proposal.model))
+            return proposal.goes_on(share, loss, prune and self.prunable(proposal.search.model))
 
+        problems = {number: turn.setup.problem for number, turn in self.turns.items()}
         try:
-            for done in executor.stream(validation_outputs, self.setup.problem, supply, watch):
+            for done in executor.stream(validation_outputs, problems, supply, watch):
                 yield self._finish(supply.running.pop(done.number), done)
         finally:
             self.search.pause()
@@ -95,16 +127,11 @@ class Trials:
         error = f"{type(done.failure).__name__}: {done.failure}"
         if not done.failure:
             outputs, facts["device"] = done.result
-            loss = fmean(map(self._loss, [self.setup.problem.roles, *self.folds], outputs))
+            loss = self.turns[proposal.search.turn].loss(outputs)
             if math.isfinite(loss):
                 return self.search.finish(proposal, "COMPLETE", loss, facts)
             error = "its validation score is not finite"
         return self.search.finish(proposal, "FAIL", None, facts | {"error": error[:1000]})
-
-    def _loss(self, roles: np.ndarray, output: np.ndarray) -> float:
-        rows = self.setup.target_rows.assign(role=roles.ravel())[roles.ravel() >= Role.VALIDATION]
-        predicted = self.setup.task.decode(rows, output[None])[0]
-        return pooled_loss(rows, predicted, self.setup.study.objective, Role.VALIDATION)
 
 
 @dataclass
@@ -117,28 +144,30 @@ class _Proposals:
     running: dict[int, Proposal] = field(default_factory=dict)
 
     def left(self, gpu: bool) -> int:
-        return self.count if self._models(gpu) else 0
+        return self.count if self._searches(gpu) else 0
 
     def take(self, gpu: bool | None) -> Taken | None:
-        if not (models := self._models(gpu)):
+        if not (keys := self._searches(gpu)):
             return None
-        proposal = self.trials.search.propose(models)
+        proposal = self.trials.search.propose(keys)
         self.count -= 1
         self.running[self.count] = proposal
-        model, seeds = proposal.model, (self.trials.setup.study.seed,)
+        model = proposal.search.model
+        turn = self.trials.turns[proposal.search.turn]
         params = self.trials.params(model, proposal.point)
-        trial = Trial(model, self.trials.defaults[model].inputs, seeds, params, refit=False)
-        return Taken(
-            self.count, [replace(trial, roles=each) for each in [None, *self.trials.folds]], self._gpu(model)
-        )
+        trial = Trial(model, turn.defaults[model].inputs, (turn.setup.study.seed,), params, refit=False)
+        folds = [replace(trial, roles=roles) for roles in [None, *turn.folds]]
+        return Taken(self.count, (proposal.search.turn, folds), self._gpu(model))
 
     def _gpu(self, model: str) -> bool:
         return uses_gpu(self.trials.defaults[model].kind, self.trials.defaults[model].params)
 
-    def _models(self, gpu: bool | None) -> list[str]:
-        """The last trials are kept for the models that are owed one, however quick the other kind's workers are."""
-        search = self.trials.search
-        models = search.owed() if self.count <= len(search.owed()) else search.open()
+    def _searches(self, gpu: bool | None) -> list[str]:
+        """The last trials are kept for the searches that are owed one, however quick the other kind's workers are."""
+        if self.count <= 0:
+            return []
+        portfolio = self.trials.search
+        keys = portfolio.owed() if self.count <= len(portfolio.owed()) else portfolio.open()
         if time.monotonic() >= self.deadline:
-            models = [model for model in models if search.searches[model].orphans]
-        return [model for model in models if self.count > 0 and gpu in (None, self._gpu(model))]
+            keys = [key for key in keys if portfolio.searches[key].orphans]
+        return [key for key in keys if gpu in (None, self._gpu(portfolio.searches[key].model))]

@@ -16,6 +16,13 @@ def bundled_space(task: str, model: str) -> Path:
     return bundled("search_spaces") / ("" if task == "estimate" else task) / f"{model}.yaml"
 
 
+def models_in(file: Path | None, swept: Sequence[str]) -> list[str]:
+    """The swept models whose spaces are in the user's file."""
+    if file is None:
+        return []
+    return [model for model in swept if len(swept) == 1 or model in read_yaml(file)]
+
+
 def load_space(
     task: str, model: str, base: Mapping[str, Any], file: str | Path | None = None, swept: Sequence[str] = ()
 ) -> SearchSpace:

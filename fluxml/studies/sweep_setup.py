@@ -1,38 +1,39 @@
 """What a sweep searches, what its trials' values depend on, and where its state lies."""
 
-import hashlib
-import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from optuna.storages import BaseStorage
 
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.evaluation.candidates import Candidate, model_kinds
+from fluxml.evaluation.candidates import model_kinds
 from fluxml.evaluation.preparation import Plan, PreparedStudy, plan_study
 from fluxml.evaluation.study import Study
+from fluxml.evaluation.trials import Trials, Turn, earlier_folds
 from fluxml.execution.supply import uses_gpu
 from fluxml.models import registry
-from fluxml.studies.spaces import bundled_space, load_space
+from fluxml.sources.opening import Source, open_source
+from fluxml.studies.spaces import bundled_space, load_space, models_in
+from fluxml.studies.stored_sweeps import StoredSweep, stored_sweeps
+from fluxml.studies.sweep_settings import SweepSettings, digest_of
 from fluxml.tracking.store import SQLITE, sweep_folder, tracking_uri
-from fluxml.tuning.search import Sampler, Search
+from fluxml.tuning.portfolio import Portfolio
+from fluxml.tuning.search import Sampler, Search, check_basis
 from fluxml.tuning.space import SearchSpace
 
 ALL = "all"
-# The study keys that no trial's value depends on, and that may therefore change when a sweep is resumed.
-INCIDENTAL = {
-    *("format_version", "name", "models", "baselines", "featured", "params", "variants", "repeats", "scores"),
-    *("example", "analyses", "registry", "preset", "presets", "pooling"),
-}
+DATA = "the data's digest"
 
 
 def searched(study: Study, model: str, file: Path | None) -> tuple[Study, dict[str, SearchSpace]]:
     """The study of the swept models beside their rivals, and the spaces: of quick baselines first, of networks last."""
-    family, rivals = study.task_kind.family, list(study.baselines)
+    family = study.task_kind.family
+    rivals = list(study.baselines)
     kinds = registry(family)
     names = list(dict.fromkeys(name.strip() for name in model.split(",")))
     if names == [ALL]:
@@ -53,46 +54,123 @@ def searched(study: Study, model: str, file: Path | None) -> tuple[Study, dict[s
 
 @dataclass(frozen=True)
 class SweepSetup:
-    """`bases` has, for each swept model, all that its trials' values depend on."""
+    """A sweep that is ready to be held. `kept` names the stored settings that differ from today's defaults."""
 
+    name: str
     plan: Plan
+    turns: dict[int, Turn]
     spaces: dict[str, SearchSpace]
-    defaults: dict[str, Candidate]
-    bases: dict[str, dict[str, Any]]
+    settings: SweepSettings
+    kept: list[str]
+    stored: StoredSweep | None
 
-    @classmethod
-    def of(cls, study: Study, spaces: dict[str, SearchSpace], table: Table, folds: int) -> Self:
-        plan = plan_study(study, table)
-        if plan.folds[0].split.months:  # the months that one turn is tuned on are the next turn's test months
-            plan = replace(plan, folds=plan.folds[:1])
-        plan = plan.changed(partial(_narrowed, models=spaces))
-        defaults = dict(zip(spaces, plan.folds[0].candidates, strict=False))
-        shared: dict[str, Any] = {"the list of models": list(spaces)} if len(spaces) > 1 else {}
-        shared |= {"--folds": folds} if folds > 1 else {}
-        return cls(
-            plan, spaces, defaults, {k: shared | _basis(plan, defaults[k], v) for k, v in spaces.items()}
-        )
+    def basis(self, model: str, turn: int) -> dict[str, Any]:
+        """What a search's values depend on. The settings stand in it by their digest."""
+        setup = self.turns[turn].setup
+        periods = setup.split.model_copy(update={"test_until": self.plan.folds[-1].split.test_until})
+        sites = setup.source.sites
+        return {
+            "the model": model,
+            DATA: setup.digest,
+            "the site table's digest": None if sites.empty else digest_of(sites.to_json())[:16],
+            "the key 'pooling'": "by_site" if getattr(setup.task, "pool", None) else None,
+            "the inputs": list(self.turns[turn].defaults[model].inputs),
+            "the split": periods.model_dump(mode="json", exclude_defaults=True),
+            "the settings' digest": self.stored.basis.get("the settings' digest")
+            if self.stored
+            else digest_of(self.settings.values),
+        }
 
-    @property
-    def name(self) -> str:
-        """One that the same data and settings give again."""
-        (model, basis), *others = self.bases.items()
-        digest = hashlib.sha256(
-            json.dumps(self.bases if others else basis, sort_keys=True).encode()
-        ).hexdigest()
-        models = f"{len(self.bases)}-models" if others else model[:30]
-        return f"{self.plan.folds[0].study.name[:30]}-{models}-{digest[:8]}"
+    def trials(self, storage: BaseStorage, sampler: Sampler, timed: bool) -> Trials:
+        """Each model has an Optuna study in each turn. Several models start from their defaults."""
+        several = len(self.spaces) > 1
+        searches = {}
+        for number, turn in self.turns.items():
+            for model, default in turn.defaults.items():
+                suffix = f"/turn{number}" if number > 1 else ""
+                searches[f"{model}{suffix}"] = Search(
+                    storage,
+                    f"{self.name}/{model}{suffix}" if several else f"{self.name}{suffix}",
+                    self.spaces[model],
+                    self.basis(model, number),
+                    sampler,
+                    turn.setup.study.seed,
+                    model,
+                    default.settings if several else None,
+                    number,
+                )
+        portfolio = Portfolio(searches, timed)
+        if not portfolio.is_begun:
+            StoredSweep.keep(portfolio, self.name, self.settings, [fold.split for fold in self.plan.folds])
+        return Trials(self.turns, portfolio)
 
-    def searches(self, storage: BaseStorage, name: str, sampler: Sampler) -> dict[str, Search]:
-        """Several models have an Optuna study each, and start from their defaults."""
-        several, seed, found = len(self.spaces) > 1, self.plan.folds[0].study.seed, {}
-        for model, default in self.defaults.items():
-            start = default.settings if several else None
-            own = f"{name}/{model}" if several else name
-            found[model] = Search(
-                storage, own, self.spaces[model], self.bases[model], sampler, seed, model, start
-            )
-        return found
+
+def set_up_sweep(
+    study: Study,
+    model: str,
+    space: Path | None,
+    folds: int,
+    name: str | None,
+    data: Source,
+    place: str | None,
+) -> SweepSetup:
+    """The sweep in `place` that this command began, with the settings that it began with, or else a new one.
+
+    A sweep that is asked for by its `name` is refused if the command differs from the one that began it.
+    """
+    narrowed, spaces = searched(study, model, space)
+    asked = SweepSettings.of(study, spaces, folds, models_in(space, list(spaces)), model.strip() != ALL)
+    tables: dict[str, Table] = {}
+
+    def read(study: Study) -> Table:
+        key = study.model_dump_json(include={"data", "site"})
+        if key not in tables:
+            tables[key] = open_source(data, study.data, study.site, study.example)
+        return tables[key]
+
+    for stored in stored_sweeps(place, name, study, asked) if place else []:
+        if name:
+            return _resumed(stored, narrowed, asked, read)
+        with suppress(InputError):
+            return _resumed(stored, narrowed, asked, read)
+
+    setup = _planned(name or "", narrowed, spaces, asked, read(study), None)
+    models = f"{len(spaces)}-models" if len(spaces) > 1 else next(iter(spaces))[:30]
+    digest = digest_of([setup.basis(each, 1) for each in spaces])
+    return replace(setup, name=name or f"{study.name[:30]}-{models}-{digest[:8]}")
+
+
+def _resumed(
+    stored: StoredSweep, study: Study, asked: SweepSettings, read: Callable[[Study], Table]
+) -> SweepSetup:
+    check_basis(stored.name, *stored.settings.stated_with(asked))
+    study, spaces = stored.settings.restore(study, asked)
+    table = read(study)
+    check_basis(stored.name, stored.basis, {DATA: table.digest()})
+    setup = _planned(stored.name, study, spaces, stored.settings, table, stored)
+    check_basis(stored.name, stored.basis, setup.basis(stored.basis["the model"], 1))
+    return replace(setup, kept=stored.settings.differences(asked))
+
+
+def _planned(
+    name: str,
+    study: Study,
+    spaces: dict[str, SearchSpace],
+    settings: SweepSettings,
+    table: Table,
+    stored: StoredSweep | None,
+) -> SweepSetup:
+    """Trials are judged on the first fold, whose validation rows no fold tests.
+
+    Where months take turns, each turn's validation months are another's test months, so each searches by itself.
+    """
+    plan = plan_study(study, table, stored.settle if stored else None)
+    plan = plan.changed(partial(_narrowed, models=spaces))
+    turns = {}
+    for number, setup in enumerate(plan.folds if plan.folds[0].split.months else plan.folds[:1], 1):
+        defaults = dict(zip(spaces, setup.candidates, strict=False))
+        turns[number] = Turn(setup, defaults, earlier_folds(setup, settings.values["--folds"] - 1))
+    return SweepSetup(name, plan, turns, spaces, settings, [], stored)
 
 
 def _narrowed(setup: PreparedStudy, models: Collection[str]) -> PreparedStudy:
@@ -107,29 +185,6 @@ def _narrowed(setup: PreparedStudy, models: Collection[str]) -> PreparedStudy:
     return replace(
         setup, candidates=[*(replace(each, label=f"{each.model}/default") for each in defaults), *rivals]
     )
-
-
-def _basis(plan: Plan, default: Candidate, space: SearchSpace) -> dict[str, Any]:
-    """Trials are judged on the first fold, whose validation rows no fold tests."""
-    setup = plan.folds[0]
-    study = setup.study.model_dump(mode="json", exclude=INCIDENTAL, exclude_defaults=True)
-    reading = {key: value for key, value in study.pop("data", {}).items() if key not in ("files", "sites")}
-    if split := {key: value for key, value in study.pop("split", {}).items() if key != "folds"}:
-        study["split"] = split
-    periods = setup.split.model_copy(update={"test_until": plan.folds[-1].split.test_until})
-    sites = hashlib.sha256(setup.source.sites.to_json().encode()).hexdigest()[:16]
-    return {
-        "the model": default.model,
-        **{f"the key 'data.{key}'": value for key, value in reading.items()},
-        "the data's digest": setup.digest,
-        **({} if setup.source.sites.empty else {"the site table's digest": sites}),
-        **({"the key 'pooling'": "by_site"} if getattr(setup.task, "pool", None) else {}),
-        **{f"'{name}' in the space": value for name, value in space.described().items()},
-        **{f"the key '{key}'": value for key, value in study.items()},
-        **{f"'params.{default.model}.{k}'": v for k, v in default.params.items() if k != "device"},
-        "the inputs": list(default.inputs),
-        "the split": periods.model_dump(mode="json", exclude_defaults=True),
-    }
 
 
 def location(storage: str | None) -> str:

@@ -16,7 +16,7 @@ from optuna.trial import FrozenTrial, TrialState
 from fluxml.errors import InputError
 from fluxml.tuning.space import SearchSpace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINTS = 10  # trials of any length are compared at these parts of their training
 FIRST_CHECKPOINT = 3
 UNPRUNED_TRIALS = 5
@@ -42,14 +42,16 @@ class TrialRecord:
     point: dict[str, Any]
     curve: list[float]
     facts: dict[str, Any]
+    turn: int
 
     @classmethod
-    def of(cls, trial: FrozenTrial, model: str) -> "TrialRecord":
+    def of(cls, trial: FrozenTrial, search: "Search") -> "TrialRecord":
         facts = dict(trial.user_attrs.get("facts", {}))
+        curve = facts.pop("curve", [])
         value = trial.values[0] if trial.state == TrialState.COMPLETE else math.nan
         number = trial.user_attrs.get("number", trial.number)
         point = trial.user_attrs.get("point", trial.params)
-        return cls(number, model, trial.state.name, value, point, facts.pop("curve", []), facts)
+        return cls(number, search.model, trial.state.name, value, point, curve, facts, search.turn)
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Proposal:
     """A running trial."""
 
     trial: optuna.Trial
-    model: str
+    search: "Search"
     point: dict[str, Any]
     curve: list[float] = field(default_factory=list)
     share: float = 0
@@ -83,6 +85,7 @@ class Search:
     """`basis` is all that a trial's value depends on, by the words for it. It may not change.
 
     A search that shares a budget has a `start`: the model's own settings, which its first trial gets.
+    `turn` numbers the rows that its trials are judged on. Only the values of one turn can be compared.
     """
 
     def __init__(
@@ -95,12 +98,14 @@ class Search:
         seed: int,
         model: str = "",
         start: Mapping[str, Any] | None = None,
+        turn: int = 1,
     ) -> None:
         self.storage = storage
         self.space = space
         self.sampler = sampler
         self.model = model
         self.start = start
+        self.turn = turn
         self.study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
         self._bind(json.loads(json.dumps(basis)))
         self.id: str = self.study.user_attrs["id"]
@@ -121,27 +126,18 @@ class Search:
         self.study.pruner = optuna.pruners.MedianPruner(UNPRUNED_AFTER_START if start else UNPRUNED_TRIALS)
 
     def _bind(self, basis: dict[str, Any]) -> None:
-        stored, name = self.study.user_attrs, self.study.study_name
+        stored = self.study.user_attrs
+        name = self.study.study_name
         if not self._trials() and stored.get("basis") != basis:
-            for key, value in {
-                "format_version": FORMAT_VERSION,
-                "id": uuid.uuid4().hex,
-                "seconds": 0,
-                "basis": basis,
-            }.items():
+            facts = {"format_version": FORMAT_VERSION, "id": uuid.uuid4().hex, "seconds": 0, "basis": basis}
+            for key, value in facts.items():
                 self.study.set_user_attr(key, value)
-        elif stored.get("format_version") != FORMAT_VERSION:
+        elif stored.get("format_version") not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"The sweep '{name}' was not made by this version of fluxml. Choose another --name."
             )
-        elif changed := [k for k in basis | stored["basis"] if basis.get(k) != stored["basis"].get(k)]:
-            old, new = (
-                json.dumps(each.get(changed[0]), ensure_ascii=False) for each in (stored["basis"], basis)
-            )
-            raise InputError(
-                f"The sweep '{name}' cannot be continued, because {changed[0]} has changed from {old} to {new}. "
-                "Its trials could not be compared with new ones. Undo the change, or choose another --name."
-            )
+        else:
+            check_basis(name, stored["basis"], basis)
 
     def _trials(self, *states: TrialState) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False, states=states or None)
@@ -151,7 +147,7 @@ class Search:
         return self.storage.get_trial_id_from_study_id_trial_number(study_id, trial.number)
 
     def records(self) -> list[TrialRecord]:
-        return [TrialRecord.of(trial, self.model) for trial in self._trials(*FINISHED)]
+        return [TrialRecord.of(trial, self) for trial in self._trials(*FINISHED)]
 
     @property
     def has_more(self) -> bool:
@@ -170,7 +166,7 @@ class Search:
             trial = self.study.ask()
         drawn = self.space.draw(trial)
         reported = set(orphan.intermediate_values) if orphan else set()
-        return Proposal(trial, self.model, trial.user_attrs.get("point", drawn), reported=reported)
+        return Proposal(trial, self, trial.user_attrs.get("point", drawn), reported=reported)
 
     def _enqueue(self, number: int) -> None:
         """What is left open is drawn by the sampler. Of a start outside the space, it is told the nearest point."""
@@ -184,7 +180,7 @@ class Search:
         elif self.start and self.sampler == "tpe" and self.count < NEARBY_TRIALS:
             centre = self.study.best_params if self._trials(TrialState.COMPLETE) else self.start
             fixed = self.space.near(centre, self._rng, REACH)
-        if fixed or self.start:
+        if fixed or self.start or number != self.count:
             self.study.enqueue_trial(fixed, facts)
 
     def give_up_on_crashers(self) -> list[TrialRecord]:
@@ -192,7 +188,7 @@ class Search:
         for trial in [each for each in self.orphans if each.user_attrs.get("crashes", 0) + 1 >= MAX_CRASHES]:
             reason = f"the driver died {MAX_CRASHES} times while this trial ran"
             self.storage.set_trial_user_attr(self._id_of(trial), "facts", {"error": reason})
-            failed.append(TrialRecord.of(self.study.tell(trial.number, state=TrialState.FAIL), self.model))
+            failed.append(TrialRecord.of(self.study.tell(trial.number, state=TrialState.FAIL), self))
         self.orphans = self._trials(TrialState.RUNNING, TrialState.WAITING)
         return failed
 
@@ -207,7 +203,7 @@ class Search:
     ) -> TrialRecord:
         curve = [loss for loss in proposal.curve if math.isfinite(loss)]
         proposal.trial.set_user_attr("facts", {**facts, "curve": curve})
-        return TrialRecord.of(self.study.tell(proposal.trial, value, TrialState[state]), self.model)
+        return TrialRecord.of(self.study.tell(proposal.trial, value, TrialState[state]), self)
 
     def importance(self) -> dict[str, float]:
         """Each setting's share in what sets the better half apart, by PED-ANOVA. Empty with too few trials."""
@@ -216,6 +212,18 @@ class Search:
         # Optuna's default, the best tenth, is two trials of a short sweep, which agree on something by chance.
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.5)
         return optuna.importance.get_param_importances(self.study, evaluator=evaluator)
+
+
+def check_basis(name: str, stored: Mapping[str, Any], basis: Mapping[str, Any]) -> None:
+    """Refuse to continue the sweep `name` if an entry of `basis` is not the stored one."""
+    for words, value in basis.items():
+        if value != stored.get(words):
+            old = json.dumps(stored.get(words), ensure_ascii=False)
+            new = json.dumps(value, ensure_ascii=False)
+            raise InputError(
+                f"The sweep '{name}' cannot be continued, because {words} has changed from {old} to {new}. "
+                "Its trials could not be compared with new ones. Undo the change, or choose another --name."
+            )
 
 
 def _planned(trial: FrozenTrial) -> dict[str, Any]:

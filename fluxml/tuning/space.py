@@ -129,6 +129,15 @@ class SearchSpace:
             raise InputError("Nothing is searched. Give a setting a range, or 'choices'.")
         return cls(dimensions, fixed)
 
+    @classmethod
+    def from_description(cls, described: Mapping[str, Any]) -> Self:
+        """The inverse of `described`, which leaves out an end of a range that is zero."""
+        values = {}
+        for name, value in described.items():
+            is_range = isinstance(value, dict) and "choices" not in value
+            values[name] = {"low": 0, "high": 0} | value if is_range else value
+        return cls.parse(values)
+
     def check(self, kind: type[Model], base: Mapping[str, Any]) -> None:
         """Refuse a setting that the model lacks, or a value that it does not take."""
         if "random_state" in self.dimensions | self.fixed:
@@ -170,7 +179,7 @@ class SearchSpace:
         return points
 
     def described(self) -> dict[str, Any]:
-        """The space as it would be written in a file."""
+        """The space as plain values, without the keys that have their defaults."""
         return self.fixed | {k: v.model_dump(exclude_defaults=True) for k, v in self.dimensions.items()}
 
 

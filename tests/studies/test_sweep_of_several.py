@@ -77,9 +77,9 @@ def shares(**models):
     trials = Counter()
     for _ in range(80):
         proposal = sweep.propose(sweep.open())
-        seconds, loss = models[proposal.model]
-        sweep.finish(proposal, "COMPLETE", loss(trials[proposal.model]), {"seconds": seconds})
-        trials[proposal.model] += 1
+        seconds, loss = models[proposal.search.model]
+        sweep.finish(proposal, "COMPLETE", loss(trials[proposal.search.model]), {"seconds": seconds})
+        trials[proposal.search.model] += 1
     return trials
 
 
@@ -105,7 +105,7 @@ def test_no_fold_of_a_trial_touches_the_test_rows_and_the_seed_settles_the_sweep
 
 def test_earlier_folds_train_on_their_past_alone(tower_file):
     with both(tower_file, folds=3) as sweep:
-        rows, folds = sweep.trials.setup.target_rows, [each.ravel() for each in sweep.trials.folds]
+        rows, folds = sweep.trials.setup.target_rows, [each.ravel() for each in sweep.trials.turns[1].folds]
     assert len(folds) == 2 and not ((folds[0] == Role.VALIDATION) & (folds[1] == Role.VALIDATION)).any()
     for roles in folds:
         assert (rows["role"][roles > 0] == Role.TRAIN).all()

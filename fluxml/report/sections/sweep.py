@@ -1,10 +1,11 @@
 """A sweep's part of the report."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import pandas as pd
 
-from fluxml.evaluation.finalists import best_of_each
+from fluxml.evaluation.finalists import best_of_each, saved_trials
 from fluxml.evaluation.results import Results
 from fluxml.evaluation.trials import Trials
 from fluxml.report.figures import sweep as draw
@@ -22,23 +23,62 @@ def trial_table(records: list[TrialRecord], trials: Trials) -> pd.DataFrame:
     names = list(dict.fromkeys(name for search in searches for name in search.space.dimensions))
     rows = [(r.number, r.state, r.value, r.model, *map(r.point.get, names)) for r in records]
     table = pd.DataFrame(rows, columns=[*LEADING, "model", *names], dtype=object)
+    if len(trials.turns) > 1:
+        table["turn"] = [record.turn for record in records]
     return table.convert_dtypes().astype({"number": int, "state": str, "value": float, "model": str})
 
 
-def against_default(results: Results, trials: Trials, model: str) -> str:
-    """`model` is that of the best trial."""
+def sweep_remarks(
+    results: Results, trials: Trials, records: list[TrialRecord], kept: Sequence[str]
+) -> list[str]:
+    """For the verdict. `kept` are the settings of a resumed sweep that differ from today's defaults."""
+    own = saved_trials(records, refit=bool(results.final))
+    remarks = _against_default(results, trials, next(iter(best_of_each(own))))
+    if len(trials.turns) > 1:
+        remarks.append(_by_turn(trials, records, own[0].turn if results.final else len(trials.turns)))
+    if kept:
+        remarks.append(
+            f"The sweep keeps the settings that it began with, and not today's defaults: {', '.join(kept)}."
+        )
+    return remarks
+
+
+def _against_default(results: Results, trials: Trials, model: str) -> list[str]:
+    """`model` is that of the best trial. The defaults of several models that take turns are not refitted."""
     default = trials.defaults[model].label
     if default not in results.scored:
-        return f"No trial did better than {model} with its default settings."
+        return (
+            [] if len(trials.turns) > 1 else [f"No trial did better than {model} with its default settings."]
+        )
     tuned, untuned = results.validation_losses[[model, default]]
-    change, kept = (
-        ("lowers", "") if tuned < untuned else ("does not lower", f", so {results.best} is registered")
-    )
+    change = "lowers" if tuned < untuned else "does not lower"
+    kept = f", so {results.best} is registered" if tuned >= untuned and results.best != model else ""
     whose = f" of {model}" if len(trials.defaults) > 1 else ""
-    return (
+    return [
         f"Tuning {change} the validation {objective_label(results)}{whose}: {show(tuned)} against {show(untuned)} "
         f"with the default settings{kept}. {model} {difference(results, model, default)}."
+    ]
+
+
+def _by_turn(trials: Trials, records: list[TrialRecord], saved: int) -> str:
+    counts = Counter(record.turn for record in records)
+    sentence = (
+        f"Each of the {len(trials.turns)} turns searched on its own validation months, in "
+        f"{', '.join(str(counts[turn]) for turn in trials.turns)} trials, and tuned models are registered with the "
+        f"settings of turn {saved}."
     )
+    completed = {(record.turn, record.model) for record in records if record.state == "COMPLETE"}
+    if len(completed) < len(trials.search.searches):
+        sentence += (
+            " A model without a completed trial in a turn has its default settings there: give more --trials."
+        )
+    return sentence
+
+
+def _turn_table(table: pd.DataFrame) -> ReportTable:
+    best = table[table["state"] == "COMPLETE"].sort_values(["turn", "value"]).drop_duplicates("turn")
+    shown = best.set_index("turn").drop(columns="state").dropna(axis=1, how="all").reset_index()
+    return ReportTable("sweep_turns", "The best trial of each turn. Each value is from other months.", shown)
 
 
 def _shares(table: pd.DataFrame, records: list[TrialRecord]) -> ReportTable:
@@ -70,10 +110,16 @@ def _settings(trials: Trials, best: dict[str, TrialRecord]) -> ReportTable:
 
 
 def sweep_section(results: Results, trials: Trials, records: list[TrialRecord]) -> Section:
-    table, label = trial_table(records, trials), f"Validation {objective_label(results)}"
-    states, each = Counter(table["state"]), best_of_each(records)
+    """Of several turns, the one whose settings are saved is shown in full."""
+    shown = saved_trials(records, refit=bool(results.final))
+    table = trial_table(shown, trials).drop(columns="turn", errors="ignore")
+    label = f"Validation {objective_label(results)}"
+    states = Counter(record.state for record in records)
+    each = best_of_each(shown)
     best = next(iter(each.values()))
-    search = trials.search.searches[best.model]
+    search = trials.search.search_of(best)
+    several = len(trials.turns) > 1
+    turn = f" of turn {best.turn}, whose trials are shown below" if several else ""
     complete = table[table["state"] == "COMPLETE"].sort_values("value", kind="stable")
     own = complete.loc[complete["model"] == best.model, [*LEADING, *search.space.dimensions]].convert_dtypes()
     places = pd.DataFrame([record.facts for record in records]).reindex(
@@ -103,13 +149,14 @@ def sweep_section(results: Results, trials: Trials, records: list[TrialRecord]) 
     return Section(
         "The sweep",
         [
-            f"Of {len(table)} trials, {states['COMPLETE']} were completed, {states['PRUNED']} pruned and "
-            f"{states['FAIL']} failed. Trial {best.number} was the best, at {show(best.value)}.",
+            f"Of {len(records)} trials, {states['COMPLETE']} were completed, {states['PRUNED']} pruned and "
+            f"{states['FAIL']} failed. Trial {best.number} was the best{turn}, at {show(best.value)}.",
             "A trial is one seed, fitted on training rows and scored on validation rows. The best of many "
             "validation scores flatters the winner; its test score does not.",
         ],
         [
-            *([_shares(table, records)] if len(trials.defaults) > 1 else []),
+            *([_turn_table(trial_table(records, trials))] if several else []),
+            *([_shares(table, shown)] if len(trials.defaults) > 1 else []),
             _settings(trials, each),
             ReportTable(
                 "sweep_best_trials",
