@@ -17,6 +17,16 @@ from fluxml.system.resources import bundled
 _WHOLE = {"input_sets", "layout"}
 
 
+class LoadedStudy(Study):
+    """It remembers which keys the user wrote. A built-in study's own are defaults, and are not among them."""
+
+    _written: dict[str, Any] = {}
+
+    @property
+    def written(self) -> dict[str, Any]:
+        return self._written
+
+
 def built_in_studies() -> dict[str, Path]:
     return {path.parent.name: path for path in sorted(bundled("projects").glob("*/study.yaml"))}
 
@@ -66,7 +76,8 @@ def load_study(study: str | Path | Mapping[str, Any], overrides: Mapping[str, An
             if last in _WHOLE or not (isinstance(value, dict) and value)
             else _merged(block.get(last), value)
         )
-    checked = Study.parse(values)
+    checked = LoadedStudy.parse(values)
+    checked._written = nested(overrides) if path in built_in_studies().values() else values
     for score in checked.scores:
         if score not in LABELS:
             raise InputError(f"There is no score called '{score}'. {suggest(score, LABELS)}")

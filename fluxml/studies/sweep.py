@@ -15,19 +15,19 @@ from pydantic import BeforeValidator, Field
 
 from fluxml.data.table import Table
 from fluxml.evaluation.core import carry_out
-from fluxml.evaluation.finalists import best_of_each, winner, with_finalists
+from fluxml.evaluation.finalists import best_of_each, saved_trials, winner, with_finalists
 from fluxml.evaluation.leaderboard import entries_of
 from fluxml.evaluation.preparation import Plan
 from fluxml.evaluation.results import Results
 from fluxml.evaluation.study import Study
-from fluxml.evaluation.trials import COUNTLESS, Trials, earlier_folds
+from fluxml.evaluation.trials import COUNTLESS, Trials
 from fluxml.execution.executor import Executor
 from fluxml.execution.local import or_local
 from fluxml.execution.progress import Progress, silent
 from fluxml.io.export import write_csv
-from fluxml.report.sections.sweep import against_default, sweep_section, trial_table
+from fluxml.report.sections.sweep import sweep_remarks, sweep_section, trial_table
 from fluxml.settings import Settings
-from fluxml.sources.opening import Source, open_source
+from fluxml.sources.opening import Source
 from fluxml.sources.series import SeriesSources
 from fluxml.studies.each import Entry, Leaderboard, for_each
 from fluxml.studies.outputs import Output, open_output
@@ -35,12 +35,11 @@ from fluxml.studies.publishing import Extras, publish
 from fluxml.studies.registration import check_registration, registration
 from fluxml.studies.run_logging import log_candidate, log_study, log_trial
 from fluxml.studies.runner import Finished
-from fluxml.studies.sweep_setup import SweepSetup, location, searched
+from fluxml.studies.sweep_setup import location, searched, set_up_sweep
 from fluxml.system.folders import SUMMARY, copy_files, run_files
 from fluxml.tracking.entries import safe_key
 from fluxml.tracking.runs import SWEEP, Recording, Run, is_project_run, sync
 from fluxml.tracking.store import store_key
-from fluxml.tuning.portfolio import Portfolio
 from fluxml.tuning.search import Sampler, TrialRecord
 from fluxml.tuning.storage import open_storage
 
@@ -79,6 +78,7 @@ class Sweep:
     options: SweepOptions
     trials: Trials
     plan: Plan
+    kept: list[str]  # the stored settings that differ from today's defaults
     swept: list[Swept] = field(default_factory=list)  # what this process has published
 
     def run(
@@ -152,15 +152,16 @@ class Sweep:
         run = output.run if output else Run(Recording(), "")
         log_study(run, trials.setup)
         options = self.options.model_dump(exclude={"space", "storage"}) | {"name": self.name}
-        spaces = {model: search.space.described() for model, search in trials.search.searches.items()}
+        spaces = {search.model: search.space.described() for search in trials.search.searches.values()}
         described = spaces if several else next(iter(spaces.values()))
         run.log({"sweep": options, "searched": described}, tags={SWEEP: trials.search.id})
         records = self._complete(run, executor, progress)
         table = trial_table(records, trials)
         if output:
             output.folder.write(lambda stage: write_csv(table, stage / "trials.csv"))
-        each = best_of_each(records)
-        best, plan = next(iter(each.values())), self.plan.changed(partial(with_finalists, trials, records))
+        each = best_of_each(saved_trials(records, refit=bool(self.plan.final)))
+        best = next(iter(each.values()))
+        plan = with_finalists(self.plan, trials, records)
         results = carry_out(plan, executor, progress, partial(log_candidate, run), partial(winner, trials))
         run.log({"best": best.point}, {"best_trial": best.number, "best_trial_objective": best.value})
         details = {
@@ -170,15 +171,13 @@ class Sweep:
             "best_params": trials.params(best.model, best.point),
             "models": {model: trials.params(model, record.point) for model, record in each.items()},
         }
-        sections, remark = (
-            [sweep_section(results, trials, records)],
-            against_default(results, trials, best.model),
-        )
+        sections = [sweep_section(results, trials, records)]
+        remarks = sweep_remarks(results, trials, records, self.kept)
         method = (
             f"We searched the settings of {', '.join(trials.defaults)} in {len(records)} trials with Optuna's sampler "
             f"'{self.options.sampler}', each judged on validation rows."
         )
-        return Swept(results, table, Extras(sections, [remark], {"sweep": details}, [method]))
+        return Swept(results, table, Extras(sections, remarks, {"sweep": details}, [method]))
 
     def publish(self, output: Output, executor: Executor, progress: Progress, started: float) -> Results:
         swept = self.evaluate(executor, progress, output)
@@ -233,17 +232,13 @@ def open_sweep(study: Study, options: SweepOptions, data: Source = (), keep: boo
     Without a name, the sweep is called after its data and settings, so that the same command resumes it.
     Without `keep`, its state is in memory alone.
     """
-    study, spaces = searched(study, options.model, options.space)
-    setup = SweepSetup.of(
-        study, spaces, open_source(data, study.data, study.site, study.example), options.folds
-    )
-    first, name = setup.plan.folds[0], options.name or setup.name
-    folds = earlier_folds(first, options.folds - 1)
+    place = location(options.storage) if keep else None
+    setup = set_up_sweep(study, options.model, options.space, options.folds, options.name, data, place)
     if keep:
-        check_registration(first)
-    with open_storage(location(options.storage) if keep else None, safe_key(name)) as storage:
-        search = Portfolio(setup.searches(storage, name, options.sampler), timed=bool(options.timeout))
-        yield Sweep(name, options, Trials(first, setup.defaults, search, folds), setup.plan)
+        check_registration(setup.plan.folds[0])
+    with open_storage(place, safe_key(setup.name)) as storage:
+        trials = setup.trials(storage, options.sampler, timed=bool(options.timeout))
+        yield Sweep(setup.name, options, trials, setup.plan, setup.kept)
 
 
 def sweep_each(
