@@ -115,9 +115,9 @@ class SweepSettings:
                 keys["params"][model] = keys["params"].get(model, {}) | changes
         swept = self.values[SWEPT]
         if swept != asked.values[SWEPT]:
-            left_out = {*swept, *asked.values[SWEPT], "blend"} - set(study.baselines)
+            left_out = {*swept, *asked.values[SWEPT], *study.baselines, "blend"}
             rivals = [model for model in study.models if model not in left_out]
-            keys["models"] = [*swept, *rivals, *(["blend"] if len(swept) > 1 else [])]
+            keys["models"] = [*swept, *study.baselines, *rivals, *(["blend"] if len(swept) > 1 else [])]
             keys["variants"] = _without(keys["variants"], swept)
         return Study.parse(keys), {
             model: SearchSpace.from_description(self.values["space"][model]) for model in swept
