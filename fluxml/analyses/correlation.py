@@ -16,12 +16,14 @@ DRAWN = 12
 
 class Correlation(Analysis):
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        table, task = results.setup.table, results.setup.task
+        table = results.setup.table
+        task = results.setup.task
         if not task.inputs:
             return []
         rows = pd.Series(results.setup.split.of(table)).isin([Role.TRAIN, Role.VALIDATION]).to_numpy()
         drivers = pd.DataFrame(table.matrix(task.inputs)[rows], columns=task.inputs)
-        tables, figures = [], []
+        tables = []
+        figures = []
         for number, name in enumerate(task.targets, 1):
             target = table.measured(name)[rows]
             tables.append(

@@ -16,7 +16,8 @@ DRAWN = 12
 
 class Effects(Analysis):
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        table, task = results.setup.table, results.setup.task
+        table = results.setup.table
+        task = results.setup.task
         if task.kind != "estimate" or (found := input_slopes(results, executor)).slopes.empty:
             return []
         shares = _shares(found)
@@ -24,7 +25,8 @@ class Effects(Analysis):
             name: accumulated_effect(found.inputs[name].to_numpy(), found.slopes[name].to_numpy())
             for name in shares
         }
-        target, drawn = task.targets[0], {table.label(name): curves[name] for name in shares.columns[:DRAWN]}
+        target = task.targets[0]
+        drawn = {table.label(name): curves[name] for name in shares.columns[:DRAWN]}
         text = (
             f"Each curve shows how the {target} of {results.best} changes with one driver while the others stay as "
             f"they were measured (its accumulated local effect, on {len(found.rows):,} held-out rows). Unlike a scatter "

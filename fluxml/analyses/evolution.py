@@ -26,7 +26,9 @@ from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.verdict import objective_label
 from fluxml.studies.analysis import Analysis
 
-EVOLVED, RANDOM, PLAIN = "evolution", "random search", "plain initialisation"
+EVOLVED = "evolution"
+RANDOM = "random search"
+PLAIN = "plain initialisation"
 
 
 class Evolution(Analysis):
@@ -75,8 +77,10 @@ class Evolution(Analysis):
 
     def _arms(self, results: Results, fit: Fit, executor: Executor, progress: Progress) -> dict[str, Rerun]:
         """The repeats of the evolved model, and of each control."""
-        setup, first = results.setup, fit.members[0][1].repeats[0][0]
-        candidate, run = fit.candidate, partial(rerun, setup, executor=executor, progress=progress)
+        setup = results.setup
+        first = fit.first_model
+        candidate = fit.candidate
+        run = partial(rerun, setup, executor=executor, progress=progress)
         plain = replace(candidate, params=candidate.params | {"evolve": "none"})
         drawn = [
             Trial(
@@ -93,7 +97,8 @@ class Evolution(Analysis):
             PLAIN: _joined(run(plain.trials(setup.study), what=PLAIN)),
         }
         if self.restarts and hasattr(first, "search_cost_"):
-            count, repeats = min(self.restarts, 1 + math.ceil(first.search_cost_)), len(fit.predictions)
+            count = min(self.restarts, 1 + math.ceil(first.search_cost_))
+            repeats = len(fit.predictions)
             many = plain.trials(setup.study.model_copy(update={"repeats": count * repeats}))
             tried = _joined(run([replace(trial, refit=False) for trial in many], what="restarts"))
             losses = _losses(results, tried, Role.VALIDATION).reshape(repeats, count)
@@ -129,7 +134,8 @@ def _losses(results: Results, arm: Rerun, role: Role) -> np.ndarray:
 
 
 def _compared(results: Results, arms: dict[str, Rerun]) -> pd.DataFrame:
-    study, target_rows = results.setup.study, results.target_rows
+    study = results.setup.study
+    target_rows = results.target_rows
     rows = counted(target_rows, study.objective, Role.TEST)
     by_row = {
         name: np.mean(
@@ -140,8 +146,12 @@ def _compared(results: Results, arms: dict[str, Rerun]) -> pd.DataFrame:
     time = target_rows["time"][rows].to_numpy()
     p = compare_losses(pd.DataFrame(by_row), time, EVOLVED, study.objective == "rmse", study.seed)["p"]
     losses = pd.DataFrame({name: _losses(results, arm, Role.TEST) for name, arm in arms.items()})
-    mean, spread, n = losses.mean(), losses.std(), len(losses)
-    centre, scatter = np.log(losses).mean(), np.log(losses).std()  # a larger error also varies more
+    mean = losses.mean()
+    spread = losses.std()
+    n = len(losses)
+    logs = np.log(losses)  # a larger error also varies more
+    centre = logs.mean()
+    scatter = logs.std()
     welch = stats.ttest_ind_from_stats(
         centre, scatter, n, centre[EVOLVED], scatter[EVOLVED], n, equal_var=False
     )

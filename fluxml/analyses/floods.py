@@ -129,9 +129,12 @@ def _high_coverage(rows: pd.DataFrame) -> float:
 
 def _peaks(results: Results, rows: pd.DataFrame, level: float) -> pd.DataFrame:
     """At the first, the middle and the last lead."""
-    horizon, (length, unit), found = int(rows["lead"].max()), span_unit(results.setup.table), []
+    horizon = int(rows["lead"].max())
+    length, unit = span_unit(results.setup.table)
+    found = []
     for lead in sorted({1, (horizon + 1) // 2, horizon}):
-        own, floods = rows[rows["lead"] == lead], []
+        own = rows[rows["lead"] == lead]
+        floods = []
         for _, series in own.groupby("series", observed=True):
             grid = (
                 series.set_index("time")[["observed", "predicted"]]

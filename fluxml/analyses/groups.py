@@ -38,8 +38,10 @@ class Groups(Analysis):
             )
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        setup, study = results.setup, results.setup.study
-        folds, table = self.folds(setup), setup.table
+        setup = results.setup
+        study = results.setup.study
+        folds = self.folds(setup)
+        table = setup.table
         jobs = [
             (number, fit.candidate.label, replace(trial, roles=each))
             for number, each in enumerate(folds, 1)
@@ -58,7 +60,7 @@ class Groups(Analysis):
             )
             for predicted in done.predictions
         )
-        keys = ["group", "model", "variable"][: 2 + (len(setup.task.targets) > 1)]
+        keys = ["group", "model", "variable"] if len(setup.task.targets) > 1 else ["group", "model"]
         repeats = found.groupby(keys, sort=False)[study.scores]
         each = show_spread(repeats.mean(), repeats.std())
         overall = repeats.mean().groupby(keys[1:], sort=False).mean()
@@ -96,7 +98,8 @@ class Groups(Analysis):
         self, results: Results, folds: list[np.ndarray], executor: Executor, progress: Progress
     ) -> Iterator[tuple[int, str, Rerun]]:
         """For each group and repeat, the restart that is best on the group's validation rows."""
-        setup, study = results.setup, results.setup.study
+        setup = results.setup
+        study = results.setup.study
         evolved = [
             each for each in setup.candidates if each.model == study.featured and "evolve" in each.settings
         ]
@@ -108,7 +111,8 @@ class Groups(Analysis):
             done = rerun(
                 setup, [replace(trial, roles=roles) for trial in trials], executor, progress, "restarts"
             )
-            rows, tried = done[0].target_rows, np.concatenate([each.predictions for each in done])
+            rows = done[0].target_rows
+            tried = np.concatenate([each.predictions for each in done])
             losses = np.reshape(
                 [pooled_loss(rows, one, study.objective, Role.VALIDATION) for one in tried],
                 (study.repeats, -1),
@@ -134,11 +138,9 @@ class Groups(Analysis):
         roles = np.full_like(setup.problem.roles, Role.UNUSED)
         test = round(self.rows * (1 - self.test_share))
         validation = round(test * (1 - VALIDATION_SHARE))
-        roles[rows[:validation]], roles[rows[validation:test]], roles[rows[test:]] = (
-            Role.TRAIN,
-            Role.VALIDATION,
-            Role.TEST,
-        )
+        roles[rows[:validation]] = Role.TRAIN
+        roles[rows[validation:test]] = Role.VALIDATION
+        roles[rows[test:]] = Role.TEST
         reach = max((getattr(step, "reach", 0) for step in setup.steps.values()), default=0)
         for edge in rows[[validation, test]]:
             near = np.arange(max(0, edge - reach), edge)

@@ -21,7 +21,8 @@ class HiddenSize(Analysis):
         fits = leading(results, 1, lambda fit: bool(fit.curves) and CURVE in fit.curves[0])
         if not fits:
             return []
-        values, inputs = fits[0].curves[0][CURVE], fits[0].members[0][1].repeats[0][0].n_features_in_
+        values = fits[0].curves[0][CURVE]
+        inputs = fits[0].first_model.n_features_in_
         errors = pd.Series(values, np.arange(1, len(values) + 1))
         root = math.sqrt(inputs + 1)
         text = (

@@ -13,7 +13,8 @@ SHOWN = 25
 
 class Importance(Analysis):
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        setup, task = results.setup, results.setup.task
+        setup = results.setup
+        task = results.setup.task
         ranking = setup.findings.get("importance")
         text = "A random forest was grown on training rows, and each input was shuffled in turn on validation rows."
         if ranking is not None:

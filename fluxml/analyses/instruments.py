@@ -22,7 +22,9 @@ class Instruments(Analysis):
     names: dict[str, str] = {}  # the instrument behind each input
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        setup, study, score = results.setup, results.setup.study, objective_label(results)
+        setup = results.setup
+        study = results.setup.study
+        score = objective_label(results)
         free = {setup.table.find(name) for name in study.extra_inputs}
         rows = []
         for label in results.ranking:

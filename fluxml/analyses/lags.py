@@ -23,15 +23,19 @@ class Lags(Analysis):
         self.require_task(setup, "forecast")
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        setup, name = results.setup, results.setup.task.targets[0]
+        setup = results.setup
+        name = results.setup.task.targets[0]
         arrivals = setup.findings.get("arrivals")
         if arrivals is None or arrivals["into"].isna().all():
             return []
         frame = period_frame(setup.table, name, setup.split.of(setup.table) == Role.TRAIN)
-        cap, (length, unit) = lag_cap(setup.table, len(frame)), span_unit(setup.table)
-        pairs, rows = {}, []
+        cap = lag_cap(setup.table, len(frame))
+        length, unit = span_unit(setup.table)
+        pairs = {}
+        rows = []
         for source, mouth in arrivals["into"].dropna().items():
-            upstream, downstream = frame[source].to_numpy(), frame[mouth].to_numpy()
+            upstream = frame[source].to_numpy()
+            downstream = frame[mouth].to_numpy()
             curves = lag_curves(upstream, downstream, cap)
             pairs[f"{source} → {mouth}"] = curves = curves.set_axis(curves.index * length)
             travel = travel_time(changes(upstream), changes(downstream), cap)[0] * length

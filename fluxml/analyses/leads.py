@@ -14,7 +14,9 @@ from fluxml.report.sections.spans import span_unit
 from fluxml.report.sections.verdict import in_a_sentence
 from fluxml.studies.analysis import Analysis
 
-DRAWN_MODELS, DRAWN_SERIES, DRAWN_TARGETS = 8, 3, 4
+DRAWN_MODELS = 8
+DRAWN_SERIES = 3
+DRAWN_TARGETS = 4
 
 
 class Leads(Analysis):
@@ -24,7 +26,8 @@ class Leads(Analysis):
         self.require_task(setup, "forecast")
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        table, labels = results.setup.table, results.order[:DRAWN_MODELS]
+        table = results.setup.table
+        labels = results.order[:DRAWN_MODELS]
         scores = (
             ensembles(pooled(results.scores))
             .query("split == 'test'")
@@ -32,12 +35,14 @@ class Leads(Analysis):
             .loc[labels]
             .reset_index()
         )
-        best, figures = results.chosen_rows(), []
+        best = results.chosen_rows()
+        figures = []
         length, unit = span_unit(table)
         for number, name in enumerate(
             results.setup.task.targets[:DRAWN_TARGETS] if best["lead"].max() > 1 else [], 1
         ):
-            rows, label = best[best["variable"] == name], table.label(name)
+            rows = best[best["variable"] == name]
+            label = table.label(name)
             series = dict(list(rows.groupby("series", observed=True))[-DRAWN_SERIES:])
             caption = (
                 f"Consecutive forecasts of {name} by {in_a_sentence(results.chosen)}, round the test period's "

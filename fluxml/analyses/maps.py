@@ -18,7 +18,9 @@ from fluxml.studies.analysis import Analysis
 
 Month = Annotated[int, Field(ge=1, le=12)]
 PLACE = ["longitude", "latitude"]
-MIN_STATIONS, GRID, MARGIN = 3, 90, 0.12
+MIN_STATIONS = 3
+GRID = 90
+MARGIN = 0.12
 NORTHERN = {
     "spring": (3, 5),
     "summer": (6, 8),
@@ -32,7 +34,8 @@ class Maps(Analysis):
     growing_season: tuple[Month, Month] | None = None  # its first and last month
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        table, target = results.setup.table, results.setup.task.targets[0]
+        table = results.setup.table
+        target = results.setup.task.targets[0]
         if len(table.series) < MIN_STATIONS:
             return []
         records = monthly_records(table, target)

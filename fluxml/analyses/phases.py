@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -41,10 +42,12 @@ class Phases(Analysis):
         weather = setup.problem.x.weather
         if self.order:
             phases = {phase: list(map(setup.table.find, names)) for phase, names in self.order.items()}
-            for name in (name for names in phases.values() for name in names if name not in weather):
-                raise InputError(
-                    f"analyses.phases.order names '{name}', which is no weather known ahead. {suggest(name, weather)}"
-                )
+            for name in chain(*phases.values()):
+                if name not in weather:
+                    raise InputError(
+                        f"analyses.phases.order names '{name}', which is no weather known ahead. "
+                        f"{suggest(name, weather)}"
+                    )
             return phases
         numbers = {name: int(found[0]) for name in weather if (found := re.search(r"\d+$", name))}
         phases = {
@@ -55,8 +58,10 @@ class Phases(Analysis):
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         if not results.setup.problem.x.weather:
             return []
-        phases, name = self.phases(results.setup), results.setup.task.targets[0]
-        stages, found = [BEFORE, *(f"after {phase}" for phase in phases)], []
+        phases = self.phases(results.setup)
+        name = results.setup.task.targets[0]
+        stages = [BEFORE, *(f"after {phase}" for phase in phases)]
+        found = []
         for number in range(len(stages)):
             unknown = [each for names in list(phases.values())[number:] for each in names]
             rows = pd.concat(_without(fold, unknown) for fold in results.folds)

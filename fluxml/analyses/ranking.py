@@ -27,7 +27,8 @@ class Ranking(Analysis):
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
         if len(results.scored) < 2:
             return []
-        target_rows, target = results.target_rows, results.setup.task.targets[0]
+        target_rows = results.target_rows
+        target = results.setup.task.targets[0]
         target_rows = target_rows[
             scored_mask(target_rows, Role.TEST)
             & (target_rows["variable"] == target)
@@ -61,7 +62,8 @@ class Ranking(Analysis):
         return [Section("GPI ranking", [text], [report_table], [figure])]
 
     def _ranked(self, target_rows: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
-        observed, predicted = target_rows["observed"].to_numpy(), predicted.loc[target_rows.index]
+        observed = target_rows["observed"].to_numpy()
+        predicted = predicted.loc[target_rows.index]
         large = np.where(abs(observed) >= self.relative_from, observed, np.nan)
         table = pd.DataFrame(
             {

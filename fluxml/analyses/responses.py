@@ -12,7 +12,8 @@ from fluxml.report.page import Figure, ReportTable, Section
 from fluxml.report.sections.verdict import in_a_sentence
 from fluxml.studies.analysis import Analysis
 
-CLASSES, ROWS_A_CLASS = 10, 20
+CLASSES = 10
+ROWS_A_CLASS = 20
 RADIATION = ["SW_IN", "PPFD_IN", "NETRAD"]
 
 
@@ -20,14 +21,19 @@ class Responses(Analysis):
     pools_folds = True
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        setup, rows = results.setup, results.chosen_rows()
-        table, target = setup.table, setup.task.targets[0]
+        setup = results.setup
+        rows = results.chosen_rows()
+        table = setup.table
+        target = setup.task.targets[0]
         measured = [name for name in table.variables if np.isfinite(table.values(name)).any()]
-        weather, labels = table.frame[["time", "series"]].astype({"series": str}), {}
+        weather = table.frame[["time", "series"]].astype({"series": str})
+        labels = {}
         if any(name in measured for name in RADIATION):
-            weather["day"], labels["day"] = sunlight(table, setup.study.site)[0], "Sunlight (W m⁻²)"
+            weather["day"] = sunlight(table, setup.study.site)[0]
+            labels["day"] = "Sunlight (W m⁻²)"
         if "TA" in measured:
-            weather["night"], labels["night"] = table.values("TA"), table.label("TA")
+            weather["night"] = table.values("TA")
+            labels["night"] = table.label("TA")
         rows = rows[rows["variable"] == target].astype({"series": str, "part": str}).merge(weather)
         classes = {
             (part, drivers.SEASONS[season]): _classes(own, part)

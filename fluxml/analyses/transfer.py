@@ -44,7 +44,8 @@ class Transfer(Analysis):
             )
 
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        setup, study = results.setup, results.setup.study
+        setup = results.setup
+        study = results.setup.study
         folds = self.folds(setup)
         fits = leading(
             results, self.leading, lambda fit: not (fit.weights or fit.candidate.kind.fixed_inputs)
@@ -114,7 +115,8 @@ class Transfer(Analysis):
     def folds(self, setup: PreparedStudy) -> list[tuple[str, np.ndarray]]:
         """Where each fold is fitted, and the roles of its target rows."""
         target_rows = setup.target_rows
-        role, series = target_rows["role"].to_numpy(), target_rows["series"]
+        role = target_rows["role"].to_numpy()
+        series = target_rows["series"]
         counts = _fewest(target_rows, Role.TRAIN)
         most = counts[counts >= MIN_TRAINING_ROWS].nlargest(self.stations)
         names = [name for name in counts.index if name in most]

@@ -19,8 +19,10 @@ DRAWN = 8
 
 class Trends(Analysis):
     def run(self, results: Results, executor: Executor, progress: Progress) -> list[Section]:
-        table, target = results.setup.table, results.setup.task.targets[0]
-        records, label = monthly_records(table, target), table.label(target)
+        table = results.setup.table
+        target = results.setup.task.targets[0]
+        records = monthly_records(table, target)
+        label = table.label(target)
         if not records:
             return []
         annual = pd.DataFrame({series: mean_over(months) for series, months in records.items()}).sort_index()

@@ -16,6 +16,7 @@ from fluxml.evaluation.checkpoints import run_trials
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress, silent
+from fluxml.models.base import Model
 from fluxml.pipeline.ensemble import Ensemble
 from fluxml.pipeline.trial import Outcome
 
@@ -39,22 +40,34 @@ class Fit:
         return self.predictions.mean(axis=0)
 
     @property
+    def ensemble(self) -> Ensemble:
+        """The repeats of a candidate that is no blend."""
+        [(_, ensemble)] = self.members
+        return ensemble
+
+    @property
+    def first_model(self) -> Model:
+        """The first repeat's model of the first output."""
+        return self.ensemble.repeats[0][0]
+
+    @property
     def settings(self) -> dict[str, Any]:
         """The model's settings, with the values that its first repeat found for those that were left to it."""
         candidate = self.candidate
         params = candidate.settings
-        fitted = {} if self.weights else vars(self.members[0][1].repeats[0][0])
-        for name in [name for name, value in params.items() if value is None or value == "search"]:
-            if isinstance(found := fitted.get(f"{name}_"), int | float):
+        fitted = {} if self.weights else vars(self.first_model)
+        for name, value in candidate.settings.items():
+            found = fitted.get(f"{name}_")
+            if (value is None or value == "search") and isinstance(found, int | float):
                 params[name] = found
         del params["random_state"]
-        told = {"model": candidate.model, "inputs": list(candidate.inputs), "repeats": len(self.predictions)}
-        return params | told | ({"weight": self.weights} if self.weights else {})
+        facts = {"model": candidate.model, "inputs": list(candidate.inputs), "repeats": len(self.predictions)}
+        return params | facts | ({"weight": self.weights} if self.weights else {})
 
     @property
     def curves(self) -> list[dict[str, list[float]]]:
         """Each repeat's learning curves, for its first output."""
-        return [] if self.weights else [parts[0].curves_ for parts in self.members[0][1].repeats]
+        return [] if self.weights else [parts[0].curves_ for parts in self.ensemble.repeats]
 
 
 def held_out(setup: PreparedStudy, fold: int = 1) -> pd.DataFrame:
@@ -137,11 +150,9 @@ def _joined(
 def _blended(target_rows: pd.DataFrame, candidate: Candidate, fits: list[Fit]) -> Fit:
     """Each validation block is predicted with weights from the other blocks."""
     x = np.column_stack([fit.mean for fit in fits])
-    unit, observed, usable = (
-        target_rows["unit"].to_numpy(),
-        target_rows["observed"].to_numpy(),
-        scored_mask(target_rows, Role.VALIDATION),
-    )
+    unit = target_rows["unit"].to_numpy()
+    observed = target_rows["observed"].to_numpy()
+    usable = scored_mask(target_rows, Role.VALIDATION)
 
     def weights(rows: np.ndarray) -> np.ndarray:
         blend = candidate.kind(**candidate.params).fit(
@@ -154,7 +165,7 @@ def _blended(target_rows: pd.DataFrame, candidate: Candidate, fits: list[Fit]) -
     for others, block in cross_folds(target_rows):
         predicted[block] = x[block] @ weights(others & usable)
     used = [(float(weight), fit) for weight, fit in zip(final, fits, strict=True) if weight > 0]
-    members = [(weight, fit.members[0][1]) for weight, fit in used]
+    members = [(weight, fit.ensemble) for weight, fit in used]
     return Fit(
         candidate,
         members,

@@ -55,7 +55,8 @@ def at_new_sites(
     results: Results, label: str, groups: int, executor: Executor, progress: Progress
 ) -> pd.DataFrame:
     """One repeat's predictions for the test rows of series that it has never seen, which are left out in groups."""
-    setup, candidate = results.setup, results.scored[label].fit.candidate
+    setup = results.setup
+    candidate = results.scored[label].fit.candidate
     dates = setup.split.model_dump(include={"validation_from", "test_from"}) if not setup.split.months else {}
     keys = {
         "models": [candidate.model],

@@ -14,7 +14,8 @@ from fluxml.evaluation.fitting import Fit, cross_folds, scored_mask
 from fluxml.pipeline.task import COMPLETE, KEYS, Task
 from fluxml.pipeline.uncertainty import calibrate, quantiles, with_prediction
 
-ENSEMBLE, ALL = "ensemble", "all"
+ENSEMBLE = "ensemble"
+ALL = "all"
 GROUP = "all/"  # before a kind of series, such as all/corn
 SCORE_KEYS = ["model", "repeat", "split", "series", "variable", "lead"]
 
@@ -84,7 +85,8 @@ def pooled_loss(target_rows: pd.DataFrame, predicted: np.ndarray, objective: str
 
 
 def score_fit(task: Task, target_rows: pd.DataFrame, fit: Fit) -> Scored:
-    predicted, observed = fit.mean, target_rows["observed"].to_numpy()
+    predicted = fit.mean
+    observed = target_rows["observed"].to_numpy()
     predictions = with_prediction(target_rows, predicted, fit.spread)
     intervals = calibrate(task, predictions[target_rows["role"] == Role.VALIDATION])
     draws = quantiles(intervals, predictions)
@@ -103,7 +105,8 @@ def score_fit(task: Task, target_rows: pd.DataFrame, fit: Fit) -> Scored:
 
 
 def _score_table(target_rows: pd.DataFrame, fit: Fit, means: pd.DataFrame) -> pd.DataFrame:
-    predicted, observed = fit.mean, target_rows["observed"].to_numpy()
+    predicted = fit.mean
+    observed = target_rows["observed"].to_numpy()
     tables = []
     for keys, rows, group in _groups(target_rows):
         extra = {name: values.to_numpy()[rows] for name, values in means.items()}
@@ -130,7 +133,8 @@ def is_single(scores: pd.DataFrame) -> pd.Series:
 
 def _with_medians(scores: pd.DataFrame, target_rows: pd.DataFrame) -> pd.DataFrame:
     """In rows that pool series, the `RELATIVE` scores become those of the median series."""
-    single, pools = scores[is_single(scores)], scores[~is_single(scores)]
+    single = scores[is_single(scores)]
+    pools = scores[~is_single(scores)]
     if pools.empty:
         return scores
     kinds = target_rows.drop_duplicates("series").dropna(subset="group")

@@ -14,7 +14,8 @@ from fluxml.pipeline.ensemble import Ensemble
 MOST_ROWS = 2400
 NUDGE = 0.25  # standard deviations: wide enough to cross several of a tree's steps
 # An input rests if this share of its rows lies this near its lowest value, as light does at night and rain on dry days.
-RESTING_ROWS, RESTING_SPAN = 0.15, 0.01
+RESTING_ROWS = 0.15
+RESTING_SPAN = 0.01
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,13 @@ def input_slopes(results: Results, executor: Executor) -> Slopes:
 
     Where it rests, it is left alone and has no slope: no model has seen light at midnight.
     """
-    setup, members = results.setup, results.scored[results.best].fit.members
+    setup = results.setup
+    members = results.scored[results.best].fit.members
     rows = setup.target_rows.iloc[:: len(setup.task.targets)].reset_index(drop=True)
     held_out = np.flatnonzero((rows["role"] >= Role.VALIDATION) & rows["whole"])
     kept = np.sort(np.random.default_rng(setup.study.seed).permutation(held_out)[:MOST_ROWS])
-    x, rows = setup.problem.x[kept], rows.iloc[kept].reset_index(drop=True)
+    x = setup.problem.x[kept]
+    rows = rows.iloc[kept].reset_index(drop=True)
     inputs = pd.DataFrame(x.values[kept, : len(x.names)], columns=x.names)
     used = [name for name in x.names if any(name in member.inputs for _, member in members)]
     nudges = NUDGE * inputs[used].std()[lambda spread: spread > 0]
@@ -59,7 +62,8 @@ def _resting_level(values: pd.Series) -> float:
 def _nudged(
     shared: tuple[Windows, list[tuple[float, Ensemble]]], change: tuple[str, float, float]
 ) -> np.ndarray:
-    (x, members), (name, size, floor) = shared, change
+    x, members = shared
+    name, size, floor = change
     values = x.values.copy()
     column = values[:, x.names.index(name)]
     column[column > floor] += size

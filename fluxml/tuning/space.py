@@ -72,7 +72,8 @@ class Dimension(Settings):
             at = self.choices.index(value) if value in self.choices else 0
             return self.choices[(at + round(shift * len(self.choices))) % len(self.choices)]
         scale, back = (math.log, math.exp) if self.log else (float, float)
-        low, high = scale(self.low), scale(self.high)
+        low = scale(self.low)
+        high = scale(self.high)
         known = isinstance(value, int | float)
         middle = scale(min(max(value, self.low), self.high)) if known else (low + high) / 2
         found = back(middle + shift * (high - low))

@@ -83,7 +83,9 @@ def response_curves(means: pd.DataFrame, labels: Mapping[str, str], label: str) 
 
 def _course(axes: Axes, rows: pd.DataFrame, by: pd.Series) -> None:
     groups = rows[["observed", "predicted"]].groupby(by)
-    means, low, high = groups.mean(), groups["observed"].quantile(0.25), groups["observed"].quantile(0.75)
+    means = groups.mean()
+    low = groups["observed"].quantile(0.25)
+    high = groups["observed"].quantile(0.75)
     axes.fill_between(
         means.index, low, high, color=GREY, alpha=0.25, linewidth=0, label="observed, middle half"
     )

@@ -66,7 +66,8 @@ def scatter(models: Mapping[str, pd.DataFrame], label: str, same_axes: bool) -> 
 
 
 def _against_observed(axes: Axes, name: str, rows: pd.DataFrame) -> None:
-    observed, predicted = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
+    observed = rows["observed"].to_numpy()
+    predicted = rows["predicted"].to_numpy()
     density(axes, observed, predicted)
     axes.axline((observed.mean(), observed.mean()), slope=1, color=INK, linewidth=0.6)
     axes.set(title=f"{name}: R² {scores(observed, predicted, rows['series'])['r2']:.3f}", box_aspect=1)
@@ -75,7 +76,8 @@ def _against_observed(axes: Axes, name: str, rows: pd.DataFrame) -> None:
 def overview(tests: pd.DataFrame, best: str, error: str, rows: pd.DataFrame, label: str) -> Figure:
     """`tests` has each model's `loss`, the `lower` and `upper` end of its difference from the best, and `baseline`."""
     figure, (left, right) = panels(2, 2, max(2.5, 0.7 + 0.13 * len(tests)), width_ratios=[3, 2])
-    chosen, places = tests.loc[best, "loss"], np.arange(len(tests))
+    chosen = tests.loc[best, "loss"]
+    places = np.arange(len(tests))
     colours = np.select([tests.index == best, tests["baseline"]], [RED, GREY], BLUE).tolist()
     left.axvline(chosen, color=RED, linewidth=0.6)
     left.scatter(tests["loss"], places, 18, colours, zorder=3)

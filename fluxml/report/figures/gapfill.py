@@ -63,7 +63,8 @@ def cumulative(running: pd.DataFrame, complete: pd.Series, target: str, label: s
     for whole, (_, year) in zip(complete, running.groupby("period"), strict=True):
         colour = BLUE if whole else GREY
         ends = year.index + pd.Timedelta(days=1)
-        low, high = year[target] - year["half"], year[target] + year["half"]
+        low = year[target] - year["half"]
+        high = year[target] + year["half"]
         panel.fill_between(ends, low, high, color=colour, alpha=0.25, linewidth=0)
         panel.plot(ends, year[target], color=colour)
     panel.axhline(0, color=INK, linewidth=0.6)

@@ -37,7 +37,8 @@ def gpi_by_station(overall: pd.Series, stations: pd.DataFrame) -> Figure:
     rows = np.arange(len(overall))
     axes.barh(rows, overall, color=BLUE, alpha=0.6, label="all test rows")
     if stations.shape[1] > 1:
-        x, y = stations.to_numpy().ravel(), rows.repeat(stations.shape[1])
+        x = stations.to_numpy().ravel()
+        y = rows.repeat(stations.shape[1])
         axes.plot(x, y, ".", color=INK, markersize=2, label="one series")
     axes.set_yticks(rows, overall.index, fontsize="small")
     axes.set(xlabel="GPI (higher is better)", ylim=(len(rows) - 0.4, -0.6))
@@ -49,7 +50,8 @@ def gpi_by_station(overall: pd.Series, stations: pd.DataFrame) -> Figure:
 def error_by_set(errors: pd.DataFrame, formulas: Mapping[str, float], label: str) -> Figure:
     """`errors` is sets × models. `formulas` are the errors of models with fixed inputs."""
     figure, (axes,) = panels(height=1 + 0.38 * len(errors))
-    rows, offsets = np.arange(len(errors)), np.linspace(-0.3, 0.3, errors.shape[1] + 2)[1:-1]
+    rows = np.arange(len(errors))
+    offsets = np.linspace(-0.3, 0.3, errors.shape[1] + 2)[1:-1]
     for number, (name, values) in enumerate(errors.items()):
         axes.plot(values, rows + offsets[number], MARKERS[number % len(MARKERS)], markersize=4, label=name)
     for name, value in formulas.items():

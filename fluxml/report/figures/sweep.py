@@ -15,12 +15,14 @@ OUTLIER = 3  # interquartile ranges above the third quartile, from where a score
 
 def history(trials: pd.DataFrame, label: str) -> Figure:
     figure, (panel,) = panels()
-    number, value = trials["number"], trials["value"]
+    number = trials["number"]
+    value = trials["value"]
     lower, upper = value.quantile([0.25, 0.75])
     far = value > upper + OUTLIER * max(upper - lower, 0.05 * upper)
     panel.plot(number[~far], value[~far], "o", color=BLUE, markersize=4, label="completed")
     panel.step(number, value.cummin().ffill(), where="post", color=RED, label="best so far")
-    low, high = value.min(), value[~far].max()
+    low = value.min()
+    high = value[~far].max()
     span = high - low or abs(high) or 1
     panel.set(ylim=(low - 0.08 * span, high + 0.18 * span), xlabel="Trial", ylabel=label)
     for name, rows, marker, colour in [

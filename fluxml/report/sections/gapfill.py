@@ -29,7 +29,9 @@ def verdict(tower: TowerProducts) -> list[str]:
 
 
 def _years(products: Products) -> str:
-    target, unit, sentences = products.settings.target, products.ledger.unit.name, []
+    target = products.settings.target
+    unit = products.ledger.unit.name
+    sentences = []
     for year in products.sums["annual"].to_dict("records"):
         if year["complete"]:
             state = {"sink": ": a sink", "source": ": a source"}.get(year.get("balance", ""), "")
@@ -50,7 +52,9 @@ def _years(products: Products) -> str:
 
 
 def _how_filled(products: Products) -> list[str]:
-    filler, flag, target = products.filling.filler, products.filling.rows["flag"], products.settings.target
+    filler = products.filling.filler
+    flag = products.filling.rows["flag"]
+    target = products.settings.target
     how = f"{(flag > 0).mean():.0%} of the steps of {target} were filled with {filler.method}".replace(
         "%", " %"
     )
@@ -85,13 +89,16 @@ def headline(tower: TowerProducts) -> pd.DataFrame:
     """A row for each year and quantity."""
     parts = []
     for flux, own in tower.fluxes.items():
-        sums, unit = readable(own.sums["annual"]), own.ledger.unit.name
+        sums = readable(own.sums["annual"])
+        unit = own.ledger.unit.name
         kept = sums.filter(
             ["period", flux, "lower", "upper", "balance", "partial", "measured %", "covered %"]
         )
         parts.append(kept.rename(columns={flux: "sum"}).assign(of=flux, unit=unit))
         derived = dict.fromkeys(own.ledger.parts, unit) | ({"ET": own.water.unit.name} if own.water else {})
-        for name in (name for name in derived if name in sums):
+        for name in derived:
+            if name not in sums:
+                continue
             names = {"period": "period", name: "sum", f"{name}_lower": "lower", f"{name}_upper": "upper"}
             parts.append(
                 sums.filter(list(names)).rename(columns=names).dropna().assign(of=name, unit=derived[name])
@@ -135,7 +142,9 @@ def sections(tower: TowerProducts) -> list[Section]:
 
 
 def _budget(products: Products) -> Section:
-    target, unit, sums = products.settings.target, products.ledger.unit.name, products.sums
+    target = products.settings.target
+    unit = products.ledger.unit.name
+    sums = products.sums
     label = f"{target} ({unit})"
     text = [
         "The 90 % intervals hold the error of the filling, with the autocorrelation that it shows in artificial "
@@ -173,7 +182,8 @@ def _budget(products: Products) -> Section:
 
 
 def _fluxes(products: Products) -> Section:
-    target, filled = products.settings.target, products.filled.set_index("time")
+    target = products.settings.target
+    filled = products.filled.set_index("time")
     versions = {"Before: measured and filtered": filled[target], "After: filled": filled[f"{target}_F"]}
     rows = products.filling.rows
     kinds = rows["kind"].map(dict(enumerate(kind.name for kind in KINDS)))
@@ -194,7 +204,8 @@ def _fluxes(products: Products) -> Section:
 
 
 def _methods(products: Products) -> Section:
-    filling, label = products.filling.filler, products.record.table.label(products.settings.target)
+    filling = products.filling.filler
+    label = products.record.table.label(products.settings.target)
     text = (
         f"Measured values were hidden in artificial gaps, in {FOLDS} rounds, and filled by methods that had not seen "
         "them. The intervals that are judged in one round come from the other rounds"
@@ -224,12 +235,14 @@ def _methods(products: Products) -> Section:
 
 
 def _turbulence(products: Products) -> Section:
-    screen, record = products.record.filter, products.record
+    screen = products.record.filter
+    record = products.record
     removed = int((np.isfinite(screen.unfiltered) & np.isnan(record.flux)).sum())
     text = [f"{screen.account} {removed:,} measured values were removed." if removed else screen.account]
     if screen.nights is None:
         return Section("u* filter", text)
-    seasons, figures = screen.nights.by_season(), []
+    seasons = screen.nights.by_season()
+    figures = []
     for year, thresholds in screen.thresholds.iterrows():
         own = seasons[(seasons["year"] == year) & (seasons["records"] >= MIN_SEASON // 4)]
         bins = {name: bin_means(screen.nights.records[index])[:, 1:] for index, name in own["season"].items()}

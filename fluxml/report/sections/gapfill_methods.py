@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from fluxml.report.page import Section
-from fluxml.report.sections.methods import software
+from fluxml.report.sections.methods import record_name, software
 from fluxml.tower.filling import FOLDS
 from fluxml.tower.methods import MDS
 from fluxml.tower.whole_tower import TowerProducts
@@ -11,9 +11,10 @@ from fluxml.tower.whole_tower import TowerProducts
 
 def filling_methods(tower: TowerProducts, versions: Mapping[str, str]) -> Section:
     first = tower.first
-    settings, table = first.settings, first.record.table
+    settings = first.settings
+    table = first.record.table
     sentences = [
-        f"We processed {'the simulated record ' * table.simulated}{table.name} from {table.time[0]:%Y-%m-%d} to "
+        f"We processed {record_name(table)} from {table.time[0]:%Y-%m-%d} to "
         f"{table.time[-1]:%Y-%m-%d} with {software(versions)}, seed {settings.seed}."
     ]
     for name, own in tower.fluxes.items():

@@ -7,6 +7,7 @@ import pandas as pd
 
 import fluxml
 from fluxml.data.splits import Role
+from fluxml.data.table import Table
 from fluxml.evaluation.results import Results
 from fluxml.io.time.spacing import in_words
 from fluxml.report.page import ReportTable, Section
@@ -21,6 +22,10 @@ def software(versions: Mapping[str, str]) -> str:
     return f"fluxml {fluxml.__version__} ({libraries})"
 
 
+def record_name(table: Table) -> str:
+    return f"the simulated record {table.name}" if table.simulated else table.name
+
+
 def study_methods(results: Results, versions: Mapping[str, str], search: Sequence[str]) -> Section:
     setup = results.setup
     study = setup.study
@@ -33,13 +38,15 @@ def study_methods(results: Results, versions: Mapping[str, str], search: Sequenc
     aim = f"estimated {targets} from {inputs}"
     if task.family == "forecast":
         horizon = setup.target_rows["lead"].max()
-        aim = f"forecast {targets} up to {_counted(horizon, 'step')} ahead from past values{inputs and f' and {inputs}'}"
+        aim = f"forecast {targets} up to {_counted(horizon, 'step')} ahead from past values"
+        if inputs:
+            aim += f" and {inputs}"
     prepared = f", after the preparation steps {', '.join(setup.steps)}" if setup.steps else ""
     repeats = f"once, with the seed {study.seed}"
     if study.repeats > 1:
         repeats = f"{study.repeats} times, from seed {study.seed}, and their predictions averaged"
     sentences = [
-        f"We {aim} in {'the simulated record ' * table.simulated}{table.name} ({len(table.series)} series, steps of "
+        f"We {aim} in {record_name(table)} ({len(table.series)} series, steps of "
         f"{in_words(table.step)}), with {software(versions)}{prepared}.",
         f"Models read at most {_counted(task.history, 'step')}.",
         "Only measured values of the target were trained on and scored.",
@@ -65,11 +72,12 @@ def _choice(results: Results) -> str:
         winners = ", ".join(fold.best for fold in results.folds)
         return f"In each fold we chose a model by that fold's own {criterion} ({winners})"
     weights = ", ".join(f"{weight:.2f} {label}" for label, weight in results.headline.fit.weights.items())
-    return f"We chose {results.chosen}{weights and f' ({weights})'} by its {criterion}"
+    chosen = f"{results.chosen} ({weights})" if weights else results.chosen
+    return f"We chose {chosen} by its {criterion}"
 
 
 def _counted(number: int, thing: str) -> str:
-    return f"{number} {thing}{'s' * int(number != 1)}"
+    return f"1 {thing}" if number == 1 else f"{number} {thing}s"
 
 
 def _listed(settings: Mapping[str, Any]) -> str:

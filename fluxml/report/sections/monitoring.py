@@ -12,7 +12,8 @@ NAMED = 5  # findings in the verdict
 
 
 def monitoring_verdict(watch: Watch) -> list[str]:
-    time, findings = watch.rows["time"], watch.findings
+    time = watch.rows["time"]
+    findings = watch.findings
     sentences = [
         f"{'Drift was found' if watch.drifted else 'No drift was found'} in {len(time):,} new values "
         f"from {time.min():%Y-%m-%d} to {time.max():%Y-%m-%d}.",
@@ -43,7 +44,8 @@ def _finding(watch: Watch, row: dict[Any, Any]) -> str:
 
 
 def monitoring_sections(watch: Watch) -> list[Section]:
-    scores, findings = watch.scores(["variable", "period"]), watch.findings
+    scores = watch.scores(["variable", "period"])
+    findings = watch.findings
     dates = {name: findings[name].astype(str).str[:7] for name in ("from", "to")}
     figures = [
         Figure.of(

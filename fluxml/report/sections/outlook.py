@@ -12,13 +12,16 @@ from fluxml.pipeline.task import COMPLETE
 from fluxml.report.figures import outlook as draw
 from fluxml.report.page import Figure, ReportTable, Section, page_of, show
 
-DRAWN_SERIES, DRAWN_TARGETS = 6, 4
-HISTORY_STEPS, HISTORY_HORIZONS = 30, 4
+DRAWN_SERIES = 6
+DRAWN_TARGETS = 4
+HISTORY_STEPS = 30
+HISTORY_HORIZONS = 4
 
 
 def prediction_page(predictor: Predictor, table: Table, rows: pd.DataFrame) -> str:
     """A page on the `rows` that the predictor has made from a table."""
-    table, sections = predictor.prepared(table), []
+    table = predictor.prepared(table)
+    sections = []
     if "origin" in rows:
         sections.append(forecast_section(table, rows[rows["origin"] == rows["origin"].max()]))
     if "observed" in rows:
@@ -51,7 +54,8 @@ def forecast_section(table: Table, rows: pd.DataFrame) -> Section:
 def _headline(table: Table, rows: pd.DataFrame) -> str:
     name = rows["variable"].iloc[0]
     last = rows[(rows["variable"] == name) & (rows["lead"] == rows["lead"].max())]
-    unit, when = table.variables[name].unit, _times(table, last["time"]).iloc[0]
+    unit = table.variables[name].unit
+    when = _times(table, last["time"]).iloc[0]
     start = f"For {when}, {last['model'].iloc[0]} forecasts"
     if len(last) > DRAWN_SERIES:
         part, kinds = kinds_of(list(last["series"]))
@@ -60,14 +64,15 @@ def _headline(table: Table, rows: pd.DataFrame) -> str:
             if 0 < len(kinds) < len(last)
             else pd.Series("", last.index)
         )
-        medians = [
-            f"{show(own['predicted'].median())} {unit}".strip()
-            + f" over {len(own):,} series{k and f' of {k}'}"
-            for k, own in last.groupby(kind.astype(str))
-        ]
+        medians = []
+        for group, own in last.groupby(kind.astype(str)):
+            median = f"{show(own['predicted'].median())} {unit}".strip()
+            series = f"series of {group}" if group else "series"
+            medians.append(f"{median} over {len(own):,} {series}")
         return f"{start} a median {name} of {'; '.join(medians)}."
     top = last.loc[last["predicted"].idxmax()]
-    value, place = f"{show(top['predicted'])} {unit}".strip(), f" at {top['series']}" if table.named else ""
+    value = f"{show(top['predicted'])} {unit}".strip()
+    place = f" at {top['series']}" if table.named else ""
     return f"{start} {name} of {value}{place} (90 % interval {show(top['lower'])} to {show(top['upper'])})."
 
 
@@ -115,9 +120,11 @@ def _figures(
     stem: str, table: Table, rows: pd.DataFrame, what: str, before: int, columns: int
 ) -> list[Figure]:
     """The measured values are drawn from `before` steps ahead of the first prediction."""
-    figures, first = [], pd.date_range(end=rows["time"].min(), periods=before + 1, freq=table.step)[0]
+    figures = []
+    first = pd.date_range(end=rows["time"].min(), periods=before + 1, freq=table.step)[0]
     for number, (name, own) in enumerate(list(rows.groupby("variable", sort=False))[:DRAWN_TARGETS], 1):
-        name, series = str(name), {}
+        name = str(name)
+        series = {}
         values = pd.Series(table.measured_or_nan(name), table.time)
         for each in _drawn(own):
             measured = values[((table.frame["series"] == each) & (table.time >= first)).to_numpy()]

@@ -9,7 +9,8 @@ from fluxml.evaluation.scoring import ensembles, is_single
 from fluxml.report.figures import sites as draw
 from fluxml.report.page import Figure, ReportTable, Section, show
 
-DRAWN_MODELS, DRAWN_SERIES = 6, 40
+DRAWN_MODELS = 6
+DRAWN_SERIES = 40
 
 
 def series_score(results: Results) -> str:
@@ -36,7 +37,8 @@ def median_and_worst(values: pd.Series, score: str) -> str:
 
 
 def series_sections(results: Results) -> list[Section]:
-    each, label = by_series(results), LABELS[series_score(results)]
+    each = by_series(results)
+    label = LABELS[series_score(results)]
     if len(each) < 2:
         return []
     shown = each[list(dict.fromkeys([results.chosen, *results.ranking]))[:DRAWN_MODELS]].sort_values(
@@ -55,7 +57,8 @@ def series_sections(results: Results) -> list[Section]:
 
 def new_sites_section(results: Results, label: str, rows: pd.DataFrame) -> Section:
     """`rows` are the predictions of `label` for series that were left out."""
-    score, rows = series_score(results), rows[rows["variable"] == results.setup.task.targets[0]]
+    score = series_score(results)
+    rows = rows[rows["variable"] == results.setup.task.targets[0]]
     unseen = {
         k: scores(v["observed"].to_numpy(), v["predicted"].to_numpy())[score]
         for k, v in rows.groupby("series")
@@ -82,7 +85,8 @@ def new_sites_section(results: Results, label: str, rows: pd.DataFrame) -> Secti
 def leaderboard_verdict(standings: pd.DataFrame, failed: dict[str, str], loss: str) -> list[str]:
     """`standings` is what `evaluation.leaderboard.standings` gives."""
     models = standings.drop(CHOSEN)
-    first, count = models.index[0], int(standings.loc[CHOSEN, "series"])
+    first = models.index[0]
+    count = int(standings.loc[CHOSEN, "series"])
     sentences = [
         f"Over {count} series, {first} has the best mean rank by {loss}, {models['mean rank'].iloc[0]:.2f}, "
         f"and wins at {models['wins'].iloc[0]}."

@@ -111,9 +111,11 @@ def _against_baseline(results: Results) -> str:
         if len(results.scored) == 1:
             return "It was the only model run."
         rival = _best_network(results) or next(label for label in results.ranking if label != baseline)
-        told = rival == results.leader(results.setup.study.featured or "")  # the next sentence tests it
+        is_featured = rival == results.leader(
+            results.setup.study.featured or ""
+        )  # the next sentence tests it
         return "It is a plain baseline: no other model did better on validation rows." + (
-            "" if told else f" It {difference(results, baseline, rival)}."
+            "" if is_featured else f" It {difference(results, baseline, rival)}."
         )
     if results.order.index(baseline) < results.order.index(results.chosen):
         tested = difference(results, results.chosen, baseline)
@@ -134,7 +136,8 @@ def _featured(results: Results) -> list[str]:
 
 
 def _against_last_value(results: Results) -> list[str]:
-    naive, network = results.leader("persistence"), _best_network(results)
+    naive = results.leader("persistence")
+    network = _best_network(results)
     if naive is None or network is None:
         return []
     told_apart = _test(results, network, naive)["outcome"] in ("better", "worse")
