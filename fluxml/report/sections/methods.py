@@ -59,10 +59,11 @@ def study_methods(results: Results, versions: Mapping[str, str], search: Sequenc
     ]
     settings = [(label, _listed(scored.fit.settings)) for label, scored in results.scored.items()]
     frame = pd.DataFrame(settings, columns=["model", "settings"])
+    caption = "Each model's settings in the last fold." if results.has_folds else "Each model's settings."
     return Section(
         "Methods, for a paper",
         [" ".join(sentences)],
-        [ReportTable("settings", "Each model's settings.", frame)],
+        [ReportTable("settings", caption, frame)],
     )
 
 

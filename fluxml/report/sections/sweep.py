@@ -119,7 +119,8 @@ def sweep_section(results: Results, trials: Trials, records: list[TrialRecord]) 
     best = next(iter(each.values()))
     search = trials.search.search_of(best)
     several = len(trials.turns) > 1
-    turn = f" of turn {best.turn}, whose trials are shown below" if several else ""
+    turn = f" of turn {best.turn}" if several else ""
+    scope = " The figures show that turn." if several else ""
     complete = table[table["state"] == "COMPLETE"].sort_values("value", kind="stable")
     own = complete.loc[complete["model"] == best.model, [*LEADING, *search.space.dimensions]].convert_dtypes()
     places = pd.DataFrame([record.facts for record in records]).reindex(
@@ -150,7 +151,7 @@ def sweep_section(results: Results, trials: Trials, records: list[TrialRecord]) 
         "The sweep",
         [
             f"Of {len(records)} trials, {states['COMPLETE']} were completed, {states['PRUNED']} pruned and "
-            f"{states['FAIL']} failed. Trial {best.number} was the best{turn}, at {show(best.value)}.",
+            f"{states['FAIL']} failed. Trial {best.number} was the best{turn}, at {show(best.value)}.{scope}",
             "A trial is one seed, fitted on training rows and scored on validation rows. The best of many "
             "validation scores flatters the winner; its test score does not.",
         ],

@@ -172,9 +172,7 @@ def _saved(results: Results) -> list[str]:
         "all rows."
     )
     if results.best != results.chosen:
-        sentence += (
-            " Some of those are other folds' test rows, so go by the winners' score and not by its own."
-        )
+        sentence += " That choice has seen other folds' test rows, so its own test score may be optimistic."
     return [sentence]
 
 
