@@ -10,12 +10,14 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from fluxml.data.names import key
 from fluxml.errors import InputError, suggest
 from fluxml.settings import Settings
 
 DAY = 86400  # seconds
+YEAR = 365 * DAY
 _OTHER_NAMES = {"yield": r".*(yield|产量|单产).*|value"}  # as yearbooks call their one variable
 
 
@@ -47,6 +49,17 @@ def seconds_of(step: str) -> float:
     """A step's length; for months and years, the length of the first one in 2001."""
     first, second = pd.date_range("2001-01-01", periods=2, freq=step)
     return (second - first).total_seconds()
+
+
+def is_annual(step_seconds: float) -> bool:
+    """Whether values this far apart have a year each, or more."""
+    return step_seconds >= YEAR
+
+
+def are_annual(times: ArrayLike) -> bool:
+    """Whether there are several of these times, and `is_annual` holds for the closest two that differ."""
+    gaps = np.diff(np.unique(times)) / np.timedelta64(1, "s")
+    return len(gaps) > 0 and is_annual(gaps.min())
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,6 +128,10 @@ class Table:
     @property
     def step_seconds(self) -> float:
         return seconds_of(self.step)
+
+    @property
+    def is_annual(self) -> bool:
+        return is_annual(self.step_seconds)
 
     def find(self, name: str) -> str:
         """The variable that a user means by `name`: its own name or its column's, in any case."""

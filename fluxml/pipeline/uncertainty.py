@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fluxml.analysis.intervals import BOUNDS, MIN_STRATUM, Conformal, conformal_quantile
+from fluxml.data.table import are_annual
 from fluxml.pipeline.task import MISSING_INPUTS, SUSPECT_INPUT, Task
 
 # Where validation rows lack inputs too seldom to tell: the most that holes made on two rivers called for.
@@ -22,7 +23,7 @@ def with_prediction(
 
 def calibrate(task: Task, rows: pd.DataFrame) -> Conformal:
     """Rows that lack an input are calibrated apart: their intervals are widened until they cover as the others do."""
-    by_years = _is_annual_panel(rows)
+    by_years = are_annual(rows["time"]) and rows["series"].nunique() > 1
     pooled = _even_years(rows) if by_years else rows
     observed, predicted, scale = (pooled[name].to_numpy() for name in ("observed", "predicted", "scale"))
     skewed = task.skewed_errors and not by_years  # a few years' luck would pass for skew
@@ -55,13 +56,6 @@ def _unbounded(intervals: Conformal, rows: pd.DataFrame) -> np.ndarray:
     factors = np.array([intervals.widening.get(flag, 1) for flag in flags.categories.tolist()])
     scale = rows["scale"].to_numpy() * np.where(rows["whole"].to_numpy(), 1, factors[flags.codes.to_numpy()])
     return intervals.quantiles(rows["predicted"].to_numpy(), rows["stratum"], scale)
-
-
-def _is_annual_panel(rows: pd.DataFrame) -> bool:
-    times = np.unique(rows["time"])
-    return (
-        len(times) > 1 and np.diff(times).min() >= np.timedelta64(365, "D") and rows["series"].nunique() > 1
-    )
 
 
 def _even_years(rows: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from fluxml.data.network import place_stations
 from fluxml.data.options import Site
 from fluxml.data.splits import Date, Role, Split
-from fluxml.data.table import DAY, Table
+from fluxml.data.table import YEAR, Table
 from fluxml.errors import InputError
 from fluxml.pipeline import seasons
 from fluxml.pipeline.forecast_sampling import DEEPEST_FALL, ForecastSampling
@@ -25,7 +25,7 @@ from fluxml.pipeline.task import FittedTask, seen_cycles
 if TYPE_CHECKING:
     from fluxml.models.base import Model
 
-SEASON_SECONDS = 3 * 365 * DAY  # with fewer years, a network takes one year's flood for the season
+SEASON_SECONDS = 3 * YEAR  # with fewer years, a network takes one year's flood for the season
 
 
 class Forecast(ForecastSampling):
@@ -154,7 +154,7 @@ def _from_weather(options: TaskOptions, table: Table, future: list[pd.DataFrame]
     """Whether to forecast `anomalies`, given the training rows of the future inputs."""
     possible = bool(future) and not options.is_network
     if options.forecast.anomalies is None:
-        return possible and table.step_seconds >= 365 * DAY and seasons.is_weather(future)
+        return possible and table.is_annual and seasons.is_weather(future)
     if options.forecast.anomalies and not possible:
         raise InputError(
             "forecast.anomalies needs weather under 'future_inputs', and series that are no network."
