@@ -31,9 +31,6 @@ class ForecastSampling(Task):
     With `anomalies`, the change is from the window's mean, and the future inputs are a season's weather.
     """
 
-    horizon: int
-    future_inputs: list[str]
-    places: dict[str, tuple[int, int]] | None
     kind_part: int
     kinds: list[str]
     scales: dict[str, Scale]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fluxml.data.options import Site
-from fluxml.data.splits import Split
+from fluxml.data.splits import Date, Split
 from fluxml.data.table import DAY, Table
 from fluxml.errors import InputError
 from fluxml.pipeline.options import TaskOptions
@@ -52,7 +52,7 @@ class Samples:
 class Task(Settings):
     """Everything about turning a table into samples, fixed on training rows and saved with the model."""
 
-    kind: ClassVar[str]  # its name in a study file
+    kind: ClassVar[str]  # its name in a study file, under which its models are saved and registered
     family: ClassVar[str]  # `estimate` or `forecast`: whose models take its samples
     defaults: ClassVar[dict[str, Any]] = {}  # for the keys of a study
     interval_bins: ClassVar[int] = 1
@@ -62,6 +62,12 @@ class Task(Settings):
     inputs: list[str]
     history: int
     cycles: list[Cycle]  # those whose phase the models are told
+
+    # A task that does not look ahead leaves these as they are.
+    horizon: int = 0  # how many steps it predicts beyond an origin
+    future_inputs: list[str] = []  # the inputs that it needs for those steps too
+    places: dict[str, tuple[int, int]] | None = None  # the row and column of stations predicted together
+    fitted_until: Date | None = None  # the last time of the training and validation rows
 
     @classmethod
     def fit(
@@ -74,6 +80,19 @@ class Task(Settings):
     ) -> "FittedTask":
         """Choose the inputs, the history and the scales for these models, without reading a test row."""
         raise NotImplementedError
+
+    def stored(self) -> dict[str, Any]:
+        """The fields that are saved with a model. Those of this base are saved only if the task has set them."""
+        return self.model_dump(mode="json", exclude=Task.model_fields.keys() - self.model_fields_set)
+
+    @classmethod
+    def from_stored(cls, fields: dict[str, Any]) -> "Task":
+        return cls(**fields)
+
+    @property
+    def pools_by_site(self) -> bool:
+        """Whether its models know which series a row belongs to, and predict on that series' own scale."""
+        return False
 
     @property
     def needs(self) -> list[str]:

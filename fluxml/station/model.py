@@ -37,8 +37,7 @@ class LiveModel:
     @classmethod
     def load(cls, uri: str) -> Self:
         predictor = load_predictor(uri)
-        task = predictor.task
-        if not predictor.layout.step.endswith("s") or getattr(task, "future_inputs", None):
+        if not predictor.layout.step.endswith("s") or predictor.task.future_inputs:
             raise InputError(
                 f"{uri} cannot be drawn beside live readings. Give a model without future inputs that "
                 "was trained on steps shorter than a month, such as the co2 study's."
@@ -95,7 +94,7 @@ class LiveModel:
         A model of a river network also reads those of its other gauges that are `visible`.
         """
         layout, task, step = store_layout(self.predictor.layout), self.predictor.task, self.step * SECOND
-        gauges = getattr(task, "places", None) or [station.name]
+        gauges = task.places or [station.name]
         if station.name not in gauges:
             raise InputError(f"Its stations are {', '.join(gauges)}.")
         with engine.connect() as connection:

@@ -44,7 +44,7 @@ class PyfuncModel:
             params.get("threshold") or above,
             bool(params.get("adapt")),
         )
-        if MEMBER in raw and getattr(predictor.task, "future_inputs", None) and raw[MEMBER].isna().any():
+        if MEMBER in raw and predictor.task.future_inputs and raw[MEMBER].isna().any():
             member, raw = raw[MEMBER], raw.drop(columns=MEMBER)
             scenarios = [frame_to_table(rows, predictor.layout) for _, rows in raw.groupby(member)]
             raw = raw[member.isna()]

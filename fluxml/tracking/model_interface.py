@@ -44,9 +44,9 @@ def _example(predictor: Predictor, table: Table) -> pd.DataFrame:
     targets = [name for name in task.targets if name in names]
     usable = np.isfinite(table.matrix([name for name in task.needs if name in names] or names)).any(axis=1)
     last = table.time[np.isfinite(table.measured(targets[0])) if targets else usable].max()
-    ahead = getattr(task, "horizon", 0) if getattr(task, "future_inputs", None) else 0
+    ahead = task.horizon if task.future_inputs else 0
     times = pd.date_range(end=last, periods=np.clip(task.history + ahead, *EXAMPLE_STEPS), freq=table.step)
-    shown = series[table.time == last].iloc[: None if getattr(task, "places", None) else EXAMPLE_SERIES]
+    shown = series[table.time == last].iloc[: None if task.places else EXAMPLE_SERIES]
     kept = table.time.isin(times) & series.isin(shown).to_numpy()
 
     columns: dict[str, Any] = {"time": table.time[kept].strftime("%Y-%m-%d %H:%M:%S")}

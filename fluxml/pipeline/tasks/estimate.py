@@ -102,6 +102,10 @@ class Estimate(Task):
         )
         return FittedTask(task, sets, list(dict.fromkeys(notes)), findings)
 
+    @property
+    def pools_by_site(self) -> bool:
+        return self.pool is not None
+
     def stand_ins(self, table: Table) -> list[Self]:
         pool = self.pool
         new = (

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fluxml.data.network import place_stations
 from fluxml.data.options import Site
-from fluxml.data.splits import Date, Role, Split
+from fluxml.data.splits import Role, Split
 from fluxml.data.table import YEAR, Table
 from fluxml.errors import InputError
 from fluxml.pipeline import seasons
@@ -40,8 +40,6 @@ class Forecast(ForecastSampling):
         "analyses": ["leads"],
     }
     skewed_errors = True
-
-    fitted_until: Date | None = None  # the last time of the training and validation rows
 
     @classmethod
     def fit(
