@@ -11,7 +11,6 @@ from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.data.options import Site
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.pipeline import seasons
 from fluxml.pipeline.forecast_flags import forecast_states
 from fluxml.pipeline.panel import MAX_VALUES, Origins, side_by_side, time_axis
 from fluxml.pipeline.scales import Scale
@@ -28,7 +27,6 @@ class ForecastSampling(Task):
 
     With `places`, a sample is an origin and holds all stations. Without, it is an origin of one
     series, and the series are pooled. Arrays here are samples × steps × stations × variables.
-    With `anomalies`, the change is from the window's mean, and the future inputs are a season's weather.
     """
 
     kind_part: int
@@ -38,7 +36,6 @@ class ForecastSampling(Task):
     outliers: float | None
     screens: dict[str, Screen] = {}
     attributes: Attributes = Attributes()
-    anomalies: bool = False
 
     @property
     def needs(self) -> list[str]:
@@ -58,10 +55,7 @@ class ForecastSampling(Task):
                 f"history of {self.history} and a horizon of {self.horizon}. Shorten those, or use fewer variables."
             )
         raw = side_by_side(table, table.measured, self.needs, time, series)  # gap-filling has looked ahead
-        checks = Checks.of(raw, series, [self.screens.get(name) for name in self.needs], self._growing)
-        future = [self.needs.index(name) for name in self.future_inputs]
-        if self.anomalies:
-            seasons.check_weather(checks, raw, series, {i: self.scales[self.needs[i]] for i in future})
+        checks = self._checks(raw, series)
         cube = self._transformed(np.where(checks.suspect, np.nan, raw), series)
         known = np.isfinite(cube[: -self.horizon, :, : len(self.targets)])
         origins = self._origins(known, time, series, at)
@@ -71,16 +65,19 @@ class ForecastSampling(Task):
             )
         x, base, last = self._windows(cube, origins, self.attributes.of(table, series))
         observed = origins.windows(raw[..., : len(self.targets)], 1, self.horizon)
-        if self.anomalies:
-            states = seasons.season_states(x, origins, checks, future, [self.scales[k] for k in self.targets])
-        else:
-            age = origins.step[:, None, None] - known.argmax(axis=0)[origins.member]
-            states = forecast_states(x, origins, checks, age[:, None] < self.history - 1, future)
-        return Samples(x, *self._targets(x, origins, base, last, observed, states))
+        states = self._states(x, origins, checks, known)
+        y, target_rows = self._targets(x, origins, base, last, observed, states)
+        return Samples(x, y, target_rows)
 
     @property
-    def _growing(self) -> np.ndarray:
-        return np.array([self.scales[name].log for name in self.needs])
+    def _future_columns(self) -> list[int]:
+        """The places of the future inputs among the variables of `needs`."""
+        return [self.needs.index(name) for name in self.future_inputs]
+
+    def _checks(self, raw: np.ndarray, series: list[str]) -> Checks:
+        screens = [self.screens.get(name) for name in self.needs]
+        growing = np.array([self.scales[name].log for name in self.needs])
+        return Checks.of(raw, series, screens, growing)
 
     def _transformed(self, raw: np.ndarray, series: list[str]) -> np.ndarray:
         """The targets are never restrained: a flood above all training must be forecast as one."""
@@ -117,18 +114,14 @@ class ForecastSampling(Task):
                 past, low - self.outliers * (high - low), high + self.outliers * (high - low)
             )
         present, last = np.isfinite(past), last_known(past)[:, None]
-        if self.anomalies:
-            count = np.where(present.any(axis=1), present.sum(axis=1), np.nan)
-            base, volatility = (np.nansum(past, axis=1) / count)[:, None], np.sqrt(1 + 1 / np.fmax(count, 1))
-        else:
-            base, volatility = last, _volatility(past)
+        base, volatility = self._reference(past, last)
         if self.fill == "noise":
             noise = _noise(origins.time, origins.series, self.needs)
             past = interpolated(past, origins.windows(noise, 1 - self.history, self.history))
         elif self.fill == "linear":
             past = interpolated(past, None)
 
-        ahead = np.s_[..., [self.needs.index(name) for name in self.future_inputs]]
+        ahead = np.s_[..., self._future_columns]
         future = origins.windows(cube[ahead], 1, self.horizon)
         future = np.where(log[ahead], future / step[ahead] - last[ahead], (future - mean[ahead]) / sd[ahead])
         kind = self._kinds(origins)[:, :1] == np.arange(len(self.kinds))
@@ -148,9 +141,23 @@ class ForecastSampling(Task):
             tuple(self.places.values()) if self.places else ((0, 0),),
             (*self.targets, *self.inputs),
             len(self.targets),
-            tuple(self.future_inputs) if self.anomalies else (),
         )
         return x, (base * step)[..., : len(self.targets)], (last * step)[..., : len(self.targets)]
+
+    def _reference(self, past: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The value that a change is measured from, and the expected size of the error in typical changes."""
+        return last, _volatility(past)
+
+    def _states(
+        self, x: ForecastWindows, origins: Origins, checks: Checks, known: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Each forecast's `flag`, `whole` and `doubt`, and the `margin` by which it may leave its start.
+
+        `known` marks the targets' believable values, as time × series × targets.
+        """
+        age = origins.step[:, None, None] - known.argmax(axis=0)[origins.member]
+        short = age[:, None] < self.history - 1
+        return forecast_states(x, origins, checks, short, self._future_columns)
 
     def _targets(
         self,

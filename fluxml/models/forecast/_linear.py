@@ -7,11 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fluxml.data.forecast_windows import ForecastWindows
-from fluxml.data.network import neighbourhoods
 from fluxml.models.base import Examples
-from fluxml.models.forecast._season import ALPHA, Season
+from fluxml.models.forecast._features import features_of
 
-HIGH_LEVEL = 1.5  # standard deviations above the mean
 PRIOR_ROWS = 10  # keeps a fit on a few years close to "no change"
 REMEMBERED_FITS = 8
 
@@ -30,17 +28,7 @@ class Linear:
     level_gains: bool = False
 
     def _designs(self, x: ForecastWindows) -> Iterator[np.ndarray]:
-        if x.weather:
-            yield Season.of(x).design()
-            return
-        for near in neighbourhoods(x.places):
-            changes = x.changes(near)
-            blocks = [x.flat(near, changes, np.ones(len(x)))]
-            if self.level_gains:
-                latest = np.concatenate([changes[:, -2:], x.levels[:, -1:, near]], axis=1).reshape(len(x), -1)
-                level = x.levels[:, -1, near[0], :1]
-                blocks += [latest * np.tanh(level), latest * (1 + np.tanh(level - HIGH_LEVEL))]
-            yield np.nan_to_num(np.hstack(blocks))
+        return features_of(x).for_linear(x, self.level_gains)
 
     def fit(self, x: ForecastWindows, y: np.ndarray, alpha: float) -> np.ndarray:
         """Coefficients as stations × features × leads × targets, each output from its own measured rows.
@@ -84,9 +72,8 @@ class Linear:
 
     def best_alpha(self, train: Examples, validation: Examples | None, alphas: Sequence[float]) -> float:
         """The penalty with the lowest error on validation rows; without any, the middle one."""
-        if train.x.weather:
-            return ALPHA
-        if validation is None:
+        alphas = features_of(train.x).alphas(alphas)
+        if validation is None or len(alphas) == 1:
             return alphas[len(alphas) // 2]
         fits = (self.fit(*train, alpha) for alpha in alphas)
         errors = [np.nanmean(np.abs(self.predict(validation.x, fit) - validation.y)) for fit in fits]

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from fluxml.data.forecast_windows import ForecastWindows
 from fluxml.models.base import Count, Examples, NonNegative
 from fluxml.models.forecast._base import Forecaster
+from fluxml.models.forecast._features import features_of
 from fluxml.models.forecast._linear import Linear
-from fluxml.models.forecast._season import for_networks
 from fluxml.models.neural import Neural
 from fluxml.models.nn.trainer import masked_mean, masked_mse
 
@@ -116,7 +116,8 @@ class ForecastNetwork(Forecaster, Neural):
         return scaled
 
     def _parts(self, x: ForecastWindows) -> list[np.ndarray]:
-        linear, x = self._linear(x), for_networks(x) if x.weather else x
+        linear = self._linear(x)
+        x = features_of(x).for_networks(x)
         steps = np.concatenate([np.zeros_like(x.relative[:, :1]), x.changes()], axis=1)
         context = np.broadcast_to(x.context[:, None, None], (*x.relative.shape[:3], x.context.shape[1]))
         past = np.concatenate(

@@ -1,5 +1,6 @@
 """A harvest as its region's level, a trend that all regions share, and a response to the weather's anomalies."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -77,9 +78,23 @@ class Season:
         )
 
 
-def for_networks(x: ForecastWindows) -> ForecastWindows:
-    """Anomalies and normals are known ahead. Past weather is left out: a network would know the year by it."""
-    season = Season.of(x)
-    ahead = np.concatenate(np.broadcast_arrays(season.anomalies, season.normal[:, None]), axis=2)
-    others = tuple(name for name in x.names[x.targets :] if name not in x.weather)
-    return replace(x.select(others), future=ahead[:, :, None])
+class SeasonFeatures:
+    """The `Features` of windows with a season's weather. They have one station, and no gains by level."""
+
+    trend_alpha: float | None = ALPHA  # trees cannot carry a trend on
+
+    def alphas(self, offered: Sequence[float]) -> Sequence[float]:
+        return [ALPHA]
+
+    def for_linear(self, x: ForecastWindows, level_gains: bool) -> Iterator[np.ndarray]:
+        yield Season.of(x).design()
+
+    def for_trees(self, x: ForecastWindows) -> Iterator[np.ndarray]:
+        yield Season.of(x).features()
+
+    def for_networks(self, x: ForecastWindows) -> ForecastWindows:
+        """Anomalies and normals are known ahead. Past weather is left out: a network would know the year by it."""
+        season = Season.of(x)
+        ahead = np.concatenate(np.broadcast_arrays(season.anomalies, season.normal[:, None]), axis=2)
+        others = tuple(name for name in x.names[x.targets :] if name not in x.weather)
+        return replace(x.select(others), future=ahead[:, :, None])

@@ -1,30 +1,16 @@
 """Gradient-boosted trees on past changes across the stations, one ensemble for each output."""
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 
 from fluxml.data.forecast_windows import ForecastWindows
-from fluxml.data.network import neighbourhoods
 from fluxml.models.base import Count, Examples, Fraction, Monitor, Positive
 from fluxml.models.estimate import boosting
 from fluxml.models.forecast._base import Forecaster
+from fluxml.models.forecast._features import features_of
 from fluxml.models.forecast._linear import Linear
-from fluxml.models.forecast._season import ALPHA, Season
 from fluxml.models.trees import tree_predictions
-
-RECENT_CHANGES = 6
-SPANS = (2, 4, 8, 12, 16, 24, 48)
-
-
-def _features(x: ForecastWindows) -> Iterator[np.ndarray]:
-    if x.weather:
-        yield Season.of(x).features()
-        return
-    earlier = [-1 - span for span in SPANS if span < x.relative.shape[1]]
-    for near in neighbourhoods(x.places):
-        yield x.flat(near, x.changes(near)[:, -RECENT_CHANGES:], x.relative[:, :, near][:, earlier])
 
 
 class Boosting(Forecaster):
@@ -49,12 +35,13 @@ class Boosting(Forecaster):
     def _grow(self, train: Examples, validation: Examples | None) -> None:
         settings = self.get_params() | {"bins": 63}
         self.texts_ = {}
-        if train.x.weather:
-            self.coef_ = Linear().fit(*train, ALPHA)
+        features = features_of(train.x)
+        if features.trend_alpha is not None:
+            self.coef_ = Linear().fit(*train, features.trend_alpha)
             train = self._remainder(train)
             validation = validation and self._remainder(validation)
-        held_out = _features(validation.x) if validation else None
-        for station, x in enumerate(_features(train.x)):
+        held_out = features.for_trees(validation.x) if validation else None
+        for station, x in enumerate(features.for_trees(train.x)):
             x_held = next(held_out) if held_out else x
             for lead, target in np.ndindex(self.trees_[:, station].shape):
                 output = (lead, station, target)
@@ -70,9 +57,12 @@ class Boosting(Forecaster):
         return Examples(examples.x, examples.y - Linear().predict(examples.x, self.coef_))
 
     def infer(self, x: ForecastWindows) -> np.ndarray:
-        output = Linear().predict(x, self.coef_) if x.weather else np.zeros((len(x), *x.output_shape))
-        for station, features in enumerate(_features(x)):
+        features = features_of(x)
+        output = np.zeros((len(x), *x.output_shape))
+        if features.trend_alpha is not None:
+            output += Linear().predict(x, self.coef_)
+        for station, matrix in enumerate(features.for_trees(x)):
             for lead, target in np.ndindex(self.trees_[:, station].shape):
                 if (text := self.texts_.get(str((lead, station, target)))) is not None:
-                    output[:, lead, station, target] += tree_predictions(text, features)
+                    output[:, lead, station, target] += tree_predictions(text, matrix)
         return output
