@@ -1,7 +1,7 @@
 """The repeats of one model, which predict together."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,22 +16,35 @@ class Ensemble:
     inputs: tuple[str, ...]
     repeats: list[list[Model]]
 
+    @property
+    def first(self) -> Model:
+        """One of its models, for what all of them share."""
+        return self.repeats[0][0]
+
     def predict(self, x: Any) -> np.ndarray:
         """The outputs for the samples `x`, as repeats × target rows."""
         return self.predict_with_spread(x)[0]
 
     def predict_with_spread(self, x: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """Also the size that each repeat expects of its errors, if the model has a view on that."""
-        view = self.repeats[0][0].view(x.select(self.inputs))
-        answers = [[_answers(model, view) for model in parts] for parts in self.repeats]
-        output, *spread = np.stack(
-            [np.stack(parts, axis=2).reshape(len(parts[0]), -1) for parts in answers], 1
-        )
+        view = self.first.view(x.select(self.inputs))
+        by_repeat = []
+        for models in self.repeats:
+            answers = np.stack([_answers(model, view) for model in models], axis=2)
+            by_repeat.append(answers.reshape(len(answers), -1))
+        output, *spread = np.stack(by_repeat, axis=1)
         return output, spread[0] if spread else None
 
 
+class Member(NamedTuple):
+    """An ensemble's part in a prediction. A blend has several members, and any other model has one."""
+
+    weight: float
+    ensemble: Ensemble
+
+
 def _answers(model: Any, x: Any) -> np.ndarray:
-    """A model that can give both in one pass has `predict_with_spread`."""
+    """The prediction and, if there is one, the spread. A model may give both in one pass."""
     if not model.probabilistic:
         return model.predict(x)[None]
     if hasattr(model, "predict_with_spread"):

@@ -1,6 +1,5 @@
 """A fitted model with all its preprocessing, from a raw file to predictions with intervals."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,15 +12,16 @@ from fluxml.analysis.intervals import BOUNDS, Conformal
 from fluxml.data.identity import Identity
 from fluxml.data.options import Site
 from fluxml.data.table import Table
-from fluxml.errors import InputError, check_format
+from fluxml.errors import InputError
 from fluxml.io.read import frame_to_table
 from fluxml.io.schema import InputSchema
 from fluxml.models import registry
 from fluxml.models.storage import load_model, save_model
 from fluxml.models.threads import thread_limit
 from fluxml.pipeline.adaptation import adapted
-from fluxml.pipeline.ensemble import Ensemble
+from fluxml.pipeline.ensemble import Ensemble, Member
 from fluxml.pipeline.request import Request
+from fluxml.pipeline.saving import Format, Manifest, Saveable
 from fluxml.pipeline.scenarios import combined, with_scenario
 from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps import STEPS
@@ -31,13 +31,20 @@ from fluxml.pipeline.tasks.forecast import Forecast
 from fluxml.pipeline.uncertainty import quantiles, with_prediction
 
 COLUMNS = ["time", "series", "variable", "model", "lead", "predicted", "lower", "upper", "flag"]
-FORMAT_VERSION = 2
-MANIFEST = "predictor.json"
+
+
+def _from_version_1(manifest: Manifest) -> Manifest:
+    """Such a model knows neither its site nor its ranges, and one key served both kinds of flag."""
+    options = manifest["layout"]["options"]
+    options["max_fill_flag"] = options["max_flag"] or 0
+    return manifest | {"identity": None, "sites": {}}
 
 
 @dataclass(frozen=True)
-class Predictor:
+class Predictor(Saveable):
     """The prediction is the weighted sum of the members' means over their repeats."""
+
+    format = Format("model", "predictor", version=2, migrations={1: _from_version_1})
 
     label: str
     layout: InputSchema
@@ -160,20 +167,14 @@ class Predictor:
         parts = [weight * task.decode(target_rows, output).mean(axis=0) for weight, output, _ in outputs]
         return with_prediction(target_rows, np.sum(parts, axis=0), outputs[0][2] if self.own_spread else None)
 
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+    def write_parts(self, folder: Path) -> Manifest:
         members = []
-        for m, (weight, member) in enumerate(self.members):
-            files = [
-                [f"{m}-{r}-{p}.safetensors" for p in range(len(parts))]
-                for r, parts in enumerate(member.repeats)
-            ]
-            for names, parts in zip(files, member.repeats, strict=True):
-                for name, model in zip(names, parts, strict=True):
-                    save_model(model, folder / name)
-            members.append({"weight": weight, "model": member.model, "inputs": member.inputs, "files": files})
-        manifest = {
-            "format_version": FORMAT_VERSION,
+        for number, (weight, ensemble) in enumerate(self.members):
+            files = _save_models(ensemble, folder, prefix=str(number))
+            members.append(
+                {"weight": weight, "model": ensemble.model, "inputs": ensemble.inputs, "files": files}
+            )
+        return {
             "label": self.label,
             "layout": self.layout.model_dump(mode="json"),
             "site": self.site.model_dump(mode="json"),
@@ -186,40 +187,42 @@ class Predictor:
             "own_spread": self.own_spread,
             "intervals": self.intervals.model_dump(mode="json"),
         }
-        (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        check_format("The model", manifest["format_version"], FORMAT_VERSION)
-        if manifest["format_version"] == 1:
-            manifest = _from_version_1(manifest)
+    def read_parts(cls, manifest: Manifest, folder: Path) -> Self:
+        task = TASKS[manifest["kind"]].from_stored(manifest["task"])
 
-        def member(entry: dict[str, Any]) -> Ensemble:
-            kind = registry(TASKS[manifest["kind"]].family)[entry["model"]]
-            repeats = [[load_model(kind, folder / name) for name in names] for names in entry["files"]]
-            return Ensemble(entry["model"], tuple(entry["inputs"]), repeats)
+        def member(entry: dict[str, Any]) -> Member:
+            kind = registry(task.family)[entry["model"]]
+            repeats = [
+                [load_model(kind, cls.required(folder / name)) for name in names] for names in entry["files"]
+            ]
+            return Member(entry["weight"], Ensemble(entry["model"], tuple(entry["inputs"]), repeats))
 
         return cls(
-            manifest["label"],
-            InputSchema(**manifest["layout"]),
-            Site(**manifest["site"]),
-            manifest["identity"] and Identity(**manifest["identity"]),
-            manifest["sites"],
-            {name: STEPS[name](**fields) for name, fields in manifest["steps"].items()},
-            TASKS[manifest["kind"]].from_stored(manifest["task"]),
-            [(entry["weight"], member(entry)) for entry in manifest["members"]],
-            Conformal(**manifest["intervals"]),
-            manifest["own_spread"],
+            label=manifest["label"],
+            layout=InputSchema(**manifest["layout"]),
+            site=Site(**manifest["site"]),
+            identity=manifest["identity"] and Identity(**manifest["identity"]),
+            sites=manifest["sites"],
+            steps={name: STEPS[name](**fields) for name, fields in manifest["steps"].items()},
+            task=task,
+            members=[member(entry) for entry in manifest["members"]],
+            intervals=Conformal(**manifest["intervals"]),
+            own_spread=manifest["own_spread"],
         )
+
+
+def _save_models(ensemble: Ensemble, folder: Path, prefix: str) -> list[list[str]]:
+    """Returns the files' names, in the shape of the ensemble's repeats."""
+    files = []
+    for repeat, models in enumerate(ensemble.repeats):
+        names = [f"{prefix}-{repeat}-{part}.safetensors" for part in range(len(models))]
+        for name, model in zip(names, models, strict=True):
+            save_model(model, folder / name)
+        files.append(names)
+    return files
 
 
 def _texts(labels: pd.Series) -> Any:
     return labels.cat.categories.array.take(labels.cat.codes.to_numpy())
-
-
-def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Such a model knows neither its site nor its ranges, and one key served both kinds of flag."""
-    options = manifest["layout"]["options"]
-    options["max_fill_flag"] = options["max_flag"] or 0
-    return manifest | {"identity": None, "sites": {}}

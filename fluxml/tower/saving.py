@@ -1,6 +1,5 @@
 """A tower's fillers on disk: JSON, Parquet and safetensors, with no pickle."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,27 +10,30 @@ import pandas as pd
 from fluxml.data.identity import Identity
 from fluxml.data.options import DataOptions
 from fluxml.data.table import Table
-from fluxml.errors import InputError, check_format
+from fluxml.errors import InputError
 from fluxml.io.schema import InputSchema
 from fluxml.models.storage import load_model, save_model
+from fluxml.pipeline.saving import Format, Manifest, Saveable
 from fluxml.tower.budgets import Errors
 from fluxml.tower.filler import Filler
 from fluxml.tower.fluxes import FLUXES
-from fluxml.tower.methods import FillData, Learners, model_kind
+from fluxml.tower.methods import DESIGNS, PRETRAINED, FillData, Learners, model_kind
 from fluxml.tower.options import FillOptions
 from fluxml.tower.pretrained.network import load_network, save_network
 from fluxml.tower.selection import Calibration
 from fluxml.tower.whole_tower import TowerProducts
 
-FORMAT_VERSION = 1
-MANIFEST, NETWORK, HISTORY = "filler.json", "network.safetensors", "history.parquet"
+NETWORK = "network.safetensors"
+HISTORY = "history.parquet"
 # The keys that hold for later data too, unless they are given anew.
 KEPT = {"despike", "unit", "year_start", "extra_drivers", "site"}
 
 
 @dataclass(frozen=True)
-class TowerFiller:
+class TowerFiller(Saveable):
     """A filler for each flux. `keys` screen later data as the first was, with its last year's u* threshold."""
+
+    format = Format("gap filler", "filler", version=1)
 
     fillers: dict[str, Filler]
     keys: dict[str, Any]
@@ -40,12 +42,12 @@ class TowerFiller:
 
     @classmethod
     def of(cls, products: TowerProducts, options: DataOptions) -> Self:
-        fluxes, table = products.fluxes, products.first.record.table
-        last = pd.Series(
-            [own.record.filter.thresholds["threshold"].iloc[-1] for own in fluxes.values()]
-        ).max()
+        fluxes = products.fluxes
+        table = products.first.record.table
+        last_years = [own.record.filter.thresholds["threshold"].iloc[-1] for own in fluxes.values()]
+        threshold = pd.Series(last_years).max()
         keys = products.first.settings.model_dump(mode="json", include=KEPT)
-        keys |= {"target": ",".join(fluxes), "ustar": "none" if np.isnan(last) else float(last)}
+        keys |= {"target": ",".join(fluxes), "ustar": "none" if np.isnan(threshold) else float(threshold)}
         fillers = {name: own.filling.filler for name, own in fluxes.items()}
         identity = Identity.of(table, list(fluxes), np.ones(len(table), dtype=bool))
         return cls(fillers, keys, InputSchema.of(table, options, list(fluxes)), identity)
@@ -66,24 +68,19 @@ class TowerFiller:
                 "The filler was fitted without 'events', so it cannot use any. Fit a new one with them."
             )
 
-    def save(self, folder: Path) -> None:
-        manifest = {
-            "format_version": FORMAT_VERSION,
+    def write_parts(self, folder: Path) -> Manifest:
+        first = next(iter(self.fillers.values()))
+        if network := first.data.learners.network:
+            save_network(network, folder / NETWORK, {})
+        return {
             "keys": self.keys,
             "layout": self.layout.model_dump(mode="json"),
             "identity": self.identity.model_dump(mode="json"),
             "fillers": {name: _save(each, folder / name) for name, each in self.fillers.items()},
         }
-        if network := next(iter(self.fillers.values())).data.learners.network:
-            save_network(network, folder / NETWORK, {})
-        (folder / MANIFEST).write_text(
-            json.dumps(manifest, default=lambda each: each.tolist()), encoding="utf-8"
-        )
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        check_format("The filler", manifest["format_version"], FORMAT_VERSION)
+    def read_parts(cls, manifest: Manifest, folder: Path) -> Self:
         fillers = {
             name: _load(manifest["fillers"][name], folder / name)
             for name in FLUXES
@@ -102,7 +99,11 @@ def _save(filler: Filler, folder: Path) -> dict[str, Any]:
         save_model(model, folder / f"{name}.safetensors")
     return {
         "data": {
-            name: getattr(data, name) for name in ("drivers", "cut_off", "events", "steps_a_day", "sign")
+            "drivers": data.drivers,
+            "cut_off": data.cut_off,
+            "events": data.events,
+            "steps_a_day": data.steps_a_day,
+            "sign": data.sign,
         },
         "learners": {"names": data.learners.names, "params": data.learners.params},
         "plain": {"method": filler.method, "kinds": filler.kinds, "noise": filler.noise},
@@ -116,12 +117,18 @@ def _save(filler: Filler, folder: Path) -> dict[str, Any]:
 
 
 def _load(saved: dict[str, Any], folder: Path) -> Filler:
-    weather, file = pd.read_parquet(folder / HISTORY), folder.parent / NETWORK
-    learners = Learners(**saved["learners"], network=load_network(file)[0] if file.exists() else None)
+    weather = pd.read_parquet(TowerFiller.required(folder / HISTORY))
+    names = saved["learners"]["names"]
+    params = saved["learners"]["params"]
+    network = None
+    if PRETRAINED in [*names, *(DESIGNS[name].corrects for name in params)]:
+        network, _ = load_network(TowerFiller.required(folder.parent / NETWORK))
+    learners = Learners(names, params, network)
     return Filler(
         data=FillData(weather.pop("flux").to_numpy(), weather, **saved["data"], learners=learners),
         models={
-            name: load_model(model_kind(name), folder / f"{name}.safetensors") for name in learners.params
+            name: load_model(model_kind(name), TowerFiller.required(folder / f"{name}.safetensors"))
+            for name in params
         },
         weights=np.array(saved["weights"]),
         calibration=Calibration(

@@ -5,31 +5,24 @@ from typing import Any
 
 import pandas as pd
 
-from fluxml.errors import InputError
 from fluxml.execution.executor import Executor
 from fluxml.io.read import frame_to_table
 from fluxml.tower.options import FillOptions
-from fluxml.tower.saving import MANIFEST, TowerFiller
+from fluxml.tower.saving import TowerFiller
 from fluxml.tower.whole_tower import fill_tower, screen_tower
 from fluxml.tracking.addresses import model_at
-from fluxml.tracking.model_folder import write_pyfunc
-
-DATA = "data/filler"
+from fluxml.tracking.pyfunc_folder import read_folder, write_folder
 
 
 def save_filler(filler: TowerFiller, folder: Path) -> None:
-    filler.save(folder / DATA)
     about = {"task": "fill", "targets": list(filler.fillers), "site": filler.identity.model_dump(mode="json")}
-    write_pyfunc(folder, __name__, DATA, {"metadata": about}, {})
+    write_folder(filler, folder, __name__, {"metadata": about}, {})
 
 
 def load_filler(uri: str) -> TowerFiller:
+    hint = "Use the folder or the model_uri of a run of 'fluxml gapfill'."
     with model_at(uri) as folder:
-        if (folder / DATA / MANIFEST).is_file():
-            return TowerFiller.load(folder / DATA)
-    raise InputError(
-        f"{uri} holds no gap filler. Use the folder or the model_uri of a run of 'fluxml gapfill'."
-    )
+        return read_folder(TowerFiller, folder, uri, hint)
 
 
 class PyfuncFiller:
