@@ -19,7 +19,8 @@ def interpolated(windows: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
     known = np.isfinite(windows)
     before = np.maximum.accumulate(np.where(known, steps, 0), axis=1)
     after = np.minimum.accumulate(np.where(known, steps, length - 1)[:, ::-1], axis=1)[:, ::-1]
-    first, last = np.take_along_axis(windows, before, 1), np.take_along_axis(windows, after, 1)
+    first = np.take_along_axis(windows, before, 1)
+    last = np.take_along_axis(windows, after, 1)
     line = first + (last - first) * (steps - before) / np.maximum(after - before, 1)
     return line if noise is None else line + np.where(after - before > 2, noise, 0)
 

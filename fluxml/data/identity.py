@@ -10,9 +10,11 @@ from fluxml.data.names import SITE_ID
 from fluxml.data.table import Table
 from fluxml.settings import Settings
 
-VARIABLES, SAMPLES = 3, 96
+VARIABLES = 3
+SAMPLES = 96
 FEWEST_SHARED = 3
-TOLERANCE, AGREEING = 0.01, 0.8  # standard deviations, and the share of the values that must be within them
+TOLERANCE = 0.01  # standard deviations
+AGREEING = 0.8  # the share of the shared values that must be within the tolerance
 
 
 class Identity(Settings):
@@ -60,7 +62,8 @@ class Identity(Settings):
                 agreements.append(near.mean() >= AGREEING)
         if agreements:
             return all(agreements)
-        return bool(common) or "" != self.source == other.source
+        same_source = bool(self.source) and self.source == other.source
+        return bool(common) or same_source
 
     def covers(self, table: Table) -> bool:
         """Whether all of the table is from this site."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import count
+from itertools import chain, count
 
 from fluxml.errors import InputError, suggest
 
@@ -11,10 +11,11 @@ NEIGHBOURS = 6
 
 def rivers_of(stations: Sequence[str], flows_into: Mapping[str, str]) -> list[list[str]]:
     """The stations that share a mouth."""
-    for name in (name for pair in flows_into.items() for name in pair if name not in stations):
-        raise InputError(
-            f"'layout' names '{name}', which is no station of the data. {suggest(name, stations)}"
-        )
+    for name in chain.from_iterable(flows_into.items()):
+        if name not in stations:
+            raise InputError(
+                f"'layout' names '{name}', which is no station of the data. {suggest(name, stations)}"
+            )
     try:
         upwards = list(TopologicalSorter({name: [into] for name, into in flows_into.items()}).static_order())
     except CycleError as cycle:
@@ -57,7 +58,8 @@ def _placed(stations: Sequence[str], flows_into: Mapping[str, str]) -> dict[str,
 
     place([name for name in stations if name not in flows_into], max(length.values()) - 1, 0)
     for name in reversed(downwards):
-        place(sources[name], places[name][0] - 1, places[name][1])
+        row, column = places[name]
+        place(sources[name], row - 1, column)
     left = min(column for _, column in places.values())
     return {
         name: (row, column - left) for name, (row, column) in sorted(places.items(), key=lambda item: item[1])
@@ -67,12 +69,14 @@ def _placed(stations: Sequence[str], flows_into: Mapping[str, str]) -> dict[str,
 def neighbourhoods(places: Sequence[tuple[int, int]]) -> list[list[int]]:
     """For each station, itself and the nearest others. Water comes from above, so below counts double."""
 
-    def distance(a: tuple[int, int], b: tuple[int, int]) -> int:
-        return max(a[0] - b[0], 2 * (b[0] - a[0])) + abs(a[1] - b[1])
+    def distance(own: tuple[int, int], other: tuple[int, int]) -> int:
+        rows_above = own[0] - other[0]
+        return max(rows_above, -2 * rows_above) + abs(own[1] - other[1])
 
     return [sorted(range(len(places)), key=lambda i: distance(own, places[i]))[:NEIGHBOURS] for own in places]
 
 
 def upstream(places: Sequence[tuple[int, int]]) -> list[list[int]]:
     """For each station, those of its neighbourhood that lie above it."""
-    return [[i for i in near if places[i][0] < places[near[0]][0]] for near in neighbourhoods(places)]
+    rows = [row for row, _ in places]
+    return [[i for i in near if rows[i] < rows[own]] for own, near in enumerate(neighbourhoods(places))]

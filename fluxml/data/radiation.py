@@ -51,7 +51,8 @@ def is_day(table: Table, site: Site) -> np.ndarray:
 
 def _sources(table: Table, site: Site) -> Iterator[tuple[np.ndarray, str]]:
     """Best first."""
-    light, photons = table.values_or_nan("SW_IN"), table.values_or_nan("PPFD_IN")
+    light = table.values_or_nan("SW_IN")
+    photons = table.values_or_nan("PPFD_IN")
     borrowed = np.isnan(light) & np.isfinite(photons)
     note = f"PPFD_IN / {PHOTONS_A_JOULE} stands in for SW_IN in {borrowed.sum():,} steps."
     yield np.where(borrowed, photons / PHOTONS_A_JOULE, light), note if borrowed.any() else ""

@@ -7,10 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-FLUX, ENERGY, SPEED, FLOW = "µmol m⁻² s⁻¹", "W m⁻²", "m s⁻¹", "m³ s⁻¹"
+FLUX = "µmol m⁻² s⁻¹"
+ENERGY = "W m⁻²"
+SPEED = "m s⁻¹"
+FLOW = "m³ s⁻¹"
 TRACE_FLUX = "nmol m⁻² s⁻¹"
 MG_CO2 = "mg CO2 m-2 s-1"
-_MG, _GRAM_C, _DAY, _FOOT = 1 / 0.04401, 1e6 / 12.011, 86400, 0.3048
+_MG = 1 / 0.04401
+_GRAM_C = 1e6 / 12.011
+_DAY = 86400
+_FOOT = 0.3048
 
 
 class Conversion(NamedTuple):

@@ -61,7 +61,8 @@ class Windows:
         # Each stretch has sums of its own, so that not even a rounding error comes from rows that it does not read.
         for samples in np.split(np.arange(len(self)), np.flatnonzero(starts[1:] > self.rows[:-1]) + 1):
             first = starts[samples].min()
-            ends, begins = self.rows[samples] + 1 - first, starts[samples] - first
+            ends = self.rows[samples] + 1 - first
+            begins = starts[samples] - first
             series = inputs[first:][: ends.max()]
             both = np.stack([np.nan_to_num(series), np.isfinite(series)])
             running = np.pad(both.cumsum(axis=1, dtype=np.float64), [(0, 0), (1, 0), (0, 0)])
@@ -83,7 +84,8 @@ class Windows:
         """The same for runs that end at fixed dates, which may lie beyond the data. Also their ends' positions."""
         block, step = np.divmod((self.position if self.clock is None else self.clock)[self.rows], length)
         is_last = self._last_in_block(block)
-        last, rest = self.rows[is_last], length - 1 - step[is_last]
+        last = self.rows[is_last]
+        rest = length - 1 - step[is_last]
         return last + rest, self._placed(is_last, last + rest, length), self.position[last] + rest
 
     def _last_in_block(self, block: np.ndarray) -> np.ndarray:

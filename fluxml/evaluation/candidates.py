@@ -31,7 +31,8 @@ class Candidate:
         return self.kind(**self.params).get_params(deep=False)
 
     def trials(self, study: Study) -> list[Trial]:
-        seeds = range(study.seed, study.seed + (study.repeats if self.kind.stochastic else 1))
+        repeats = study.repeats if self.kind.stochastic else 1
+        seeds = range(study.seed, study.seed + repeats)
         size = STACK if self.kind.stacks_with(self.params) else 1
         groups = [tuple(seeds[first : first + size]) for first in range(0, len(seeds), size)]
         return [Trial(self.model, self.inputs, group, self.params) for group in groups]

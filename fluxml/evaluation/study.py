@@ -75,7 +75,8 @@ class Study(TaskOptions):
     @model_validator(mode="after")
     def _keys_fit_the_task(self) -> Self:
         unused = [key for key in FORECAST_KEYS if getattr(self, key) != Study.model_fields[key].default]
-        unused += [score for score in self.scores if score == "skill"]
+        if "skill" in self.scores:
+            unused.append("skill")
         if self.task_kind.family != "forecast" and unused:
             raise ValueError(f"'{unused[0]}' belongs to forecasts. Remove it, or set 'task: forecast'")
         return self

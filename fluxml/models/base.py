@@ -153,11 +153,14 @@ class Model(_Estimator):
         if self.scaling == "none":
             return np.zeros(()), np.ones(())
         values = np.where(np.isnan(values).all(axis=0), 0, values).astype(np.float64)
-        low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+        low = np.nanmin(values, axis=0)
+        high = np.nanmax(values, axis=0)
         if self.scaling == "range":
-            centre, scale = (low + high) / 2, (high - low) / 2
+            centre = (low + high) / 2
+            scale = (high - low) / 2
         else:
-            centre, scale = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+            centre = np.nanmean(values, axis=0)
+            scale = np.nanstd(values, axis=0)
         return np.asarray(centre), np.where(high > low, scale, 1.0)
 
     @classmethod

@@ -13,7 +13,8 @@ from fluxml.models.base import Count, Examples
 from fluxml.models.neural import Neural
 from fluxml.models.nn.trainer import Batch
 
-INFERENCE_STEPS, FEWEST_CHUNKS = 8192, 64
+INFERENCE_STEPS = 8192
+FEWEST_CHUNKS = 64
 
 
 class Sequential(Neural):
@@ -90,13 +91,12 @@ class Sequential(Neural):
         rows = self.rows_a_batch(len(examples.y))
         length = min(self.longest_chunk, rows)
         size = rows // length
-        ends, samples = map(
-            np.stack, zip(*(self._shuffled(examples.x, length, rng) for rng in rngs), strict=True)
-        )
+        epochs = [self._shuffled(examples.x, length, rng) for rng in rngs]
+        ends = np.stack([ends for ends, _ in epochs])
+        samples = np.stack([samples for _, samples in epochs])
         targets = self.tensor(np.append(examples.y, np.nan)[samples]).split(size, dim=1)
-        for index, inputs in enumerate(
-            self._reader(examples.x, ends, examples.x.position[ends], length, size)
-        ):
+        reader = self._reader(examples.x, ends, examples.x.position[ends], length, size)
+        for index, inputs in enumerate(reader):
             yield index / len(targets), inputs, targets[index]
 
     def _shuffled(self, x: Windows, length: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -112,7 +112,8 @@ class Sequential(Neural):
         if self.anchored:
             ends, samples, positions = x.anchored_chunks(length)
         else:
-            ends, samples = x.chunks(length := min(length, len(x)))
+            length = min(length, len(x))
+            ends, samples = x.chunks(length)
             positions = x.position[ends]
         size = max(FEWEST_CHUNKS if self.anchored else 1, INFERENCE_STEPS // self.span(length))
         steps = torch.cat(

@@ -22,7 +22,8 @@ def adapted(rows: pd.DataFrame, earlier: pd.DataFrame, intervals: Conformal, ste
     for stratum, own in earlier.groupby("stratum", observed=True):
         # pandas' windows are lengths of time, so a second stands for a step.
         steps = pd.to_timedelta((own["time"] - own["time"].iloc[0]).dt.total_seconds() / step, "s")
-        window, last = f"{REMEMBERED_STEPS}s", ~own["time"].duplicated(keep="last").to_numpy()
+        window = f"{REMEMBERED_STEPS}s"
+        last = ~own["time"].duplicated(keep="last").to_numpy()
         needed = pd.Series(needed_factors(intervals, own), steps).rolling(window).quantile(LEVEL)[last]
         count = needed.rolling(window).count()
         known = np.append(1, needed.clip(*LIMITS) ** (count / (count + PRIOR_STEPS)))

@@ -20,13 +20,15 @@ def forecast_states(
     A forecast depends on its own station's variables, and on those of the nearest stations upstream.
     `future` are the positions of the variables that are known ahead.
     """
-    own, known = np.s_[..., : x.targets], np.s_[..., future]
-    sources, horizon = upstream(x.places), x.future.shape[1]
+    own = np.s_[..., : x.targets]
+    known = np.s_[..., future]
+    sources = upstream(x.places)
+    horizon = x.future.shape[1]
 
     def worst(values: np.ndarray, stations: list[list[int]], ahead: bool = False) -> np.ndarray:
         """For each station, the largest value of any variable at these stations, at the origin or ahead."""
-        each = np.nan_to_num(origins.windows(values, *((1, horizon) if ahead else (0, 1))))
-        each = each.max(axis=(1, 3), initial=0)
+        windows = origins.windows(values, 1, horizon) if ahead else origins.windows(values, 0, 1)
+        each = np.nan_to_num(windows).max(axis=(1, 3), initial=0)
         return np.stack([each[:, some].max(axis=1, initial=0) for some in stations], 1)[:, None, :, None]
 
     itself = [[station] for station in range(len(sources))]

@@ -46,7 +46,8 @@ class ForecastSampling(Task):
 
     def samples_at(self, table: Table, at: pd.DatetimeIndex | None) -> Samples:
         """At these origins, or else at all."""
-        series, time = self.series_of(table), time_axis(table, extra=self.horizon)
+        series = self.series_of(table)
+        time = time_axis(table, extra=self.horizon)
         count = len(time if at is None else at)
         each = self.history * len(self.needs) + 8 * self.horizon * len(self.targets)
         if count * len(series) * each > MAX_VALUES:
@@ -54,7 +55,8 @@ class ForecastSampling(Task):
                 f"{count:,} steps of {len(series)} series and {len(self.needs)} variables are too many for a "
                 f"history of {self.history} and a horizon of {self.horizon}. Shorten those, or use fewer variables."
             )
-        raw = side_by_side(table, table.measured, self.needs, time, series)  # gap-filling has looked ahead
+        # Only measured values are read, as whoever filled a gap has seen the values after it.
+        raw = side_by_side(table, table.measured, self.needs, time, series)
         checks = self._checks(raw, series)
         cube = self._transformed(np.where(checks.suspect, np.nan, raw), series)
         known = np.isfinite(cube[: -self.horizon, :, : len(self.targets)])
@@ -113,7 +115,8 @@ class ForecastSampling(Task):
             past = without_spikes(
                 past, low - self.outliers * (high - low), high + self.outliers * (high - low)
             )
-        present, last = np.isfinite(past), last_known(past)[:, None]
+        present = np.isfinite(past)
+        last = last_known(past)[:, None]
         base, volatility = self._reference(past, last)
         if self.fill == "noise":
             noise = _noise(origins.time, origins.series, self.needs)
@@ -170,14 +173,14 @@ class ForecastSampling(Task):
     ) -> tuple[np.ndarray, pd.DataFrame]:
         """y and its target rows. These add `last`, `start` and `stride` (where y is 0, and its unit), and times."""
         log, _, _, step, floor = self._scales(self.targets, origins)
-        lead, variable = np.arange(1, self.horizon + 1)[:, None, None], np.arange(len(self.targets))
+        lead = np.arange(1, self.horizon + 1)[:, None, None]
+        variable = np.arange(len(self.targets))
         stride = step * np.sqrt(lead)
-        start, last = (np.exp(values, where=log, out=values.copy()) for values in (base, last))
+        start = np.exp(base, where=log, out=base.copy())
+        last = np.exp(last, where=log, out=last.copy())
         with np.errstate(divide="ignore"):
-            y = (
-                np.where(log, np.maximum(np.log(observed.clip(0)) - base, DEEPEST_FALL), observed - base)
-                / stride
-            )
+            log_ratio = np.maximum(np.log(observed.clip(0)) - base, DEEPEST_FALL)
+        y = np.where(log, log_ratio, observed - base) / stride
         margin = np.nan_to_num(states.pop("margin"), nan=np.inf)
         columns = {
             "time": origins.times(lead),
@@ -232,17 +235,17 @@ def _volatility(past: np.ndarray) -> np.ndarray:
     """The mean size of recent changes, half at the station itself and half at all stations."""
     sizes = np.abs(np.diff(past, axis=1))
     weights = np.exp(np.linspace(-3, 0, sizes.shape[1]))[:, None, None]
-    total, weight = np.nansum(sizes * weights, axis=1), (np.isfinite(sizes) * weights).sum(axis=1)
+    total = np.nansum(sizes * weights, axis=1)
+    weight = (np.isfinite(sizes) * weights).sum(axis=1)
     own = np.divide(total, weight, out=np.ones_like(total), where=weight > 0)
     return CALM + (1 - CALM) * (own + np.median(own, axis=1, keepdims=True)) / 2
 
 
 def _noise(time: pd.DatetimeIndex, series: list[str], names: list[str]) -> np.ndarray:
     """Gaussian noise that depends only on the time, the series and the variable, wherever a file begins."""
-    times, places, variables = (
-        pd.util.hash_array(key)
-        for key in (time.as_unit("s").asi8, np.array(series, object), np.array(names, object))
-    )
+    times = pd.util.hash_array(time.as_unit("s").asi8)
+    places = pd.util.hash_array(np.array(series, object))
+    variables = pd.util.hash_array(np.array(names, object))
     keys = times[:, None, None] ^ places[:, None] ^ (variables >> np.uint64(1))
     uniform = (pd.util.hash_array(keys.ravel()) >> np.uint64(12)).reshape(keys.shape) / 2**52
     return ndtri(uniform.clip(1e-9, 1 - 1e-9)) * np.sqrt(np.pi) / 2  # whose mean absolute change is one

@@ -13,7 +13,8 @@ from fluxml.pipeline.options import Selection, TaskOptions
 
 MIN_COVERAGE = 0.7  # of the rows with a measured target, in training and in validation
 COPY_CORRELATION = 0.995
-TRAINING_ROWS, VALIDATION_ROWS = 20_000, 3000
+TRAINING_ROWS = 20_000
+VALIDATION_ROWS = 3000
 
 
 def named_targets(table: Table, names: list[str]) -> list[str]:
@@ -31,9 +32,10 @@ def named_inputs(table: Table, names: list[str], targets: list[str], key: str = 
     """The variables that the user means, unless one would give a target away."""
     found = list(dict.fromkeys(map(table.find, names)))
     for target in targets:
-        for name in relatives(table, target).intersection(found):
+        related = relatives(table, target)
+        if leaking := [name for name in found if name in related]:
             raise InputError(
-                f"The input '{name}' is the target {target} or is computed from it, so its scores would "
+                f"The input '{leaking[0]}' is the target {target} or is computed from it, so its scores would "
                 f"mean nothing. Remove it from '{key}'."
             )
     return found
@@ -50,18 +52,17 @@ def rank_inputs(
     table: Table, names: list[str], targets: list[str], roles: np.ndarray, seed: int
 ) -> pd.DataFrame:
     """Permutation importance on validation rows, of a forest grown on training rows; best first."""
-    from fluxml.models.estimate.forest import (
-        Forest,  # with torch and LightGBM, which a study file does not need
-    )
+    # Imported late: it brings LightGBM, which reading a study file does not need.
+    from fluxml.models.estimate.forest import Forest
 
     rng = np.random.default_rng(seed)
-    x, falls = table.matrix(names), []
+    x = table.matrix(names)
+    falls = []
     for target in targets:
         y = table.measured(target)
-        train, validation = (
-            rng.permutation(np.flatnonzero((roles == role) & np.isfinite(y)))[:limit]
-            for role, limit in [(Role.TRAIN, TRAINING_ROWS), (Role.VALIDATION, VALIDATION_ROWS)]
-        )
+        measured = np.isfinite(y)
+        train = rng.permutation(np.flatnonzero((roles == Role.TRAIN) & measured))[:TRAINING_ROWS]
+        validation = rng.permutation(np.flatnonzero((roles == Role.VALIDATION) & measured))[:VALIDATION_ROWS]
         forest = Forest(trees=40, leaves=256, random_state=seed).fit(x[train], y[train])
         falls.append(permutation_importance(forest.predict, x[validation], y[validation], seed))
     mean = np.mean(falls, axis=0)
@@ -112,20 +113,22 @@ def estimating_inputs(
 ) -> tuple[dict[str, list[str]], list[str], dict[str, pd.DataFrame]]:
     """An estimate's input sets, notes on what was left out, and the ranking if they were selected."""
     notes: list[str] = []
-    findings, asked = {}, options.input_sets
+    findings = {}
+    asked = options.input_sets
     if not asked and isinstance(options.inputs, Selection):
         eligible, notes = eligible_inputs(table, options.inputs, targets, roles)
         findings["importance"] = rank_inputs(table, eligible, targets, roles, options.seed)
         asked = {"": list(findings["importance"]["input"][: options.inputs.select])}
     elif not asked and isinstance(options.inputs, list):
         asked = {"": options.inputs}
-    train, sets = (roles == Role.TRAIN) & np.isfinite(table.measured(targets[0])), {}
+    train = (roles == Role.TRAIN) & np.isfinite(table.measured(targets[0]))
+    sets = {}
     for name, listed in asked.items():
         found = named_inputs(table, [*listed, *options.extra_inputs], targets)
         reasons = {variable: uninformative(table.values(variable)[train]) for variable in found}
-        for variable in (variable for variable in found if reasons[variable] == "never measured"):
+        if absent := [variable for variable in found if reasons[variable] == "never measured"]:
             raise InputError(
-                f"The input '{variable}' is never measured together with {targets[0]} in the training "
+                f"The input '{absent[0]}' is never measured together with {targets[0]} in the training "
                 "period. Remove it from 'inputs', or move the split."
             )
         sets[name] = _informative(reasons, notes)
@@ -144,9 +147,9 @@ def forecasting_inputs(
     Any other input is in the past, and cannot give the target away: the first ones are taken as they come.
     """
     future = list(dict.fromkeys(map(table.find, options.future_inputs)))
-    for name in set(future) & set(targets):
+    if both := [name for name in future if name in targets]:
         raise InputError(
-            f"{name} cannot be both a target and known ahead. Take it out of 'target' or 'future_inputs'."
+            f"{both[0]} cannot be both a target and known ahead. Take it out of 'target' or 'future_inputs'."
         )
     named_inputs(table, future, targets, "future_inputs")
     listed = options.inputs
@@ -154,7 +157,8 @@ def forecasting_inputs(
         left_out = {*COORDINATES, *map(table.find, listed.exclude)}
         names = listed.among or [name for name, variable in table.variables.items() if not variable.auxiliary]
         listed = [name for name in names if name not in left_out][: listed.select]
-    sets, notes = {}, list[str]()
+    sets = {}
+    notes: list[str] = []
     for set_name, asked in (options.input_sets or {"": listed}).items():
         found = dict.fromkeys(map(table.find, [*asked, *options.extra_inputs, *future]))
         sets[set_name] = _informative(

@@ -32,7 +32,8 @@ def side_by_side(
         raise InputError(
             f"{table.name}: {len(series)} series of {len(time):,} steps are too many to forecast together."
         )
-    row, column = time.get_indexer(table.time), pd.Index(series).get_indexer(table.frame["series"])
+    row = time.get_indexer(table.time)
+    column = pd.Index(series).get_indexer(table.frame["series"])
     if (row < 0).any():
         raise InputError(
             f"{table.name}: the times of {table.frame['series'].iloc[row.argmin()]} are shifted against those of "
@@ -58,8 +59,12 @@ def period_frame(table: Table, name: str, rows: np.ndarray) -> pd.DataFrame:
 def kinds_of(series: list[str]) -> tuple[int, list[str]]:
     """What sorts the series into a few kinds, such as crops: a part of their names, and its values."""
     parts = pd.DataFrame([name.split("/") for name in series])
-    counts = parts.nunique()[lambda count: count.between(2, MAX_KINDS) & parts.notna().all()]
-    return (int(counts.idxmin()), sorted(set(parts[counts.idxmin()]))) if len(counts) else (0, [])
+    counts = parts.nunique()
+    counts = counts[counts.between(2, MAX_KINDS) & parts.notna().all()]
+    if counts.empty:
+        return 0, []
+    part = int(counts.idxmin())
+    return part, sorted(set(parts[part]))
 
 
 @dataclass(frozen=True)

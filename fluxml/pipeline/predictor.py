@@ -62,8 +62,10 @@ class Predictor(Saveable):
 
     def with_keys(self, keys: Mapping[str, Any]) -> Self:
         """This predictor for data that differs from its own in the blocks `site`, `data` and `prepare`."""
-        for block in keys.keys() - {"site", "data", "prepare"}:
-            raise InputError(f"A saved model takes keys under 'site', 'data' and 'prepare', not '{block}'.")
+        if others := sorted(keys.keys() - {"site", "data", "prepare"}):
+            raise InputError(
+                f"A saved model takes keys under 'site', 'data' and 'prepare', not '{others[0]}'."
+            )
         steps = dict(self.steps)
         for name, options in keys.get("prepare", {}).items():
             if name not in steps:
@@ -80,11 +82,9 @@ class Predictor(Saveable):
     def site_of(self, table: Table) -> Site:
         """The place that the model was trained at is never taken for another station's."""
         unplaced = Site(utc_offset=self.site.utc_offset)
-        return (
-            self.site
-            if self.site == unplaced or not self.identity or self.identity.covers(table)
-            else unplaced
-        )
+        if self.site == unplaced or not self.identity or self.identity.covers(table):
+            return self.site
+        return unplaced
 
     def predict_table(self, table: Table) -> pd.DataFrame:
         """The `COLUMNS` of a plain prediction."""
@@ -104,24 +104,28 @@ class Predictor(Saveable):
     def predict(self, table: Table, request: Request, scenarios: Sequence[Table] = ()) -> pd.DataFrame:
         """The `COLUMNS`, a forecast's `origin`, and what the request adds. A hindcast also has `observed`."""
         with thread_limit(1):
-            site, table = self.site_of(table), self.prepared(table)
+            site = self.site_of(table)
+            table = self.prepared(table)
             for name in self.task.needs:
                 table.find(name)
             tables = self._under(scenarios, table, request) if scenarios else [table]
             each = [self._rows(one, site, request.since) for one in tables]
             if request.adapt and (earlier := self._since_training(table, site)) is not None:
                 each = [adapted(rows, earlier, self.intervals, table.step_seconds) for rows in each]
-        members = [(rows, quantiles(self.intervals, rows)) for rows in each]
-        rows, draws = combined(members) if scenarios else members[0]
+        outcomes = [(rows, quantiles(self.intervals, rows)) for rows in each]
+        rows, draws = combined(outcomes) if scenarios else outcomes[0]
         lower, upper = draws[:, BOUNDS].T
-        columns = {"time": rows["time"].to_numpy(), "series": _texts(rows["series"])}
-        columns |= {
+        columns = {
+            "time": rows["time"].to_numpy(),
+            "series": _texts(rows["series"]),
             "variable": _texts(rows["variable"]),
             "model": self.label,
             "lead": rows["lead"].to_numpy(),
+            "predicted": rows["predicted"].to_numpy(),
+            "lower": lower,
+            "upper": upper,
+            "flag": _texts(rows["flag"]),
         }
-        columns |= {"predicted": rows["predicted"].to_numpy(), "lower": lower, "upper": upper}
-        columns |= {"flag": _texts(rows["flag"])}
         columns |= {"origin": rows["origin"].to_numpy()} if "origin" in rows else {}
         columns |= request.answers(rows, draws, table)
         if "origin" in rows and request.since is not None:
@@ -163,9 +167,13 @@ class Predictor(Saveable):
 
     def applied(self, task: Task, target_rows: pd.DataFrame, x: Any) -> pd.DataFrame:
         """The target rows of the samples `x`, with the members' prediction and its scale."""
-        outputs = [(weight, *member.predict_with_spread(x)) for weight, member in self.members]
-        parts = [weight * task.decode(target_rows, output).mean(axis=0) for weight, output, _ in outputs]
-        return with_prediction(target_rows, np.sum(parts, axis=0), outputs[0][2] if self.own_spread else None)
+        parts = []
+        spreads = []
+        for weight, ensemble in self.members:
+            output, spread = ensemble.predict_with_spread(x)
+            parts.append(weight * task.decode(target_rows, output).mean(axis=0))
+            spreads.append(spread)
+        return with_prediction(target_rows, np.sum(parts, axis=0), spreads[0] if self.own_spread else None)
 
     def write_parts(self, folder: Path) -> Manifest:
         members = []

@@ -39,7 +39,8 @@ class Range(Settings):
     @classmethod
     def of(cls, values: np.ndarray, signed: bool, unit: str) -> Self:
         """What was never negative stays so, unless it is `signed`; a share that never passed 100 % likewise."""
-        low, high = (float(np.nan_to_num(each.reduce(values, initial=np.nan))) for each in (np.fmin, np.fmax))
+        low = float(np.nan_to_num(np.fmin.reduce(values, initial=np.nan)))
+        high = float(np.nan_to_num(np.fmax.reduce(values, initial=np.nan)))
         floor = 0 if low >= 0 and not signed else None
         return cls(low=low, high=high, floor=floor, ceiling=100 if unit == "%" and high <= 100 else None)
 
@@ -52,7 +53,8 @@ class Range(Settings):
         floor = np.full(len(beyond), -np.inf if self.floor is None else self.floor)
         ceiling = np.full(len(beyond), np.inf if self.ceiling is None else self.ceiling)
         margin = (self.high - self.low) * (0.5 + np.where(beyond > FAR, beyond.clip(max=REACH), 0))
-        lowest, highest = np.maximum(self.low - margin, floor), np.minimum(self.high + margin, ceiling)
+        lowest = np.maximum(self.low - margin, floor)
+        highest = np.minimum(self.high + margin, ceiling)
         return {"floor": floor, "ceiling": ceiling, "lowest": lowest, "highest": highest}
 
 

@@ -35,7 +35,8 @@ class Request:
 
     def answers(self, rows: pd.DataFrame, draws: np.ndarray, table: Table) -> dict[str, np.ndarray]:
         """The further columns for target rows, whose distributions are `draws`."""
-        floor, ceiling = rows["floor"].to_numpy(), rows["ceiling"].to_numpy()
+        floor = rows["floor"].to_numpy()
+        ceiling = rows["ceiling"].to_numpy()
         columns = {f"q{level}": quantile_at(draws, level).clip(floor, ceiling) for level in self.quantiles}
         if self.above is not None:
             columns["threshold"] = limit = thresholds(self.above, rows, table)
@@ -86,7 +87,9 @@ def _time(value: Any) -> pd.Timestamp | None:
 def _levels(value: Any) -> tuple[float, ...]:
     if isinstance(value, str):
         value = value.replace(",", " ").split()
-    listed = value if isinstance(value, Iterable) else [] if value is None else [value]
+    if value is None:
+        return ()
+    listed = value if isinstance(value, Iterable) else [value]
     try:
         levels = [float(each) for each in listed]
     except (TypeError, ValueError):

@@ -51,9 +51,10 @@ def suggested(travel_steps: float | None, steps: int, step_seconds: float) -> tu
 
     Series that are no network have no travel time, and are forecast one step ahead.
     """
-    travel = (
-        1
-        if travel_steps is None
-        else max(1, math.ceil(travel_steps - 0.25), int(DAY // max(step_seconds, HOUR)))
-    )
-    return min(travel, max(1, steps // 10)), min(max(2 * travel, USUAL_HISTORY), max(2, steps // 4))
+    travel = 1
+    if travel_steps is not None:
+        steps_a_day = int(DAY // max(step_seconds, HOUR))
+        travel = max(1, math.ceil(travel_steps - 0.25), steps_a_day)
+    horizon = min(travel, max(1, steps // 10))
+    history = min(max(2 * travel, USUAL_HISTORY), max(2, steps // 4))
+    return horizon, history

@@ -66,13 +66,9 @@ class Scale(Settings):
         """
         table = pd.DataFrame(np.nan, values.columns, ["mean", "sd", "step"])
         for _, names in values.columns.to_series().groupby(np.zeros(len(table)) if kinds is None else kinds):
-            ratio = (
-                values[names]
-                .abs()
-                .mean()
-                .where(lambda size: size > 0)
-                .pipe(lambda size: size / size.median())
-            )
+            magnitude = values[names].abs().mean()
+            magnitude = magnitude.where(magnitude > 0)
+            ratio = magnitude / magnitude.median()
             size = (ratio / ratio.clip(1 / ALIKE, ALIKE)).where(ratio.notna() & (kinds is not None), 1)
             alike = values[names] / size
             facts = [alike.stack().mean(), alike.stack().std(), alike.diff().abs().stack().mean()]
@@ -101,6 +97,8 @@ class Scale(Settings):
         return np.vstack([np.transpose([self.series.get(name, self.otherwise) for name in series]), floors])
 
     def _may_be_negative(self, name: str) -> bool:
-        return self.negative is None or (
-            name in self.negative if name in self.series else bool(self.negative)
-        )
+        if self.negative is None:
+            return True
+        if name in self.series:
+            return name in self.negative
+        return bool(self.negative)  # a new series may be if any known one was

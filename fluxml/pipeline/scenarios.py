@@ -34,13 +34,15 @@ def with_scenario(table: Table, scenario: Table, names: list[str], origin: pd.Ti
 
 def combined(members: Sequence[tuple[pd.DataFrame, np.ndarray]]) -> tuple[pd.DataFrame, np.ndarray]:
     """From each member's rows and draws: their mean prediction with the gravest flag, and their mixture."""
-    predicted = np.mean([rows["predicted"] for rows, _ in members], axis=0)
-    gravest = np.min([(rows["flag"].cat.codes - 1) % len(FLAGS) for rows, _ in members], axis=0)
+    all_rows = [rows for rows, _ in members]
+    predicted = np.mean([rows["predicted"] for rows in all_rows], axis=0)
+    # `FLAGS` has `complete` first and then the gravest. Turned by one place, the lowest code is the gravest.
+    gravest = np.min([(rows["flag"].cat.codes - 1) % len(FLAGS) for rows in all_rows], axis=0)
     flag = labelled((gravest + 1) % len(FLAGS), FLAGS)
+
+    # The interval always holds the prediction.
     draws = mixture([draws for _, draws in members])
-    low, high = np.s_[:, : BOUNDS[0] + 1], np.s_[:, BOUNDS[1] :]  # the interval always holds the prediction
-    draws[low], draws[high] = (
-        draws[low].clip(max=predicted[:, None]),
-        draws[high].clip(min=predicted[:, None]),
-    )
-    return members[0][0].assign(predicted=predicted, flag=flag), draws
+    lower, upper = BOUNDS
+    draws[:, : lower + 1] = draws[:, : lower + 1].clip(max=predicted[:, None])
+    draws[:, upper:] = draws[:, upper:].clip(min=predicted[:, None])
+    return all_rows[0].assign(predicted=predicted, flag=flag), draws

@@ -16,8 +16,9 @@ FALL = 2  # times the steepest relative fall seen, as a logarithm
 RARE = 0.001  # this share of the values seen may themselves be faults
 BELOW_ZERO = 0.05  # of the highest value: what a sensor's offset may explain
 DRY = 0.02  # of the median: a series that came this near to zero may reach it
-SHORTEST_STUCK, SILENT_STEPS = 6, 2
-GROWTH = 2
+SHORTEST_STUCK = 6
+SILENT_STEPS = 2  # a sensor that has been missing this long counts as silent
+GROWTH = 2  # times its highest value: where the range of a growing variable ends
 FEW = 200  # a series with fewer values has not shown its extremes
 
 
@@ -42,8 +43,13 @@ class Screen(Settings):
     def fit(cls, values: pd.DataFrame, latest: np.ndarray, signed: bool) -> Self:
         """`values` is time × series, and `latest` marks the steps of the validation period."""
         values = values.dropna(axis=1, how="all")
-        count, mean, sd, usual = values.count(), values.mean(), values.std().fillna(0), _usual(values)
-        low, high, few = values.min(), values.max(), values.count() < FEW
+        count = values.count()
+        mean = values.mean()
+        sd = values.std().fillna(0)
+        usual = _usual(values)
+        low = values.min()
+        high = values.max()
+        few = count < FEW
         scores = ((values - mean) / sd.where(sd > 0)).stack()
         low = low.mask(few, np.fmin(low, mean + sd * scores.min()))
         high = high.mask(few, np.fmax(high, mean + sd * scores.max()))
@@ -98,17 +104,22 @@ class Checks:
     ) -> Self:
         """A `growing` variable is expected to leave its range, and is far out only at several times its highest."""
         suspect, silent = np.zeros((2, *raw.shape), dtype=bool)
-        beyond, span = np.zeros(raw.shape), np.full(raw.shape[1:], np.nan)
+        beyond = np.zeros(raw.shape)
+        span = np.full(raw.shape[1:], np.nan)
         for index, screen in enumerate(screens):
             if screen:
-                values, seen = pd.DataFrame(raw[..., index], columns=series), screen.of(series)
+                values = pd.DataFrame(raw[..., index], columns=series)
+                seen = screen.of(series)
                 suspect[..., index] = screen.suspect(values)
                 values = values.mask(suspect[..., index])
                 absent = values.isna().rolling(SILENT_STEPS, min_periods=1).min() > 0
                 silent[..., index] = absent & (seen["reports"] == 1)
-                low, high = seen["low"].to_numpy(), seen["high"].to_numpy()
+                low = seen["low"].to_numpy()
+                high = seen["high"].to_numpy()
                 span[:, index] = high - low
-                low, high = (0 * low, GROWTH * high) if growing[index] else (low, high)
+                if growing[index]:
+                    low = 0 * low  # NaN stays NaN, for an unknown series
+                    high = GROWTH * high
                 beyond[..., index] = excess(values.to_numpy(), low, high)
         return cls(suspect, silent, beyond, np.where(span > 0, span, np.nan), any(screens))
 

@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fluxml.data.table import Table
+from fluxml.data.table import DAY, Table
 from fluxml.settings import Settings
 
 MOST_NAMED = 40  # with more series, only their attributes and levels tell them apart
 MOST_CLASSES = 12
-DONORS, LEAST_WEIGHT = 5, 0.02
+DONORS = 5
+LEAST_WEIGHT = 0.02
 
 
 class Attributes(Settings):
@@ -23,7 +24,8 @@ class Attributes(Settings):
     @classmethod
     def fit(cls, sites: pd.DataFrame) -> Self:
         sites = sites.loc[:, sites.nunique() > 1].drop(columns="utc_offset", errors="ignore")
-        numbers, texts = sites.select_dtypes("number"), sites.select_dtypes(exclude="number")
+        numbers = sites.select_dtypes("number")
+        texts = sites.select_dtypes(exclude="number")
         most = min(MOST_CLASSES, len(sites) / 2)  # a column with more values holds names, not classes
         return cls(
             numbers={name: (column.mean(), column.std()) for name, column in numbers.items()},
@@ -61,7 +63,8 @@ class Pool(Settings):
         """From the series that have a measured target in the rows `train`."""
         y = pd.DataFrame({name: table.measured(name) for name in targets})[train].dropna(how="all")
         names = table.frame["series"][y.index]
-        centres, scales = y.groupby(names, sort=False).mean(), y.groupby(names, sort=False).std()
+        centres = y.groupby(names, sort=False).mean()
+        scales = y.groupby(names, sort=False).std()
         scales = scales.where(scales > 0).fillna(scales.median()).where(lambda sd: sd > 0, 1)
         climate = table.frame.loc[y.index, inputs].groupby(names, sort=False).mean()
         attributes = Attributes.fit(table.sites.reindex(centres.index))
@@ -88,7 +91,8 @@ class Pool(Settings):
         rows = (table.frame["series"] == name).to_numpy()
         traits = np.reshape(self.described, (len(self.series), -1))
         gaps = traits - self.attributes.of(table, [name])
-        if np.isnan(gaps).all() or rows.sum() * table.step_seconds >= 360 * 86400:
+        has_a_year = rows.sum() * table.step_seconds >= 360 * DAY
+        if np.isnan(gaps).all() or has_a_year:
             known = pd.DataFrame({v: means for v, means in self.climate.items() if v in table.variables})
             own = table.frame.loc[rows, known.columns].mean()
             traits = np.hstack([traits, known])

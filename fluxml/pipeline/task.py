@@ -131,7 +131,8 @@ class Task(Settings):
             late = (samples.target_rows["time"].iloc[numbers[:, 0]] >= since).to_numpy()
             if not late.any():
                 raise InputError(f"{table.name} has no row from {since} on. Choose an earlier date.")
-            wanted, numbers = wanted[late], numbers[late]
+            wanted = wanted[late]
+            numbers = numbers[late]
         return samples.target_rows.iloc[numbers.ravel()], samples.x[wanted]
 
 

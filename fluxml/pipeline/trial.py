@@ -65,9 +65,8 @@ def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) ->
 
     def examples(target_rows: np.ndarray, part: Any) -> Examples:
         samples = _samples_with(target_rows[part])
-        return Examples(
-            repeats[0][0].view(x[samples]), np.where(target_rows, problem.y, np.nan)[part][samples]
-        )
+        y = np.where(target_rows, problem.y, np.nan)[part]
+        return Examples(ensemble.first.view(x[samples]), y[samples])
 
     def predict(role: Role) -> None:
         samples = _samples_with(roles == role)
@@ -79,7 +78,8 @@ def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) ->
                 spread[:, held_out_roles == role] = sizes[:, target_rows]
 
     usable = problem.complete | kind.learns_gaps
-    train, validation = roles == Role.TRAIN, roles == Role.VALIDATION
+    train = roles == Role.TRAIN
+    validation = roles == Role.VALIDATION
     for index, part in enumerate(parts):
         held_out = examples(validation & problem.complete, part) if validation.any() else None
         kind.fit_repeats(
@@ -87,14 +87,14 @@ def run_trial(problem: Problem, trial: Trial, monitor: Monitor | None = None) ->
         )
     predict(Role.VALIDATION)
     if trial.refit:
-        for index, part in enumerate(parts if validation.any() else []):
-            kind.refit_repeats(
-                [models[index] for models in repeats], examples((train | validation) & usable, part)
-            )
+        if validation.any():
+            for index, part in enumerate(parts):
+                both = examples((train | validation) & usable, part)
+                kind.refit_repeats([models[index] for models in repeats], both)
         predict(Role.TEST)
     seconds = time.perf_counter() - started
-    place = platform.node(), _device(repeats[0][0])
-    return Outcome(ensemble, output, spread if kind.probabilistic else None, seconds, *place)
+    own_spread = spread if kind.probabilistic else None
+    return Outcome(ensemble, output, own_spread, seconds, platform.node(), _device(ensemble.first))
 
 
 def _samples_with(target_rows: np.ndarray) -> np.ndarray:

@@ -30,7 +30,11 @@ def writer(request: Request, bearer: Bearer) -> Station:
 
 def readable(request: Request, bearer: Bearer, basic: Basic) -> list[Station]:
     """The stations that this request may read."""
-    token = bearer.credentials if bearer else basic.password if basic else ""
+    token = ""
+    if bearer:
+        token = bearer.credentials
+    elif basic:
+        token = basic.password
     with request.app.state.engine.connect() as connection:
         if _is_local(request) or is_reader(connection, token):
             return all_stations(connection)

@@ -42,7 +42,8 @@ def add_reader(engine: Engine, name: str) -> str:
 def renew_token(engine: Engine, name: str, reader: bool = False) -> str:
     """Returns a new token. The old one stops working at once."""
     check_name(name)
-    table, token = readers if reader else stations, _new_token()
+    table = readers if reader else stations
+    token = _new_token()
     with writing(engine) as connection:
         change = update(table).where(table.c.name == name).values(token_hash=_hashed(token))
         if not connection.execute(change).rowcount:

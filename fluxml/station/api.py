@@ -233,10 +233,12 @@ def model_estimates(request: Request, asked: Asked, step: Step = 0) -> Estimates
 
     Estimates are averaged over a step that is longer than the model's own.
     """
-    model, station = request.app.state.model, asked.station
+    model = request.app.state.model
+    station = asked.station
     if model is None:
         return Estimates(note="")
-    engine, forecast = request.app.state.engine, model.predictor.task.family == "forecast"
+    engine = request.app.state.engine
+    forecast = model.predictor.task.family == "forecast"
     try:
         if forecast:
             found = model.forecast(engine, station, asked.visible, asked.end)

@@ -21,7 +21,8 @@ class Refused(InputError):
 
     def __init__(self, reason: str, row: int | None = None, status: int = 422) -> None:
         super().__init__(f"Row {row}: {reason}" if row else reason)
-        self.row, self.status = row, status
+        self.row = row
+        self.status = status
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ def store_batch(
             if variable not in ids:
                 if len(ids) == limits.STATION_VARIABLES:
                     reason = f"A station has at most {len(ids)} variables. Leave out '{variable}'."
-                    raise Refused(reason, next(iter(values.values()))[1])
+                    _, first_row = next(iter(values.values()))
+                    raise Refused(reason, first_row)
                 added = insert(channels).values(station_id=station.id, variable=variable)
                 ids[variable] = connection.execute(added.returning(channels.c.id)).scalar_one()
             _merge(connection, ids[variable], variable, values, replace, receipt)
@@ -58,7 +59,8 @@ def remove_readings(engine: Engine, name: str, start: datetime | None, end: date
     with writing(engine) as connection:
         station = find_station(all_stations(connection), name)
         first, last = Period(start, end).ticks(station)
-        edges, removed = (first // BLOCK, last // BLOCK), 0
+        edges = (first // BLOCK, last // BLOCK)
+        removed = 0
         connection.execute(select(stations.c.id).filter_by(id=station.id).with_for_update())
         for channel in connection.scalars(select(channels.c.id).filter_by(station_id=station.id)).all():
             inside = delete(readings).filter_by(channel_id=channel).where(readings.c.block.between(*edges))

@@ -63,7 +63,8 @@ class LiveModel:
         self, engine: Engine, station: Station, period: Period
     ) -> list[tuple[str, str | None, pd.DataFrame]]:
         """Each target, the station's variable that measures it, and its estimates where all inputs are there."""
-        task, step = self.predictor.task, self.step * SECOND
+        task = self.predictor.task
+        step = self.step * SECOND
         first, last = replace(period, step=self.step).whole_steps(station)
         since = max(first - (task.history + MARGIN_STEPS) * step, station.ticks(limits.EARLIEST))
         until = min(last + MARGIN_STEPS * step, station.ticks(datetime.max))
@@ -93,7 +94,9 @@ class LiveModel:
 
         A model of a river network also reads those of its other gauges that are `visible`.
         """
-        layout, task, step = store_layout(self.predictor.layout), self.predictor.task, self.step * SECOND
+        layout = store_layout(self.predictor.layout)
+        task = self.predictor.task
+        step = self.step * SECOND
         gauges = task.places or [station.name]
         if station.name not in gauges:
             raise InputError(f"Its stations are {', '.join(gauges)}.")

@@ -42,7 +42,9 @@ def create_app(engine: Engine, model: "LiveModel | None" = None, private: bool =
     """Unless `private`, a request that is addressed to loopback reads without a token."""
     # FastAPI's own pages of docs load their scripts from the internet.
     app = FastAPI(title="fluxml station feed", version=fluxml.__version__, docs_url=None, redoc_url=None)
-    app.state.engine, app.state.model, app.state.private = engine, model, private
+    app.state.engine = engine
+    app.state.model = model
+    app.state.private = private
     app.state.started = datetime.now(UTC).isoformat()
     app.include_router(router)
     app.mount("/static", StaticFiles(directory=WEB / "static"))
@@ -79,7 +81,8 @@ def serve(
     with _listen(host, port) as listener, open_store(database, create=True) as engine:
         address, port = listener.getsockname()[:2]
         private = private or not is_loopback(address)
-        announce(f"Open http://{f'[{address}]' if ':' in address else address}:{port}/ (Ctrl-C stops it)")
+        shown = f"[{address}]" if ":" in address else address
+        announce(f"Open http://{shown}:{port}/ (Ctrl-C stops it)")
         if private:
             announce("Reading needs a token as the password: 'fluxml station add NAME --reader' prints one.")
         config = uvicorn.Config(create_app(engine, model, private), log_level="warning", ws="none")

@@ -16,7 +16,8 @@ def simulate(start: datetime, end: datetime) -> pd.DataFrame:
 
     CO2 builds up on calm, damp nights and falls on warm days.
     """
-    first, last = start.timestamp(), end.timestamp()
+    first = start.timestamp()
+    last = end.timestamp()
     seconds = np.arange(int(first // INTERVAL), int(last // INTERVAL) + 1) * INTERVAL
     seconds += (1.5 + _swell(seconds, 0, 60, 600)).clip(0, 3).round().astype(int)
     seconds = seconds[(seconds >= first) & (seconds < last)]

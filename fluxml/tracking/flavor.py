@@ -35,7 +35,9 @@ class PyfuncModel:
             raise RefusedInput(str(refusal), INVALID_PARAMETER_VALUE) from None
 
     def _answer(self, raw: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame:
-        predictor, above, scenarios = self.predictor, params.get("above"), []
+        predictor = self.predictor
+        above = params.get("above")
+        scenarios = []
         if above is not None and params.get("threshold"):
             raise InputError("Give 'above' or 'threshold', not both.")
         request = Request.parse(
@@ -45,7 +47,8 @@ class PyfuncModel:
             bool(params.get("adapt")),
         )
         if MEMBER in raw and predictor.task.future_inputs and raw[MEMBER].isna().any():
-            member, raw = raw[MEMBER], raw.drop(columns=MEMBER)
+            member = raw[MEMBER]
+            raw = raw.drop(columns=MEMBER)
             scenarios = [frame_to_table(rows, predictor.layout) for _, rows in raw.groupby(member)]
             raw = raw[member.isna()]
         table = frame_to_table(raw, predictor.layout)

@@ -22,8 +22,10 @@ PARAMS = [
 ]
 # It names no inputs, as MLflow would drop every column that is not named.
 SIGNATURE = {"inputs": None, "outputs": None, "params": json.dumps(PARAMS)}
-EXAMPLE, SERVING_EXAMPLE = "input_example.json", "serving_input_example.json"
-EXAMPLE_STEPS, EXAMPLE_SERIES = (24, 400), 2
+EXAMPLE = "input_example.json"
+SERVING_EXAMPLE = "serving_input_example.json"
+EXAMPLE_STEPS = (24, 400)
+EXAMPLE_SERIES = 2
 
 
 def save_example(predictor: Predictor, table: Table, folder: Path) -> dict[str, Any]:
@@ -39,7 +41,8 @@ def save_example(predictor: Predictor, table: Table, folder: Path) -> dict[str, 
 
 
 def _example(predictor: Predictor, table: Table) -> pd.DataFrame:
-    task, series = predictor.task, table.frame["series"]
+    task = predictor.task
+    series = table.frame["series"]
     names = [name for name, variable in predictor.layout.variables.items() if not variable.derived_from]
     targets = [name for name in task.targets if name in names]
     usable = np.isfinite(table.matrix([name for name in task.needs if name in names] or names)).any(axis=1)
@@ -52,17 +55,15 @@ def _example(predictor: Predictor, table: Table) -> pd.DataFrame:
     columns: dict[str, Any] = {"time": table.time[kept].strftime("%Y-%m-%d %H:%M:%S")}
     if table.named:
         keys = predictor.layout.options.series or ["station"]
-        parts = (
-            series[kept].str.rsplit("/", n=len(keys) - 1)
-            if len(keys) > 1
-            else series[kept].map(lambda s: [s])
-        )
-        columns |= {key: parts.str.get(place).to_numpy() for place, key in enumerate(keys)}
+        parts = series[kept].str.rsplit("/", n=len(keys) - 1)
+        for place, key in enumerate(keys):
+            column = parts.str.get(place) if len(keys) > 1 else series[kept]
+            columns[key] = column.to_numpy()
     for name in names:
-        variable, values = table.variables[name], table.values(name)[kept]
+        variable = table.variables[name]
+        values = table.values(name)[kept]
         if name in targets:
             values = np.where(table.time[kept] <= times[-1 - ahead], table.measured(name)[kept], np.nan)
-        columns[variable.column if variable.source_unit == variable.unit else f"{name} [{variable.unit}]"] = (
-            values
-        )
+        converted = variable.source_unit != variable.unit
+        columns[f"{name} [{variable.unit}]" if converted else variable.column] = values
     return pd.DataFrame(columns)

@@ -20,7 +20,8 @@ def simulate(years: int = 10, seed: int = 0) -> pd.DataFrame:
     """Days from 2011. The stations share most of their weather, and it grows slowly warmer."""
     rng = np.random.default_rng(seed)
     time = pd.date_range("2011-01-01", f"{2010 + years}-12-31")
-    n, day = len(time), time.day_of_year.to_numpy()
+    n = len(time)
+    day = time.day_of_year.to_numpy()
     summer = -np.cos(2 * np.pi * (day - 18) / 365)
     regional = np.stack([red_noise(rng, n, memory) for memory in (6, 2, 2, 3)])
     frames = []

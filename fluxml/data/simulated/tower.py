@@ -7,7 +7,9 @@ from fluxml.data.simulated._noise import outages, red_noise
 from fluxml.physics.humidity import saturation_pressure
 from fluxml.physics.sun import elevation_sine
 
-LATITUDE, LONGITUDE, UTC_OFFSET = 45.0, 15.0, 1.0
+LATITUDE = 45.0
+LONGITUDE = 15.0
+UTC_OFFSET = 1.0
 
 
 def simulate(days: int = 1095, seed: int = 0) -> pd.DataFrame:
@@ -19,7 +21,8 @@ def simulate_with_truth(days: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]
     """Also the ecosystem's true NEE, without noise or the losses of calm nights."""
     rng = np.random.default_rng(seed)
     time = pd.date_range("2021-01-01", periods=days * 48, freq="30min")
-    n, day = len(time), time.day_of_year.to_numpy()
+    n = len(time)
+    day = time.day_of_year.to_numpy()
     sun = elevation_sine(time + pd.Timedelta(minutes=15), LATITUDE, LONGITUDE, UTC_OFFSET).clip(0)
     clearness = 0.2 + 0.58 / (1 + np.exp(-1.6 * red_noise(rng, n, 60) - 0.6 * red_noise(rng, n, 3) - 0.5))
     light = 1361 * sun * clearness

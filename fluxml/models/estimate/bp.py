@@ -14,8 +14,11 @@ from fluxml.models.nn.layers import Perceptron
 from fluxml.models.nn.populations import Perceptrons
 
 # The short training by which hidden sizes are compared.
-STARTS, STEPS, RATE = 2, 150, 0.05
-TRAINING_ROWS, VALIDATION_ROWS = 2048, 16384
+STARTS = 2
+STEPS = 150
+RATE = 0.05
+TRAINING_ROWS = 2048
+VALIDATION_ROWS = 16384
 
 
 def hidden_sizes(inputs: int) -> range:
@@ -54,7 +57,8 @@ class Bp(Neural):
         The seeds are fixed, so that all repeats, and GA-BP, get the same size. All sizes are trained as
         one population: a node whose weights are all zero gets no gradient, and so is not there.
         """
-        inputs, device = self.n_features_in_, resolve_device(self.device)
+        inputs = self.n_features_in_
+        device = resolve_device(self.device)
         sizes = np.repeat(hidden_sizes(inputs), STARTS)
         largest = int(sizes[-1])
         node = np.arange(largest)

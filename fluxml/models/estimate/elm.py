@@ -11,7 +11,9 @@ from fluxml.models.base import Count, Examples, Model, Monitor, Positive
 from fluxml.models.nn.populations import ACTIVATIONS
 
 PIECE_ROWS = 4096
-ROWS_A_NODE, FEWEST_NODES, MOST_NODES = 50, 100, 500
+ROWS_A_NODE = 50
+FEWEST_NODES = 100
+MOST_NODES = 500
 
 
 class Elm(Model):
@@ -31,7 +33,8 @@ class Elm(Model):
     def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
         self.hidden_ = self.hidden or int(np.clip(len(train.y) // ROWS_A_NODE, FEWEST_NODES, MOST_NODES))
         genes = self.hidden_layer(train)
-        self.weights_, self.bias_ = genes[: -self.hidden_].reshape(self.hidden_, -1), genes[-self.hidden_ :]
+        self.weights_ = genes[: -self.hidden_].reshape(self.hidden_, -1)
+        self.bias_ = genes[-self.hidden_ :]
         self._solve(*train)
 
     def refit(self, X: Any, y: np.ndarray) -> Self:
@@ -43,7 +46,8 @@ class Elm(Model):
         return np.concatenate([hidden @ self.coef_ for _, hidden in self._activations(x)])
 
     def _solve(self, x: np.ndarray, y: np.ndarray) -> None:
-        gram, moment = self.alpha * len(x) * np.eye(len(self.bias_)), np.zeros(len(self.bias_))
+        gram = self.alpha * len(x) * np.eye(len(self.bias_))
+        moment = np.zeros(len(self.bias_))
         for rows, hidden in self._activations(x):
             gram += hidden.T @ hidden
             moment += hidden.T @ y[rows]
@@ -52,9 +56,5 @@ class Elm(Model):
     def _activations(self, x: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         for start in range(0, len(x), PIECE_ROWS):
             rows = slice(start, start + PIECE_ROWS)
-            yield (
-                rows,
-                ACTIVATIONS[self.activation](
-                    torch.from_numpy(x[rows] @ self.weights_.T + self.bias_)
-                ).numpy(),
-            )
+            sums = torch.from_numpy(x[rows] @ self.weights_.T + self.bias_)
+            yield rows, ACTIVATIONS[self.activation](sums).numpy()

@@ -16,7 +16,8 @@ from fluxml.models.sequential import Sequential
 class LstmNetwork(nn.Module):
     def __init__(self, channels: int, hidden: int, dropout: float = 0) -> None:
         super().__init__()
-        self.lstm, self.head = nn.LSTM(channels, hidden, batch_first=True), Head(hidden)
+        self.lstm = nn.LSTM(channels, hidden, batch_first=True)
+        self.head = Head(hidden)
         self.dropout = nn.Dropout(dropout)
 
     @torch.no_grad()

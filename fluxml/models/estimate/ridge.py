@@ -15,7 +15,8 @@ class Ridge(Model):
 
     def learn(self, train: Examples, validation: Examples | None, monitor: Monitor | None) -> None:
         fitted = linear_model.Ridge(self.alpha).fit(*train)
-        self.coef_, self.intercept_ = fitted.coef_, np.asarray(fitted.intercept_)
+        self.coef_ = fitted.coef_
+        self.intercept_ = np.asarray(fitted.intercept_)
 
     def infer(self, x: np.ndarray) -> np.ndarray:
         return x @ self.coef_ + self.intercept_

@@ -21,11 +21,9 @@ class Svr(Model):
         rows = np.sort(np.random.default_rng(self.random_state).permutation(len(train.y))[: self.max_rows])
         self.gamma_ = self.gamma or float(1 / (train.x.shape[1] * (train.x.var() or 1)))
         fitted = svm.SVR(C=self.C, epsilon=self.epsilon, gamma=self.gamma_).fit(train.x[rows], train.y[rows])
-        self.support_, self.coef_, self.intercept_ = (
-            fitted.support_vectors_,
-            fitted.dual_coef_[0],
-            fitted.intercept_,
-        )
+        self.support_ = fitted.support_vectors_
+        self.coef_ = fitted.dual_coef_[0]
+        self.intercept_ = fitted.intercept_
 
     def infer(self, x: np.ndarray) -> np.ndarray:
         if not len(self.support_):

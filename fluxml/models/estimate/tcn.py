@@ -26,7 +26,8 @@ class Block(nn.Module):
 class TcnNetwork(nn.Module):
     def __init__(self, inputs: int, width: int, blocks: int, kernel: int, dropout: float) -> None:
         super().__init__()
-        widths, masks = [inputs] + [width] * blocks, Masks(dropout)
+        widths = [inputs] + [width] * blocks
+        masks = Masks(dropout)
         self.blocks = nn.Sequential(*(Block(widths[i], width, kernel, 2**i, masks) for i in range(blocks)))
         self.head = Head(width)
 

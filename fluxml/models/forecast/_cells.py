@@ -81,7 +81,8 @@ class RecurrentLayer(nn.Module):
 
     def __init__(self, cell: Cell, places: list[list[int]], inputs: int, width: int) -> None:
         super().__init__()
-        self.cell, self.width = cell, width
+        self.cell = cell
+        self.width = width
         self.given = GridConvolution(places, inputs, cell.gates * width)
         self.recalled = GridConvolution(places, width, cell.gates * width, bias=False)
 

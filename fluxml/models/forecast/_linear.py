@@ -36,8 +36,10 @@ class Linear:
         `alpha` is the penalty for each row.
         """
         key = (self, alpha, x.places, x.names, x.weather, _digest(x, y))
-        if (fitted := _fits.get(key)) is None:
-            _fits[key] = fitted = self._solve(x, y, alpha)
+        fitted = _fits.get(key)
+        if fitted is None:
+            fitted = self._solve(x, y, alpha)
+            _fits[key] = fitted
             for stale in list(_fits)[:-REMEMBERED_FITS]:
                 _fits.pop(stale, None)
         return fitted.copy()
@@ -48,17 +50,18 @@ class Linear:
             penalty = (alpha * len(x) + PRIOR_ROWS) * np.eye(design.shape[1])
             fitted = np.zeros((design.shape[1], y.shape[1], y.shape[3]))
             for target in range(y.shape[3]):
-                wanted, weights = y[:, :, station, target], np.ones(len(x))
+                wanted = y[:, :, station, target]
+                weights = np.ones(len(x))
                 measured = np.isfinite(wanted)
                 for _ in range(self.rounds + 1):
                     weighted = design * weights[:, None]
-                    gram, moments = weighted.T @ design + penalty, weighted.T @ np.nan_to_num(wanted)
+                    gram = weighted.T @ design + penalty
+                    moments = weighted.T @ np.nan_to_num(wanted)
                     for lead, rows in enumerate(measured.T):
                         own = gram - weighted[~rows].T @ design[~rows]
                         fitted[:, lead, target] = np.linalg.solve(own, moments[:, lead])
-                    sizes = np.nansum(np.abs(wanted - design @ fitted[..., target]), axis=1) / measured.sum(
-                        axis=1
-                    ).clip(1)
+                    errors = np.abs(wanted - design @ fitted[..., target])
+                    sizes = np.nansum(errors, axis=1) / measured.sum(axis=1).clip(1)
                     typical = sizes.mean() or 1.0
                     weights = typical / np.maximum(sizes, typical / 2)
             coefficients.append(fitted)

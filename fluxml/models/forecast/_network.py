@@ -40,7 +40,11 @@ class PointNetwork(nn.Module):
 
     def __init__(self, backbone: nn.Module, width: int, shapes: list[list[int]]) -> None:
         super().__init__()
-        _, (stations, extras), (leads, _, targets), _ = self.shapes = shapes
+        _, future_shape, linear_shape, _ = shapes
+        stations, extras = future_shape
+        leads, _, targets = linear_shape
+        self.shapes = shapes
+        self.leads = leads
         self.backbone = backbone
         self.ahead = nn.Sequential(nn.Linear(width + extras, width), nn.Tanh()) if extras else None
         self.head = StationHead(stations, width * (1 + bool(extras)), leads * targets)
@@ -57,7 +61,7 @@ class PointNetwork(nn.Module):
         return features, linear, volatility
 
     def by_lead(self, output: Tensor) -> Tensor:
-        return output.unflatten(2, (self.shapes[2][0], -1)).transpose(1, 2)
+        return output.unflatten(2, (self.leads, -1)).transpose(1, 2)
 
     def forward(self, rows: Tensor) -> Tensor:
         features, linear, volatility = self.parts(rows)
@@ -103,14 +107,16 @@ class ForecastNetwork(Forecaster, Neural):
         )
 
     def prepare(self, X: Any, y: Any, validation: Any) -> tuple[Examples, Examples | None]:
-        self.alpha_, self.coef_ = self.alpha, None
+        self.alpha_ = self.alpha
+        self.coef_ = None
         if self.linear_path:
             if self.alpha_ is None:
                 self.alpha_ = self._path.best_alpha(
                     Examples(X, y), validation and Examples(*validation), ALPHAS
                 )
             self.coef_ = self._path.fit(X, y, self.alpha_)
-        self.places_, self.cells_ = [list(place) for place in X.places], int(np.isfinite(y).sum())
+        self.places_ = [list(place) for place in X.places]
+        self.cells_ = int(np.isfinite(y).sum())
         scaled = super().prepare(X, y, validation)
         self.shapes_ = [list(part.shape[1:]) for part in self._parts(X[:1])]
         return scaled

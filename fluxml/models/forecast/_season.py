@@ -32,10 +32,8 @@ class Season:
 
     @classmethod
     def of(cls, x: ForecastWindows) -> Self:
-        seen, levels = (
-            np.asarray(x.present[:, :, 0, : x.targets].any(axis=2)),
-            x.levels[:, :, 0].clip(-EXTREME, EXTREME),
-        )
+        seen = np.asarray(x.present[:, :, 0, : x.targets].any(axis=2))
+        levels = x.levels[:, :, 0].clip(-EXTREME, EXTREME)
         counted = seen[..., None] & np.isfinite(levels)
         means = np.where(counted, levels, 0).sum(axis=1) / counted.sum(axis=1).clip(1)
         years = seen.sum(axis=1, keepdims=True).clip(1)

@@ -47,11 +47,13 @@ class Boosting(Forecaster):
                 output = (lead, station, target)
                 y = train.y[:, *output]
                 y_held = validation.y[:, *output] if validation else np.full(len(y), np.nan)
-                rows, held = np.isfinite(y), np.isfinite(y_held)
+                rows = np.isfinite(y)
+                held = np.isfinite(y_held)
                 if rows.sum() > 1:
                     model = boosting.Boosting(**settings | {"trees": int(self.trees_[output])})
                     model.fit(x[rows], y[rows], (x_held[held], y_held[held]) if held.any() else None)
-                    self.trees_[output], self.texts_[str(output)] = model.trees_, model.text_
+                    self.trees_[output] = model.trees_
+                    self.texts_[str(output)] = model.text_
 
     def _remainder(self, examples: Examples) -> Examples:
         return Examples(examples.x, examples.y - Linear().predict(examples.x, self.coef_))

@@ -17,7 +17,8 @@ class LstmBackbone(nn.Module):
             nn.LSTM(size, width, batch_first=True, bidirectional=both_ways)
             for size, width in zip(inputs, widths, strict=False)
         )
-        self.dropout, self.width = nn.Dropout(dropout), inputs[-1]
+        self.dropout = nn.Dropout(dropout)
+        self.width = inputs[-1]
 
     def forward(self, past: Tensor) -> Tensor:
         x = past.flatten(2)

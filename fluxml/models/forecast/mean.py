@@ -8,5 +8,6 @@ from fluxml.models.forecast.persistence import Persistence
 
 class Mean(Persistence):
     def value(self, x: ForecastWindows) -> np.ndarray:
-        values, present = x.relative[..., : x.targets], x.present[..., : x.targets]
+        values = x.relative[..., : x.targets]
+        present = x.present[..., : x.targets]
         return np.where(present, values, 0).sum(axis=1) / present.sum(axis=1).clip(1)

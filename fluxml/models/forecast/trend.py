@@ -12,10 +12,10 @@ class Trend(Persistence):
         known = np.isfinite(values)
         count = known.sum(axis=1, keepdims=True).clip(1)
         steps = np.arange(1 - values.shape[1], 1)[:, None, None] * known
-        middle, mean = (np.nansum(v, axis=1, keepdims=True) / count for v in (steps, values))
+        middle = steps.sum(axis=1, keepdims=True) / count
+        mean = np.nansum(values, axis=1, keepdims=True) / count
         offsets = (steps - middle) * known
-        slope = np.nansum(offsets * values, axis=1, keepdims=True) / (offsets**2).sum(
-            axis=1, keepdims=True
-        ).clip(1e-9)
+        spread = (offsets**2).sum(axis=1, keepdims=True).clip(1e-9)
+        slope = np.nansum(offsets * values, axis=1, keepdims=True) / spread
         lead = np.arange(1, x.output_shape[0] + 1)[:, None, None]
         return (mean + slope * (lead - middle)) / np.sqrt(lead)

@@ -30,10 +30,12 @@ def explain_refused(table: Table, *names: str) -> None:
 
 
 def position(table: Table, site: Site, name: str) -> np.ndarray:
-    values, (low, high) = table.attribute(name, getattr(site, name)), QUANTITIES[name].possible
+    values = table.attribute(name, getattr(site, name))
+    low, high = QUANTITIES[name].possible
     if (wrong := ~((values >= low) & (values <= high))).any():
         explain_refused(table, name)
-        value, series = values[wrong][0], table.frame["series"][wrong].iloc[0]
+        value = values[wrong][0]
+        series = table.frame["series"][wrong].iloc[0]
         raise InputError(
             f"{table.name}: the {name} of {series} is {'not known' if np.isnan(value) else f'{value:g}'}. Give it in "
             f"{UNITS[name]} in a column called '{name}', in data.sites, or with --set site.{name}=NUMBER."
@@ -59,8 +61,9 @@ def screened(table: Table, latitude: np.ndarray) -> Table:
     for name, values, low, high, fault, cause in _unlikely(table, latitude):
         groups = pd.Series(values).groupby(series)
         usual = groups.median()[groups.count() >= MONTH]
-        for station in usual.index[~usual.between(low, high)]:
-            raise _refusal(table, name, f"{fault} on most days at {station}", cause)
+        unlikely = usual.index[~usual.between(low, high)]
+        if len(unlikely):
+            raise _refusal(table, name, f"{fault} on most days at {unlikely[0]}", cause)
     return table
 
 
@@ -75,46 +78,40 @@ def _refusal(table: Table, name: str, fault: str, cause: str) -> InputError:
 def _impossible(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.ndarray, str, str]]:
     """A variable, the days on which it cannot be right, what is wrong with it, and the likely cause."""
     day = table.time.day_of_year.to_numpy()
-    tmax, tmin = table.measured_or_nan("TMAX"), table.measured_or_nan("TMIN")
-    lit, top = (
-        fao56.daylight_hours(latitude, day),
-        fao56.extraterrestrial_radiation(latitude, day) / fao56.WATT,
-    )
+    tmax = table.measured_or_nan("TMAX")
+    tmin = table.measured_or_nan("TMIN")
+    lit = fao56.daylight_hours(latitude, day)
+    top = fao56.extraterrestrial_radiation(latitude, day) / fao56.WATT
     for name, cause in CAUSES.items():
         low, high = QUANTITIES[name].daily
         fault = f"outside {low:g} to {high:g} {QUANTITIES[name].unit}".replace("-", "−")
         yield name, (table.measured_or_nan(name) < low) | (table.measured_or_nan(name) > high), fault, cause
-    limits = {
-        "SUNSHINE": (
-            0,
-            lit + 1,
-            "negative or longer than the day",
-            "Is it in minutes or tenths, or the latitude wrong?",
-        ),
-        # Twilight reaches the ground when the sun stays down, and a pyranometer reads below zero in the dark.
-        "SW_IN": (
-            -10,
-            top + 25,
-            "negative or more than the sun sends",
-            "Is it in J/cm² a day, or the latitude wrong?",
-        ),
-    }
-    for name, (least, most, fault, cause) in limits.items():
-        yield name, (table.measured_or_nan(name) < least) | (table.measured_or_nan(name) > most), fault, cause
+    sunshine = table.measured_or_nan("SUNSHINE")
+    wrong = (sunshine < 0) | (sunshine > lit + 1)
+    yield (
+        "SUNSHINE",
+        wrong,
+        "negative or longer than the day",
+        "Is it in minutes or tenths, or the latitude wrong?",
+    )
+
+    # Twilight reaches the ground when the sun stays down, and a pyranometer reads below zero in the dark.
+    light = table.measured_or_nan("SW_IN")
+    wrong = (light < -10) | (light > top + 25)
+    yield (
+        "SW_IN",
+        wrong,
+        "negative or more than the sun sends",
+        "Is it in J/cm² a day, or the latitude wrong?",
+    )
+
     yield "TMIN", tmin > tmax, "above TMAX", "Are the two columns swapped?"
-    yield (
-        "RH_MIN",
-        table.measured_or_nan("RH_MIN") > table.measured_or_nan("RH_MAX"),
-        "above RH_MAX",
-        "Are the two columns swapped?",
-    )
+    wrong = table.measured_or_nan("RH_MIN") > table.measured_or_nan("RH_MAX")
+    yield "RH_MIN", wrong, "above RH_MAX", "Are the two columns swapped?"
+
     vapour = table.measured_or_nan("EA")
-    yield (
-        "EA",
-        (vapour < 0) | (vapour > 1.2 * saturation_pressure(tmax)),
-        "negative or above saturation",
-        "Is it in hPa?",
-    )
+    wrong = (vapour < 0) | (vapour > 1.2 * saturation_pressure(tmax))
+    yield "EA", wrong, "negative or above saturation", "Is it in hPa?"
 
 
 def _unlikely(table: Table, latitude: np.ndarray) -> Iterator[tuple[str, np.ndarray, float, float, str, str]]:

@@ -25,17 +25,21 @@ class Average(Step):
             return table.with_note(f"The record's step is longer than {self.step}, so it was not averaged.")
         if table.step_seconds == seconds:
             return table
-        step, expected = f"{seconds}s", seconds / table.step_seconds
+        step = f"{seconds}s"
+        expected = seconds / table.step_seconds
         keys = pd.DataFrame({"series": table.frame["series"].array, "time": table.time.floor(step)})
         interval = (~keys.duplicated()).cumsum().to_numpy() - 1
 
         def over_intervals(name: str, values: np.ndarray) -> np.ndarray:
-            share, least = np.full(len(values), 1 / expected), self.coverage * int(expected) / expected
+            share = np.full(len(values), 1 / expected)
+            least = self.coverage * int(expected) / expected
             return combined(name, values, interval, interval[-1] + 1, share, least)
 
-        columns, filled = {}, {}
+        columns = {}
+        filled = {}
         for name in table.variables:
-            columns[name] = measured = over_intervals(name, table.measured(name))
+            measured = over_intervals(name, table.measured(name))
+            columns[name] = measured
             if name in table.filled:
                 columns[name] = np.where(
                     np.isnan(measured), over_intervals(name, table.values(name)), measured

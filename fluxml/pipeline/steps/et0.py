@@ -21,7 +21,8 @@ class Et0(Step):
         if "RA" not in table.variables:
             raise InputError("The step 'et0' needs the step 'weather'. List that before it under 'prepare'.")
         explain_refused(table, "SW_IN")  # the better instrument must not drop out unseen
-        latitude, elevation = position(table, site, "latitude"), position(table, site, "elevation")
+        latitude = position(table, site, "latitude")
+        elevation = position(table, site, "elevation")
         tmax, tmin, wind = (table.measured_or_nan(name) for name in ("TMAX", "TMIN", "WS"))
         from_sunshine = fao56.solar_radiation(
             table.measured_or_nan("SUNSHINE"), latitude, table.time.day_of_year.to_numpy()
@@ -41,7 +42,8 @@ class Et0(Step):
         for series, rows in table.frame.groupby("series", sort=False, observed=True).indices.items():
             if np.isnan(et0[rows]).all():
                 absent = [name for name, values in needs.items() if np.isnan(values[rows]).all()]
-                lack = f"{series} has no {' and no '.join(absent) or 'day with all of ' + ', '.join(needs)}"
+                what = " and no ".join(absent) if absent else f"day with all of {', '.join(needs)}"
+                lack = f"{series} has no {what}"
                 if np.isnan(et0).all():
                     explain_refused(table, "TMAX", "TMIN", "SUNSHINE", "WS", "RH", "RH_MAX", "RH_MIN", "EA")
                     raise InputError(

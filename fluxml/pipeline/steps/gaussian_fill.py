@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from fluxml.data.options import Names, Site
 from fluxml.data.splits import Split
-from fluxml.data.table import Table
+from fluxml.data.table import Table, Variable
 from fluxml.pipeline.step import Step
 
 CUT = 4  # standard deviations
@@ -39,11 +39,7 @@ class GaussianFill(Step):
         period = self.split.of(table) if self.split else np.zeros(len(table))
         starts = np.flatnonzero((table.position[1:] == 0) | (np.diff(period) != 0)) + 1
         for name, variable in table.variables.items():
-            if not (
-                name in self.variables
-                if self.variables is not None
-                else not variable.auxiliary and name != "WD"
-            ):
+            if not self._is_chosen(name, variable):
                 continue
             values = table.values(name)
             stretches = zip(np.split(values, starts), np.split(table.measured(name), starts), strict=True)
@@ -54,6 +50,11 @@ class GaussianFill(Step):
             f"Gaps of up to {self.longest} steps were filled with Gaussian-weighted means from the same period "
             "of the split. Filled values are used as inputs only."
         )
+
+    def _is_chosen(self, name: str, variable: Variable) -> bool:
+        if self.variables is None:
+            return not variable.auxiliary and name != "WD"
+        return name in self.variables
 
     def _filled(self, values: np.ndarray, measured: np.ndarray) -> np.ndarray:
         """One series within one period. A gap at either end has an unknown length, and stays."""

@@ -31,7 +31,9 @@ class Ustar(Step):
     def fit(self, table: Table, split: Split, site: Site) -> Self:
         if self.threshold is not None:
             return self
-        train, found, refusals = split.of(table) == Role.TRAIN, {}, []
+        train = split.of(table) == Role.TRAIN
+        found = {}
+        refusals = []
         columns = [table.measured("NEE"), table.values("USTAR"), table.values("TA"), sunlight(table, site)[0]]
         for name in table.series:
             rows = train & (table.frame["series"] == name).to_numpy()

@@ -4,13 +4,14 @@ import numpy as np
 from pydantic import Field
 
 from fluxml.data.options import Site
-from fluxml.data.table import Table, Variable
+from fluxml.data.table import DAY, Table, Variable
 from fluxml.errors import InputError
 from fluxml.physics import fao56
 from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps._daily import position, screened
 
-LOWEST, HIGHEST = 0.5, 100  # m
+LOWEST = 0.5  # m
+HIGHEST = 100  # m
 
 
 class Weather(Step):
@@ -19,12 +20,13 @@ class Weather(Step):
     wind_height: float = Field(2, ge=LOWEST, le=HIGHEST)  # m; a column of this name comes first
 
     def apply(self, table: Table, site: Site) -> Table:
-        if table.step_seconds != 86400:
+        if table.step_seconds != DAY:
             raise InputError(
                 f"{table.name} has a row every {table.step_seconds:g} s, and FAO-56's daily method needs one a "
                 "day. Give a file of daily values: TMAX, TMIN, sunshine or radiation, wind and humidity."
             )
-        latitude, day = position(table, site, "latitude"), table.time.day_of_year.to_numpy()
+        latitude = position(table, site, "latitude")
+        day = table.time.day_of_year.to_numpy()
         table = self._at_two_metres(screened(table, latitude))
         top = Variable(
             column="from latitude and date", unit="MJ m⁻² d⁻¹", derived_from=_among(table, "latitude")

@@ -39,7 +39,8 @@ class Wide(Step):
         if len(table.series) > 1 or plain or len(stations) < 2:
             return table
 
-        columns, variables = {}, {}
+        columns = {}
+        variables = {}
         for variable in dict.fromkeys(variable for _, variable in found.values()):
             sources = {station: name for name, (station, each) in found.items() if each == variable}
             gap = np.full(len(table), np.nan)

@@ -64,7 +64,8 @@ class Estimate(Task):
         sets, notes, findings = estimating_inputs(options, table, targets, roles)
         fixed = [table.find(name) for kind in models for name in kind.fixed_inputs]
         inputs = list(dict.fromkeys([*(name for names in sets.values() for name in names), *fixed]))
-        train, measured = roles == Role.TRAIN, {name: table.measured(name) for name in targets}
+        train = roles == Role.TRAIN
+        measured = {name: table.measured(name) for name in targets}
         longest = split.months.buffer // table.step_seconds if split.months else MAX_HISTORY
         history = options.history or int(
             np.clip(train.sum() // len(table.series) // 8, 1, min(longest, MAX_HISTORY))
@@ -75,24 +76,23 @@ class Estimate(Task):
                 f"Beside the inputs, the models know the time of {' and '.join(cycles)} (the key 'calendar')."
             )
         pool = None
-        # A formula knows no scaled target.
+        # A formula, which has fixed inputs, gives the target in its own unit, so it cannot be scaled by series.
         if len(table.series) > 1 and options.pooling == "by_site" and not fixed:
             pool = Pool.fit(table, targets, inputs, train)
             told = ", ".join(["which series they are at", *pool.attributes.numbers, *pool.attributes.classes])
             notes.append(
                 f"The target is scaled for each series, and the models know {told} (the key 'pooling')."
             )
-        learned = np.isin(roles, [Role.TRAIN, Role.VALIDATION]) & np.isfinite(list(measured.values())).any(
-            axis=0
-        )
+        has_target = np.isfinite(list(measured.values())).any(axis=0)
+        learned = np.isin(roles, [Role.TRAIN, Role.VALIDATION]) & has_target
+        units = dict.fromkeys(targets, 1.0)
+        if len(targets) > 1:
+            units = {name: float(np.nanstd(values[train])) or 1.0 for name, values in measured.items()}
         task = cls(
             targets=targets,
             inputs=inputs,
             history=history if any(kind.uses_history for kind in models) else 1,
-            units={
-                k: (float(np.nanstd(v[train])) or 1.0) if len(targets) > 1 else 1.0
-                for k, v in measured.items()
-            },
+            units=units,
             cycles=cycles,
             ranges={
                 name: Range.of(values[learned], options.is_signed(name), table.variables[name].unit)
@@ -107,15 +107,15 @@ class Estimate(Task):
         return self.pool is not None
 
     def stand_ins(self, table: Table) -> list[Self]:
-        pool = self.pool
-        new = (
-            {name: pool.donors(table, name) for name in table.series if name not in pool.series}
-            if pool
-            else {}
-        )
-        turns = zip(*new.values(), strict=True)
-        return [self.model_copy(update={"donors": dict(zip(new, each, strict=True))}) for each in turns] or [
-            self
+        if not self.pool:
+            return [self]
+        new = [name for name in table.series if name not in self.pool.series]
+        if not new:
+            return [self]
+        donors = [self.pool.donors(table, name) for name in new]
+        return [
+            self.model_copy(update={"donors": dict(zip(new, turn, strict=True))})
+            for turn in zip(*donors, strict=True)
         ]
 
     def samples(self, table: Table, site: Site) -> Samples:
@@ -124,12 +124,14 @@ class Estimate(Task):
         values = np.hstack([inputs, calendar_waves(table.time, self.cycles), context], dtype=np.float32)
         seconds = table.time.to_numpy().astype("datetime64[s]").astype(int)
         start = seconds[np.arange(len(table)) - table.position] // int(table.step_seconds)
-        rows, clock = np.arange(len(table)), start + table.position
+        rows = np.arange(len(table))
+        clock = start + table.position
         x = Windows(values, tuple(self.inputs), table.position, rows, self.history, clock)
         y = np.column_stack([table.measured_or_nan(name) for name in self.targets])
 
         count = len(self.targets)
-        missing, short = np.isnan(inputs).any(axis=1), table.position < self.history - 1
+        missing = np.isnan(inputs).any(axis=1)
+        short = table.position < self.history - 1
         flag = flag_codes(suspect, missing, (beyond > FAR) | new, short)
         variable = np.tile(np.arange(count), len(table))
         states = [COMPLETE, MISSING_INPUTS, SHORT_HISTORY]
@@ -174,20 +176,19 @@ class Estimate(Task):
             return plain[:, :0], plain, plain + 1, np.zeros(len(table), dtype=bool)
         own = pd.Index(self.pool.series).get_indexer(table.frame["series"])
         place = np.where(own < 0, table.frame["series"].map(self.donors).fillna(0).to_numpy(int), own)
-        facts = [
-            self.pool.context().astype(np.float32),
-            np.array(self.pool.centres),
-            np.array(self.pool.scales),
-        ]
-        context, centres, scales = (each[place] for each in facts)
+        context = self.pool.context().astype(np.float32)[place]
+        centres = np.array(self.pool.centres)[place]
+        scales = np.array(self.pool.scales)[place]
         return context, centres, scales, own < 0
 
     def _screened(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The inputs as the models get them; the rows with one set aside; how far out each row lies."""
-        suspect, beyond = np.zeros(len(inputs), dtype=bool), np.zeros(len(inputs))
+        suspect = np.zeros(len(inputs), dtype=bool)
+        beyond = np.zeros(len(inputs))
         for name, column in zip(self.inputs, inputs.T, strict=True):
             if seen := self.ranges.get(name):
-                suspect |= (impossible := seen.impossible(column))
+                impossible = seen.impossible(column)
+                suspect |= impossible
                 column[impossible] = np.nan
                 beyond = np.maximum(beyond, excess(column, seen.low, seen.high))
                 column[:] = within_reach(column, seen.low, seen.high)
