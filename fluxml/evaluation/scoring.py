@@ -11,12 +11,26 @@ from fluxml.analysis.intervals import BOUNDS, Conformal, crps, pit
 from fluxml.analysis.scores import RELATIVE, grouped_scores, losses
 from fluxml.data.splits import Role
 from fluxml.evaluation.fitting import Fit, cross_folds, scored_mask
-from fluxml.pipeline.task import COMPLETE, KEYS, Task
+from fluxml.pipeline.target_rows import COMPLETE, are_forecasts
+from fluxml.pipeline.task import Task
 from fluxml.pipeline.uncertainty import calibrate, quantiles, with_prediction
 
 ENSEMBLE = "ensemble"
 ALL = "all"
 GROUP = "all/"  # before a kind of series, such as all/corn
+PREDICTION_COLUMNS = [
+    "time",
+    "series",
+    "variable",
+    "model",
+    "lead",
+    "observed",
+    "predicted",
+    "lower",
+    "upper",
+    "flag",
+    "fold",
+]
 SCORE_KEYS = ["model", "repeat", "split", "series", "variable", "lead"]
 
 
@@ -46,19 +60,9 @@ class Scored:
         )
 
     def test_rows(self) -> pd.DataFrame:
-        columns = [
-            *KEYS[:3],
-            "model",
-            "lead",
-            "observed",
-            "predicted",
-            "lower",
-            "upper",
-            "flag",
-            "fold",
-            "origin",
-        ]
-        return self.rows()[self.target_rows["role"] == Role.TEST].filter(columns)
+        """The rows of predictions.csv. Those of a forecast also have their `origin`."""
+        columns = [*PREDICTION_COLUMNS, "origin"] if are_forecasts(self.target_rows) else PREDICTION_COLUMNS
+        return self.rows().loc[self.target_rows["role"] == Role.TEST, columns]
 
 
 def ensembles(scores: pd.DataFrame) -> pd.DataFrame:
@@ -107,6 +111,7 @@ def score_fit(task: Task, target_rows: pd.DataFrame, fit: Fit) -> Scored:
 def _score_table(target_rows: pd.DataFrame, fit: Fit, means: pd.DataFrame) -> pd.DataFrame:
     predicted = fit.mean
     observed = target_rows["observed"].to_numpy()
+    has_skill = target_rows["last"].notna().any()
     tables = []
     for keys, rows, group in _groups(target_rows):
         extra = {name: values.to_numpy()[rows] for name, values in means.items()}
@@ -115,7 +120,7 @@ def _score_table(target_rows: pd.DataFrame, fit: Fit, means: pd.DataFrame) -> pd
             str(r): grouped_scores(group, observed[rows], p[rows]) for r, p in enumerate(fit.predictions)
         }
         table = pd.concat([keys.join(each).assign(repeat=repeat) for repeat, each in scored.items()])
-        if "last" in target_rows:
+        if has_skill:
             naive = grouped_scores(group, observed[rows], target_rows["last"].to_numpy()[rows])["mae"]
             share = table["mae"].to_numpy() / naive.where(naive > 0)[table.index].to_numpy()
             table["skill"] = 1 - share.round(6)

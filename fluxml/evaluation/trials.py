@@ -49,8 +49,8 @@ def earlier_folds(setup: PreparedStudy, count: int) -> list[np.ndarray]:
     folds = []
     for back in range(1, count + 1):
         first, last = times[-size * back :][:size][[0, -1]]
-        inside = (rows.get("first_time", rows["time"]) >= first) & (rows["time"] <= last)
-        before = rows.get("last_time", rows["time"]) < first
+        inside = (rows["first_time"] >= first) & (rows["time"] <= last)
+        before = rows["last_time"] < first
         roles = np.select([train & inside, train & before], [Role.VALIDATION, Role.TRAIN]).astype(np.int8)
         if (roles[whole] == Role.TRAIN).sum() < MIN_TRAINING_ROWS or Role.VALIDATION not in roles[whole]:
             raise InputError(f"The training period is too short for --folds {count + 1}. Give fewer.")

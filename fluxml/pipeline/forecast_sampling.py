@@ -1,6 +1,6 @@
 """From a table to a forecast's windows and target rows."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,8 @@ from fluxml.pipeline.panel import MAX_VALUES, Origins, side_by_side, time_axis
 from fluxml.pipeline.scales import Scale
 from fluxml.pipeline.screening import Checks, Screen
 from fluxml.pipeline.sites import Attributes
-from fluxml.pipeline.task import FLAGS, Samples, Task, calendar_waves, labelled
+from fluxml.pipeline.target_rows import FLAGS, target_rows_of
+from fluxml.pipeline.task import Samples, Task, calendar_waves, labelled
 
 CALM = 0.25  # the volatility of a window without any change
 DEEPEST_FALL = -5.0  # the log ratio that stands for a fall to zero
@@ -171,7 +172,7 @@ class ForecastSampling(Task):
         observed: np.ndarray,
         states: dict[str, np.ndarray],
     ) -> tuple[np.ndarray, pd.DataFrame]:
-        """y and its target rows. These add `last`, `start` and `stride` (where y is 0, and its unit), and times."""
+        """y and its target rows."""
         log, _, _, step, floor = self._scales(self.targets, origins)
         lead = np.arange(1, self.horizon + 1)[:, None, None]
         variable = np.arange(len(self.targets))
@@ -193,10 +194,8 @@ class ForecastSampling(Task):
             "scale": x.volatility[:, None, :, : x.targets],
             "unit": np.where(log, stride * start, stride),
             "floor": floor,
-            "ceiling": np.inf,
             "lowest": np.maximum(np.where(log, start**2 / (np.abs(start) + margin), start - margin), floor),
             "highest": np.maximum(start + margin, floor),
-            "part": 0,
             "group": self._kinds(origins)[:, None, :, None],
             "origin": origins.times(0),
             "first_time": origins.times(1),
@@ -210,13 +209,14 @@ class ForecastSampling(Task):
             "variable": self.targets,
             "flag": FLAGS,
             "stratum": [f"{name}|{number}" for name in self.targets for number in lead.ravel()],
-            "part": [""],
             "group": self.kinds,
         }
-        target_rows = {name: np.broadcast_to(values, y.shape).ravel() for name, values in columns.items()}
-        return y, pd.DataFrame(
-            target_rows | {key: labelled(target_rows[key], names) for key, names in labels.items()}
-        )
+        flat: dict[str, Any] = {
+            name: np.broadcast_to(values, y.shape).ravel() for name, values in columns.items()
+        }
+        for name, known in labels.items():
+            flat[name] = labelled(flat[name], known)
+        return y, target_rows_of(flat)
 
     def series_of(self, table: Table) -> list[str]:
         if not self.places:

@@ -25,6 +25,7 @@ from fluxml.pipeline.saving import Format, Manifest, Saveable
 from fluxml.pipeline.scenarios import combined, with_scenario
 from fluxml.pipeline.step import Step
 from fluxml.pipeline.steps import STEPS
+from fluxml.pipeline.target_rows import are_forecasts
 from fluxml.pipeline.task import Task
 from fluxml.pipeline.tasks import TASKS
 from fluxml.pipeline.tasks.forecast import Forecast
@@ -126,9 +127,11 @@ class Predictor(Saveable):
             "upper": upper,
             "flag": _texts(rows["flag"]),
         }
-        columns |= {"origin": rows["origin"].to_numpy()} if "origin" in rows else {}
+        forecasts = are_forecasts(rows)
+        if forecasts:
+            columns["origin"] = rows["origin"].to_numpy()
         columns |= request.answers(rows, draws, table)
-        if "origin" in rows and request.since is not None:
+        if forecasts and request.since is not None:
             columns["observed"] = rows["observed"].to_numpy()
         return pd.DataFrame(columns)
 

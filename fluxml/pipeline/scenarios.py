@@ -10,7 +10,8 @@ from fluxml.analysis.distributions import mixture
 from fluxml.analysis.intervals import BOUNDS
 from fluxml.data.table import Table
 from fluxml.errors import InputError
-from fluxml.pipeline.task import FLAGS, labelled
+from fluxml.pipeline.target_rows import FLAGS
+from fluxml.pipeline.task import labelled
 
 KEYS = ["series", "time"]
 

@@ -13,14 +13,21 @@ from fluxml.data.splits import Date, Split
 from fluxml.data.table import DAY, Table
 from fluxml.errors import InputError
 from fluxml.pipeline.options import TaskOptions
+from fluxml.pipeline.target_rows import (
+    COMPLETE,
+    FLAGS,
+    MISSING_INPUTS,
+    OUT_OF_RANGE,
+    SHORT_HISTORY,
+    SUSPECT_INPUT,
+    target_rows_of,
+)
 from fluxml.settings import Settings
 
 if TYPE_CHECKING:
     from fluxml.models.base import Model
 
-KEYS = ["time", "series", "variable", "lead"]
-FLAGS = ["complete", "suspect_input", "missing_inputs", "out_of_range", "short_history"]
-COMPLETE, SUSPECT_INPUT, MISSING_INPUTS, OUT_OF_RANGE, SHORT_HISTORY = FLAGS
+KEYS = ["time", "series", "variable", "lead"]  # the columns that tell target rows apart
 
 Cycle = Literal["day", "year"]
 
@@ -29,24 +36,16 @@ Cycle = Literal["day", "year"]
 class Samples:
     """`x` and `y` have one sample on their first axis; `y` is NaN where nothing was measured.
 
-    `target_rows` has a row for each element of `y`, in C order, with the `KEYS` and:
-
-    observed  the measured value in the user's unit
-    flag      `complete`, or the gravest thing that is wrong with the inputs
-    whole     whether its own inputs and history are there, however unusual: models are compared on these
-    stratum   the group within which intervals are calibrated
-    unit      what an error is divided by before errors of different variables are pooled
-    scale     the expected size of the error in that unit, up to a factor for each stratum
-    doubt     a further factor on that, for inputs that are stale or unlike those seen
-    floor     the lowest possible value; `ceiling` is the highest
-    lowest    the lowest prediction that is believed; `highest` likewise
-    group     a kind of series that is also scored by itself, such as a crop, or missing
-    part      a part of the data that is also scored by itself, such as the night, or ""
+    `target_rows` has a row for each element of `y`, in C order. Its columns are declared in
+    `fluxml.pipeline.target_rows`, and those that a task leaves out get their defaults.
     """
 
     x: Any
     y: np.ndarray
     target_rows: pd.DataFrame
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "target_rows", target_rows_of(self.target_rows))
 
 
 class Task(Settings):
@@ -160,8 +159,9 @@ def seen_cycles(table: Table, rows: np.ndarray) -> list[Cycle]:
 def flag_codes(
     suspect: np.ndarray, missing: np.ndarray, far_out: np.ndarray, short: np.ndarray
 ) -> np.ndarray:
-    """Positions in `FLAGS`."""
-    return np.select([suspect, missing, far_out, short], [1, 2, 3, 4])
+    """The position in `FLAGS` of the gravest finding."""
+    codes = [FLAGS.index(flag) for flag in (SUSPECT_INPUT, MISSING_INPUTS, OUT_OF_RANGE, SHORT_HISTORY)]
+    return np.select([suspect, missing, far_out, short], codes, FLAGS.index(COMPLETE))
 
 
 def labelled(codes: np.ndarray, labels: Sequence[str]) -> pd.Categorical:

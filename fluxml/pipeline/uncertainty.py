@@ -5,7 +5,8 @@ import pandas as pd
 
 from fluxml.analysis.intervals import BOUNDS, MIN_STRATUM, Conformal, conformal_quantile
 from fluxml.data.table import are_annual
-from fluxml.pipeline.task import MISSING_INPUTS, SUSPECT_INPUT, Task
+from fluxml.pipeline.target_rows import MISSING_INPUTS, SUSPECT_INPUT
+from fluxml.pipeline.task import Task
 
 # Where validation rows lack inputs too seldom to tell: the most that holes made on two rivers called for.
 UNCALIBRATED = 1.5

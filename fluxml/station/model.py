@@ -16,7 +16,7 @@ from fluxml.io.read import frame_to_table
 from fluxml.io.time.spacing import in_words
 from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.steps.average import Average
-from fluxml.pipeline.task import MISSING_INPUTS, SUSPECT_INPUT
+from fluxml.pipeline.target_rows import MISSING_INPUTS, SUSPECT_INPUT
 from fluxml.station import limits
 from fluxml.store.averages import is_total
 from fluxml.store.query import COVERAGE, Period, read_period

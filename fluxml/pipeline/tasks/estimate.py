@@ -15,11 +15,8 @@ from fluxml.pipeline.inputs import estimating_inputs
 from fluxml.pipeline.options import TaskOptions
 from fluxml.pipeline.ranges import FAR, UNBOUNDED, Range, doubt_of, excess, within_reach
 from fluxml.pipeline.sites import Pool
+from fluxml.pipeline.target_rows import COMPLETE, FLAGS, MISSING_INPUTS, SHORT_HISTORY, target_rows_of
 from fluxml.pipeline.task import (
-    COMPLETE,
-    FLAGS,
-    MISSING_INPUTS,
-    SHORT_HISTORY,
     FittedTask,
     Samples,
     Task,
@@ -137,32 +134,27 @@ class Estimate(Task):
         states = [COMPLETE, MISSING_INPUTS, SHORT_HISTORY]
         stratum = variable * len(states) + np.select([missing, short], [1, 2]).repeat(count)
         part = 1 + is_day(table, site) if table.step_seconds < DAY else np.zeros(len(table), dtype=int)
-        target_rows = {
+        units = np.array([self.units[name] for name in self.targets])
+        columns = {
             "time": table.time.repeat(count),
             "series": labelled(table.series_codes.repeat(count), table.series),
             "variable": labelled(variable, self.targets),
-            "lead": 0,
             "observed": y.ravel(),
             "flag": labelled(flag.repeat(count), FLAGS),
             "whole": ~(missing | short).repeat(count),
             "stratum": labelled(stratum, [f"{t}|{s}" for t in self.targets for s in states]),
-            "scale": 1.0,
             "doubt": (doubt_of(beyond) * np.where(new, AT_A_NEW_SITE, 1)).repeat(count),
             **self._limits(beyond),
-            "group": labelled(np.full(y.size, -1), []),
-            "unit": scale.ravel()
-            if self.pool
-            else np.array([self.units[name] for name in self.targets])[variable],
-            "centre": centre.ravel(),
+            "unit": scale.ravel() if self.pool else units[variable],
+            "start": centre.ravel(),
             "stride": scale.ravel(),
             "part": labelled(part.repeat(count), ["", "night", "day"]),
         }
-        return Samples(x, (y - centre) / scale, pd.DataFrame(target_rows))
+        return Samples(x, (y - centre) / scale, target_rows_of(columns))
 
     def decode(self, target_rows: pd.DataFrame, output: np.ndarray) -> np.ndarray:
-        return super().decode(
-            target_rows, output * target_rows["stride"].to_numpy() + target_rows["centre"].to_numpy()
-        )
+        values = output * target_rows["stride"].to_numpy() + target_rows["start"].to_numpy()
+        return super().decode(target_rows, values)
 
     def roles(self, target_rows: pd.DataFrame, split: Split) -> np.ndarray:
         """A series without training rows has no scale, and takes no part."""

@@ -8,7 +8,7 @@ import pandas as pd
 from fluxml.data.table import DAY, Table
 from fluxml.pipeline.panel import kinds_of
 from fluxml.pipeline.predictor import Predictor
-from fluxml.pipeline.task import COMPLETE
+from fluxml.pipeline.target_rows import COMPLETE
 from fluxml.report.figures import outlook as draw
 from fluxml.report.page import Figure, ReportTable, Section, page_of, show
 

@@ -7,7 +7,7 @@ from fluxml.data.neighbours import NEIGHBOUR_KM
 from fluxml.data.splits import Role
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import Results
-from fluxml.pipeline.task import COMPLETE
+from fluxml.pipeline.target_rows import COMPLETE
 from fluxml.report.page import ReportTable, Section
 
 
