@@ -32,13 +32,13 @@ class Transfer(Analysis):
     stations: int = Field(12, ge=2)  # the most that take part: those with the most training rows
 
     def check(self, setup: PreparedStudy) -> None:
-        if getattr(setup.task, "places", None):
+        if setup.task.places:
             raise InputError(
                 "The analysis 'transfer' needs stations that are modelled alike, and in a layout each has "
                 "weights of its own. Remove it from 'analyses'."
             )
 
-        if getattr(setup.task, "pool", None):
+        if setup.task.pools_by_site:
             raise InputError(
                 "The analysis 'transfer' needs 'pooling: plain'. For a pooled model, use 'new_sites'."
             )

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import stats
 
 from fluxml.analysis.blocks import memory, time_blocks
+from fluxml.data.table import are_annual
 
 MOST_BLOCKS, FEWEST_BLOCKS = 26, 4
 MEMORIES_A_BLOCK, FEWEST_MEMORIES = 8, 12
@@ -66,8 +67,7 @@ def _blocks(pair: pd.DataFrame, sizes: pd.Series) -> tuple[int, float]:
     """Into how many blocks two models' total losses by time can be cut, and the variance that blocks share."""
     times = len(pair)
     if times < FEWEST_TIMES:
-        annual = times > 1 and np.diff(pair.index).min() >= np.timedelta64(365, "D")
-        return min(times, MOST_BLOCKS) if annual else 1, 0
+        return min(times, MOST_BLOCKS) if are_annual(pair.index) else 1, 0
     differences = (pair.iloc[:, 0] - pair.iloc[:, 1]) / sizes
     reach = max(memory(differences.to_numpy()), memory(differences.rank().to_numpy())) - 1
     fewest = FEWEST_BLOCKS if times >= FEWEST_MEMORIES * (1 + reach) else 1

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fluxml.data.splits import Months, Split, SplitOptions, choose_split
-from fluxml.data.table import DAY
+from fluxml.data.table import DAY, is_annual
 from fluxml.errors import InputError
 
 YEARS_A_FOLD = 3  # an annual record has a fold for every so many years
@@ -36,7 +36,7 @@ def choose_folds(
     dated = bool(options.validation_from or options.test_from)
     whole = choose_split(every, options, step)
     own = {}
-    if len(times) > 1 and not (together or dated or step >= 365 * DAY):
+    if len(times) > 1 and not (together or dated or is_annual(step)):
         for name, each in times.items():
             with suppress(InputError):
                 own[name] = choose_split(each, options, step)
@@ -49,7 +49,7 @@ def choose_folds(
         return _by_months(whole, options.folds or MONTH_FOLDS, int(max(BUFFER, memory)))
 
     count = options.folds or 1
-    if options.folds is None and free and step >= 365 * DAY:
+    if options.folds is None and free and is_annual(step):
         count = int(np.clip(len(every) // YEARS_A_FOLD, 1, ANNUAL_FOLDS))
     if not own:
         return _rolling(every, whole, options, step, count)
@@ -82,7 +82,7 @@ def _rolling(
     start, validation, test, until = whole.edges
     times = times[(times >= start) & (times < until)]
     years = times[~times.year.duplicated()].to_period("Y").to_timestamp()
-    if not options.test_from and (step >= 365 * DAY or _tests_a_year(whole.edges)):
+    if not options.test_from and (is_annual(step) or _tests_a_year(whole.edges)):
         test = min(test, years[-min(count, len(years))])
     tested = times[times >= test]
     units = years[years >= test] if (years >= test).sum() >= count else tested

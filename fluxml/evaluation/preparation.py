@@ -10,7 +10,7 @@ from fluxml.data.folds import choose_folds
 from fluxml.data.identity import Identity
 from fluxml.data.neighbours import apart_from_neighbours
 from fluxml.data.splits import Role, Split
-from fluxml.data.table import DAY, Table
+from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.evaluation.candidates import Candidate, model_kinds, spell_out
 from fluxml.evaluation.study import Study
@@ -83,7 +83,7 @@ def plan_study(
     memory = None if forecasts else (study.history or 0) * table.step_seconds
     times = _measured_times(table, targets)
     splits = choose_folds(times, study.split, table.step_seconds, study.is_network, memory)
-    if forecasts and table.step_seconds >= 365 * DAY and len(times) > 1 and not study.split.validation_from:
+    if forecasts and table.is_annual and len(times) > 1 and not study.split.validation_from:
         splits = [_with_several_years(split, times) for split in splits]
     if settle is None:
         splits = [apart_from_neighbours(split, times, table, study.site) for split in splits]

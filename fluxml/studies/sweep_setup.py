@@ -73,7 +73,7 @@ class SweepSetup:
             "the model": model,
             DATA: setup.digest,
             "the site table's digest": None if sites.empty else digest_of(sites.to_json())[:16],
-            "the key 'pooling'": "by_site" if getattr(setup.task, "pool", None) else None,
+            "the key 'pooling'": "by_site" if setup.task.pools_by_site else None,
             "the inputs": list(self.turns[turn].defaults[model].inputs),
             "the split": periods.model_dump(mode="json", exclude_defaults=True),
             "the settings' digest": self.stored.basis.get("the settings' digest")

@@ -25,7 +25,7 @@ def prediction_page(predictor: Predictor, table: Table, rows: pd.DataFrame) -> s
     if "origin" in rows:
         sections.append(forecast_section(table, rows[rows["origin"] == rows["origin"].max()]))
     if "observed" in rows:
-        sections.append(_hindcast_section(table, rows, getattr(predictor.task, "fitted_until", None)))
+        sections.append(_hindcast_section(table, rows, predictor.task.fitted_until))
     if "origin" not in rows:
         text = [f"{predictor.label} made {len(rows):,} estimates.", *_flags(rows)]
         sections.append(
@@ -150,5 +150,6 @@ def _drawn(rows: pd.DataFrame) -> list[str]:
 
 
 def _times(table: Table, times: pd.Series) -> pd.Series:
-    step = table.step_seconds
-    return times.dt.strftime("%Y" if step >= 365 * DAY else "%Y-%m-%d" if step >= DAY else "%Y-%m-%d %H:%M")
+    if table.is_annual:
+        return times.dt.strftime("%Y")
+    return times.dt.strftime("%Y-%m-%d" if table.step_seconds >= DAY else "%Y-%m-%d %H:%M")

@@ -183,7 +183,7 @@ def _untested(results: Results) -> list[str]:
 
 
 def _known_ahead(results: Results) -> list[str]:
-    names = getattr(results.setup.task, "future_inputs", [])
+    names = results.setup.task.future_inputs
     if not names:
         return []
     listed = ", ".join(names) if len(names) <= 4 else f"{names[0]} and {len(names) - 1} other inputs"
