@@ -78,7 +78,7 @@ class Evolution(Analysis):
     def _arms(self, results: Results, fit: Fit, executor: Executor, progress: Progress) -> dict[str, Rerun]:
         """The repeats of the evolved model, and of each control."""
         setup = results.setup
-        first = fit.first_model
+        first = fit.ensemble.first
         candidate = fit.candidate
         run = partial(rerun, setup, executor=executor, progress=progress)
         plain = replace(candidate, params=candidate.params | {"evolve": "none"})

@@ -22,7 +22,7 @@ class HiddenSize(Analysis):
         if not fits:
             return []
         values = fits[0].curves[0][CURVE]
-        inputs = fits[0].first_model.n_features_in_
+        inputs = fits[0].ensemble.first.n_features_in_
         errors = pd.Series(values, np.arange(1, len(values) + 1))
         root = math.sqrt(inputs + 1)
         text = (

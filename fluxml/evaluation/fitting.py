@@ -16,8 +16,7 @@ from fluxml.evaluation.checkpoints import run_trials
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.execution.executor import Executor
 from fluxml.execution.progress import Progress, silent
-from fluxml.models.base import Model
-from fluxml.pipeline.ensemble import Ensemble
+from fluxml.pipeline.ensemble import Ensemble, Member
 from fluxml.pipeline.trial import Outcome
 
 FOLDS = 5
@@ -28,7 +27,7 @@ class Fit:
     """`predictions` is repeats × `held_out(setup)`, in the user's units."""
 
     candidate: Candidate
-    members: list[tuple[float, Ensemble]]
+    members: list[Member]
     predictions: np.ndarray
     spread: np.ndarray | None
     seconds: float
@@ -42,20 +41,15 @@ class Fit:
     @property
     def ensemble(self) -> Ensemble:
         """The repeats of a candidate that is no blend."""
-        [(_, ensemble)] = self.members
-        return ensemble
-
-    @property
-    def first_model(self) -> Model:
-        """The first repeat's model of the first output."""
-        return self.ensemble.repeats[0][0]
+        [member] = self.members
+        return member.ensemble
 
     @property
     def settings(self) -> dict[str, Any]:
         """The model's settings, with the values that its first repeat found for those that were left to it."""
         candidate = self.candidate
         params = candidate.settings
-        fitted = {} if self.weights else vars(self.first_model)
+        fitted = {} if self.weights else vars(self.ensemble.first)
         for name, value in candidate.settings.items():
             found = fitted.get(f"{name}_")
             if (value is None or value == "search") and isinstance(found, int | float):
@@ -138,7 +132,7 @@ def _joined(
     spreads = [outcome.spread for outcome in outcomes if outcome.spread is not None]
     return Fit(
         candidate,
-        [(1.0, replace(outcomes[0].ensemble, repeats=repeats))],
+        [Member(1.0, replace(outcomes[0].ensemble, repeats=repeats))],
         setup.task.decode(target_rows, np.concatenate([outcome.output for outcome in outcomes])),
         np.concatenate(spreads) if spreads else None,
         sum(outcome.seconds for outcome in outcomes),
@@ -165,7 +159,7 @@ def _blended(target_rows: pd.DataFrame, candidate: Candidate, fits: list[Fit]) -
     for others, block in cross_folds(target_rows):
         predicted[block] = x[block] @ weights(others & usable)
     used = [(float(weight), fit) for weight, fit in zip(final, fits, strict=True) if weight > 0]
-    members = [(weight, fit.ensemble) for weight, fit in used]
+    members = [Member(weight, fit.ensemble) for weight, fit in used]
     return Fit(
         candidate,
         members,

@@ -54,7 +54,7 @@ class Fold(Ranked):
         """The winner, with all that it needs to predict from a raw file."""
         setup = self.setup
         fit = self.winner.fit
-        task = setup.task.narrowed({name for _, member in fit.members for name in member.inputs})
+        task = setup.task.narrowed({name for member in fit.members for name in member.ensemble.inputs})
         steps = {
             name: step
             for name, step in setup.steps.items()

@@ -9,7 +9,7 @@ from fluxml.data.splits import Role
 from fluxml.data.windows import Windows
 from fluxml.evaluation.results import Results
 from fluxml.execution.executor import Executor
-from fluxml.pipeline.ensemble import Ensemble
+from fluxml.pipeline.ensemble import Member
 
 MOST_ROWS = 2400
 NUDGE = 0.25  # standard deviations: wide enough to cross several of a tree's steps
@@ -40,7 +40,7 @@ def input_slopes(results: Results, executor: Executor) -> Slopes:
     x = setup.problem.x[kept]
     rows = rows.iloc[kept].reset_index(drop=True)
     inputs = pd.DataFrame(x.values[kept, : len(x.names)], columns=x.names)
-    used = [name for name in x.names if any(name in member.inputs for _, member in members)]
+    used = [name for name in x.names if any(name in member.ensemble.inputs for member in members)]
     nudges = NUDGE * inputs[used].std()[lambda spread: spread > 0]
     floors = {name: _resting_level(inputs[name]) for name in nudges.index}
     changes = [(x.names[0], 0.0, np.inf), *((name, size, floors[name]) for name, size in nudges.items())]
@@ -59,13 +59,13 @@ def _resting_level(values: pd.Series) -> float:
     return level if (values <= level).mean() >= RESTING_ROWS else -np.inf
 
 
-def _nudged(
-    shared: tuple[Windows, list[tuple[float, Ensemble]]], change: tuple[str, float, float]
-) -> np.ndarray:
+def _nudged(shared: tuple[Windows, list[Member]], change: tuple[str, float, float]) -> np.ndarray:
     x, members = shared
     name, size, floor = change
     values = x.values.copy()
     column = values[:, x.names.index(name)]
     column[column > floor] += size
-    parts = [weight * member.predict(replace(x, values=values)).mean(axis=0) for weight, member in members]
+    parts = [
+        weight * ensemble.predict(replace(x, values=values)).mean(axis=0) for weight, ensemble in members
+    ]
     return np.sum(parts, axis=0)

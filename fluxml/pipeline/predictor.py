@@ -54,7 +54,7 @@ class Predictor(Saveable):
     sites: dict[str, dict[str, Any]]  # the site table that it was trained with, by series
     steps: dict[str, Step]
     task: Task
-    members: list[tuple[float, Ensemble]]
+    members: list[Member]
     intervals: Conformal
     own_spread: bool  # the intervals scale with what the one member expects of its errors
 

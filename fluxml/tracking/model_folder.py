@@ -36,7 +36,7 @@ def predictor_in(folder: Path, uri: str | Path) -> Predictor:
 
 def _plugin_versions(predictor: Predictor) -> dict[str, str]:
     """The other packages whose models, steps or task the predictor holds."""
-    models = [ensemble.first for _, ensemble in predictor.members]
+    models = [member.ensemble.first for member in predictor.members]
     parts = [*models, *predictor.steps.values(), predictor.task]
     modules = {type(part).__module__.partition(".")[0] for part in parts} - {"fluxml"}
     owners = metadata.packages_distributions() if modules else {}

@@ -94,7 +94,7 @@ def test_the_final_model_has_seen_the_validation_rows(tower):
     seen = target_rows["observed"][
         scored_mask(target_rows, Role.TRAIN) | scored_mask(target_rows, Role.VALIDATION)
     ]
-    assert results.predictor().members[0][1].repeats[0][0].y_centre_ == pytest.approx(seen.mean())
+    assert results.predictor().members[0].ensemble.first.y_centre_ == pytest.approx(seen.mean())
 
 
 def test_the_same_seed_gives_the_same_result_and_another_seed_another(tower):
