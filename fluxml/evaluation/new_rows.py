@@ -45,7 +45,7 @@ def hindcast(predictor: Predictor, table: Table, after: datetime) -> tuple[pd.Da
         table.find(name)
 
     def is_new(rows: pd.DataFrame) -> pd.Series:
-        return (rows.get("first_time", rows["time"]) > after) & rows["whole"] & rows["observed"].notna()
+        return (rows["first_time"] > after) & rows["whole"] & rows["observed"].notna()
 
     def new_samples(task: Task) -> tuple[pd.DataFrame, Any]:
         samples = task.samples(table, site)

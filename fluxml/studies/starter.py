@@ -105,7 +105,7 @@ def _first_guess(table: Table, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _text(values: dict[str, Any], setup: PreparedStudy) -> str:
-    if horizon := getattr(setup.task, "horizon", None):
+    if horizon := setup.task.horizon:
         values = values | {"horizon": horizon}
     lines = _overview(setup.table)
     for name in dict.fromkeys([*(name for name in _COMMENTS if name in values), *values]):
