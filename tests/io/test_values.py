@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fluxml.errors import InputError
+from fluxml.io.text.encoding import as_utf8
 from tests.io.reading import daily, noted, read
 
 
@@ -140,3 +141,10 @@ def test_a_quoted_cell_may_hold_a_line_break_in_the_header_and_in_the_first_row(
     )
     assert table.series == ["Mill Brook"]
     assert table.values("TA") == pytest.approx([1, 2])
+
+
+def test_a_table_full_of_minus_signs_is_still_utf_8():
+    head = "Year\tDoY\tHour\tNEE\tLE\tRg\tTair\tVPD\tUstar\n"
+    head += "-\t-\t-\tmicro mol m-2 s-1\tWm-2\tWm-2\tdegrees C\tkPa\tms-1\n"
+    rows = "2001\t1\t15\t−4.063\t−6.1\t−0.0\t−22.8\t−0.5\t−0.3\n2001\t1\t45\t−2.915\t−2.2\t−0.0\t−22.2\t−0.5\t−0.3"
+    assert as_utf8("tower.txt", (head + rows).encode(), None) == ((head + rows).encode(), "utf_8")

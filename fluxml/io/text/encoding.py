@@ -28,7 +28,9 @@ def as_utf8(source: str, content: bytes, encoding: str | None) -> tuple[bytes, s
 
 def _encoding(source: str, content: bytes) -> str:
     # At its default threshold, the library rejects what is unlike prose, as many tables are.
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
+    # It ranks by likeness to prose too, and so puts UTF-8 low for a table that is full of minus or degree signs.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None:
         raise InputError(f"{source} is not text in UTF-8, UTF-16, GBK or Latin-1. {_REMEDY}")
     return match.encoding
