@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fluxml.data.options import seconds_in
-from fluxml.data.table import DAY, seconds_of
+from fluxml.data.table import DAY, is_annual, seconds_of
 from fluxml.errors import InputError
 from fluxml.io.format import PLAIN
 from fluxml.io.parsed_table import ParsedTable
@@ -158,7 +158,7 @@ def _step(gaps: np.ndarray, seconds: np.ndarray) -> str:
     usual = sizes[np.argmax(counts)]
     if usual >= 28 * DAY:
         time = pd.DatetimeIndex(times_of(seconds))
-        if usual >= 365 * DAY and (time.month.nunique() == 1):
+        if is_annual(usual) and time.month.nunique() == 1:
             return "YS"
         if time.is_month_start.all() or (usual <= 31 * DAY and len(sizes) > 1):
             return "MS"

@@ -8,7 +8,7 @@ import numpy as np
 
 from fluxml.data.names import key
 from fluxml.data.options import DataOptions
-from fluxml.data.table import DAY
+from fluxml.data.table import DAY, is_annual
 from fluxml.data.units import is_convertible, is_regional, is_same
 from fluxml.io.format import PLAIN, look_up
 from fluxml.io.parsed_table import ParsedTable
@@ -109,7 +109,7 @@ class Extractor:
         if earlier and alike and earlier.source_unit and key(earlier.column) == key(column):
             return Claim(earlier.source_unit, "model")
         unit = look_up(format.daily_units, column) if parsed.step_seconds >= DAY else None
-        if unit and format.networked and parsed.step_seconds >= 365 * DAY:
+        if unit and format.networked and is_annual(parsed.step_seconds):
             unit = unit.replace("d-1", "y-1")
         unit = unit or look_up(format.units, column)
         usual = QUANTITIES[name].unit if name in QUANTITIES and QUANTITIES[name].assumed else ""
