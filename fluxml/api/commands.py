@@ -1,29 +1,25 @@
 """The commands as functions."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
-from fluxml.api.results import FilledGaps, Result, Saved
-from fluxml.errors import InputError
-from fluxml.evaluation.core import evaluate
+from fluxml.api.results import FilledGaps, Result
+from fluxml.api.stored import StoredResult
 from fluxml.execution.executor import Executor
-from fluxml.execution.local import or_local
-from fluxml.models.threads import thread_limit
 from fluxml.settings import nested
-from fluxml.sources.opening import Source, open_source
+from fluxml.sources.opening import Source
+from fluxml.studies.command import AnyCommand, Finished
+from fluxml.studies.driver import Place, drive, drive_each
 from fluxml.studies.each import Leaderboard
+from fluxml.studies.gapfill.command import GapfillCommand
 from fluxml.studies.gapfill.config import Gapfill
-from fluxml.studies.gapfill.workflow import OpenTower, fill_each
 from fluxml.studies.loading import load_study
-from fluxml.studies.runner import run_each, run_study
+from fluxml.studies.runner import RunCommand
 from fluxml.system.sharing import warning_filters_kept
 
 SWEEP_OPTIONS = ["space", "name", "sampler", "pruner", "timeout", "folds", "storage"]
-
-T = TypeVar("T")
-SavedT = TypeVar("SavedT", bound=Saved)
-Place = str | Path | None
 
 
 @overload
@@ -56,16 +52,13 @@ def run(
     is studied by itself. `executor` comes from `fluxml.execution.open_executor`; by default, the work
     shares this machine's cores.
     """
-    settings = load_study(study, _dotted(keys))
+    command = RunCommand(load_study(study, _dotted(keys)))
     if each:
-        return _warned(run_each(settings, data, out, executor, track=_tracked(track, out)))
-    if track:
-        finished = _warned(run_study(settings, data, out, executor))
-        assert finished.results
-        return Result(finished.results, folder=finished.folder, summary=finished.summary)
-    table = open_source(data, settings.data, settings.site, settings.example)
-    with or_local(executor) as executor:
-        return _saved(Result(evaluate(settings, table, executor)), out)
+        return _leaderboard(command, data, out, executor, track)
+    finished = drive(command, data, out, executor, track=track)
+    _warn(finished)
+    assert finished.results
+    return Result(finished.results, command, finished.results, **_where(finished))
 
 
 @overload
@@ -76,7 +69,7 @@ def sweep(
     model: str | list[str],
     each: Literal[False] = False,
     **keys: Any,
-) -> Result: ...
+) -> Result | StoredResult: ...
 @overload
 def sweep(
     study: str | Path | dict[str, Any],
@@ -98,28 +91,30 @@ def sweep(
     out: Place = None,
     executor: Executor | None = None,
     **keys: Any,
-) -> Result | Leaderboard:
+) -> Result | StoredResult | Leaderboard:
     """Search models' settings on validation rows, and test the best beside its defaults and the baselines.
 
     `model` is a name, a list of them or "all"; several share the budget, and their best trials are blended.
     `trials`, `space`, `name`, `sampler`, `pruner`, `timeout`, `folds` and `storage` are the options of `fluxml sweep`.
-    All else is as for `run`. A tracked sweep is resumed by the same call; any other is held in memory.
+    All else is as for `run`. A tracked sweep is resumed by the same call, and one that has finished is read
+    from its folder. Any other is held in memory.
     """
-    from fluxml.studies.sweep import SweepOptions, open_sweep, sweep_each
+    from fluxml.studies.sweep import SweepCommand, SweepOptions, open_sweep
 
     given = {name: keys.pop(name) for name in SWEEP_OPTIONS if name in keys}
-    options, settings = (
-        SweepOptions.parse(given | {"model": model, "trials": trials}),
-        load_study(study, _dotted(keys)),
-    )
+    options = SweepOptions.parse(given | {"model": model, "trials": trials})
+    settings = load_study(study, _dotted(keys))
     if each:
-        return _warned(sweep_each(settings, options, data, out, executor, track=_tracked(track, out)))
-    with open_sweep(settings, options, data, keep=track) as held, or_local(executor) as executor:
-        finished = _warned(held.run(executor, out)) if track else None
-        swept = held.swept[0] if held.swept else held.evaluate(executor)
-    if finished:
-        return Result(*swept, folder=finished.folder, summary=finished.summary)
-    return _saved(Result(*swept), out)
+        return _leaderboard(SweepCommand(settings, options), data, out, executor, track)
+    with open_sweep(settings, options, data, keep=track) as held:
+        finished = held.run(executor, out)
+    _warn(finished)
+    if swept := finished.results:
+        return Result(
+            swept.results, held.command, swept, swept.trials, swept.extras.remarks, **_where(finished)
+        )
+    assert finished.folder
+    return StoredResult.of(finished.folder, finished.summary)
 
 
 @overload
@@ -142,34 +137,34 @@ def fill_gaps(
     `site={"latitude": 51.0, "longitude": 13.6, "utc_offset": 1}`. `filler` names a saved one to fill with.
     All else is as for `run`.
     """
-    settings = Gapfill.parse(nested(_dotted(keys)))
+    command = GapfillCommand(Gapfill.parse(nested(_dotted(keys))), each)
     if each:
-        return _warned(fill_each(settings, data, out, executor, track=_tracked(track, out)))
-    opened = OpenTower.of(settings, data)
-    if track:
-        filled = _warned(opened.run(out, executor))
-        return FilledGaps(filled.tower, opened, folder=filled.folder, summary=filled.summary)
-    with or_local(executor) as executor, thread_limit(1):
-        return _saved(FilledGaps(opened.fill(executor), opened), out)
+        return _leaderboard(command, data, out, executor, track)
+    finished = drive(command, data, out, executor, track=track)
+    _warn(finished)
+    assert finished.results
+    return FilledGaps(command, finished.results, **_where(finished))
 
 
 def _dotted(keys: dict[str, Any]) -> dict[str, Any]:
     return {"data.sites" if name == "sites" else name: value for name, value in keys.items()}
 
 
-def _tracked(track: bool, out: Place) -> bool:
-    if out and not track:
-        raise InputError("With each=True, the series' folders are written only if track=True.")
-    return track
+def _leaderboard(
+    command: AnyCommand, data: Source, out: Place, executor: Executor | None, track: bool
+) -> Leaderboard:
+    finished = drive_each(command, data, out, executor, track=track)
+    _warn(finished, depth=1)
+    assert finished.results
+    return replace(finished.results, **_where(finished))
 
 
-def _saved(result: SavedT, out: Place) -> SavedT:
-    if out:
-        result.save(out)
-    return result
+def _where(finished: Finished[Any]) -> dict[str, Any]:
+    return {"folder": finished.folder, "summary": finished.summary or None}
 
 
-def _warned(outcome: T) -> T:
-    if unsent := getattr(outcome, "unsent", ""):
-        warnings.warn(f"The results are on disk. {unsent}", stacklevel=4)
-    return outcome
+def _warn(finished: Finished[Any], depth: int = 0) -> None:
+    """The warnings point at the user's call, which is `depth` calls further up than the public function."""
+    unsent = [f"The results are on disk. {finished.unsent}"] if finished.unsent else []
+    for message in [*finished.notes, *unsent]:
+        warnings.warn(message, stacklevel=4 + depth)

@@ -1,7 +1,7 @@
 """What `run`, `sweep` and `fill_gaps` return."""
 
-import time
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from fluxml.api.loading import LoadedModel
-from fluxml.data.table import Table
-from fluxml.errors import InputError, StorageError, suggest
+from fluxml.errors import InputError, suggest
 from fluxml.evaluation.results import Results
-from fluxml.execution.local import or_local
-from fluxml.io.export import write_csv
 from fluxml.report.figures import fit
 from fluxml.report.figures import gapfill as gapfill_figures
 from fluxml.report.page import html_view
@@ -22,44 +19,31 @@ from fluxml.report.sections.comparison import score_table
 from fluxml.report.sections.predictions import best_measured
 from fluxml.report.style import styled
 from fluxml.sources.opening import Source
-from fluxml.studies.gapfill.workflow import OpenTower, write_products
-from fluxml.studies.publishing import Extras, sentences_of, write_study
-from fluxml.studies.runner import analysed
-from fluxml.system.folders import ResultFolder, result_folder
+from fluxml.studies import driver
+from fluxml.studies.command import AnyCommand
+from fluxml.studies.gapfill.command import Filled, GapfillCommand
+from fluxml.studies.publishing import sentences_of
 from fluxml.tower.products import Products
 from fluxml.tower.whole_tower import TowerProducts
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Saved:
-    """`folder` and `summary` are those of a tracked run, and None for any other."""
+class Written:
+    """`folder` and `summary` are None if the call has written nothing."""
 
     folder: Path | None = None
     summary: dict[str, Any] | None = None
 
-    def save(self, folder: str | Path) -> Path:
-        """Write what the command would have written, the report included. Nothing is tracked."""
-        with result_folder(folder, "", self._source.files) as held:
-            self._write(held)
-        if held.trouble:
-            raise StorageError(held.trouble)
-        return held.path
-
-    @property
-    def _source(self) -> Table:
-        raise NotImplementedError
-
-    def _write(self, folder: ResultFolder) -> None:
-        raise NotImplementedError
-
 
 @dataclass(frozen=True, repr=False)
-class Result(Saved):
+class Result(Written):
     """A study's outcome. A sweep's also has its `trials`."""
 
     results: Results
+    _command: AnyCommand
+    _computed: Any  # what the command writes from
     trials: pd.DataFrame | None = None
-    extras: Extras = field(default_factory=Extras)
+    _remarks: Sequence[str] = ()
 
     @property
     def best_model(self) -> str:
@@ -78,7 +62,7 @@ class Result(Saved):
 
     @property
     def verdict(self) -> list[str]:
-        return sentences_of(self.results, self.extras.remarks)
+        return sentences_of(self.results, self._remarks)
 
     def predict(self, data: Source, **keys: Any) -> pd.DataFrame:
         """Predict with the best model, as `load_model(...).predict` does."""
@@ -88,12 +72,10 @@ class Result(Saved):
         self, model: str | None = None, series: str | None = None, variable: str | None = None
     ) -> Figure:
         """Observed and predicted on the test rows: by default for the headline and the best-measured series."""
-        table, targets = self.results.setup.table, self.results.setup.task.targets
-        rows = self.results.scored_rows(_one_of(model or self.results.chosen, list(self.results.compared)))
-        if series:
-            rows = rows[rows["series"] == _one_of(series, list(rows["series"].unique()))]
-        variable = _one_of(variable or targets[0], targets)
-        return styled(fit.series, best_measured(rows, variable)[1], table.step, table.label(variable))
+        setup = self.results.setup
+        rows = self.results.scored_rows(one_of(model or self.results.chosen, list(self.results.compared)))
+        variable = one_of(variable or setup.task.targets[0], setup.task.targets)
+        return plot_rows(rows, series, variable, setup.table.step, setup.table.label(variable))
 
     def __repr__(self) -> str:
         return f"<Result: {self.verdict[0]}>"
@@ -101,24 +83,21 @@ class Result(Saved):
     def _repr_html_(self) -> str:
         return html_view(self.verdict, score_table(self.results))
 
-    @property
-    def _source(self) -> Table:
-        return self.results.setup.source
-
-    def _write(self, folder: ResultFolder) -> None:
-        with or_local(None) as executor:
-            extras = Extras(analysed(self.results, executor)) if self.trials is None else self.extras
-            write_study(folder, self.results, extras, time.perf_counter())
-        if (trials := self.trials) is not None:
-            folder.write(lambda stage: write_csv(trials, stage / "trials.csv"))
+    def save(self, folder: str | Path) -> Path:
+        """Write what the command would have written, the report included. Nothing is tracked."""
+        return driver.save(self._command, self.results.setup.source, self._computed, folder)
 
 
 @dataclass(frozen=True, repr=False)
-class FilledGaps(Saved):
+class FilledGaps(Written):
     """A tower's filled record and its sums."""
 
-    tower: TowerProducts
-    opened: OpenTower
+    _command: GapfillCommand
+    _computed: Filled
+
+    @property
+    def tower(self) -> TowerProducts:
+        return self._computed.tower
 
     @property
     def products(self) -> Products:
@@ -162,15 +141,19 @@ class FilledGaps(Saved):
     def _repr_html_(self) -> str:
         return html_view(self.verdict, gapfill.headline(self.tower))
 
-    @property
-    def _source(self) -> Table:
-        return self.opened.source
-
-    def _write(self, folder: ResultFolder) -> None:
-        write_products(folder, self.tower, self.opened, time.perf_counter())
+    def save(self, folder: str | Path) -> Path:
+        """Write what the command would have written, the report included. Nothing is tracked."""
+        return driver.save(self._command, self._computed.source, self._computed, folder)
 
 
-def _one_of(name: str, choices: list[str]) -> str:
+def plot_rows(rows: pd.DataFrame, series: str | None, variable: str, step: str, label: str) -> Figure:
+    if series:
+        rows = rows[rows["series"] == one_of(series, list(rows["series"].unique()))]
+    _, shown = best_measured(rows, variable)
+    return styled(fit.series, shown, step, label)
+
+
+def one_of(name: str, choices: list[str]) -> str:
     if name not in choices:
         raise InputError(f"The results have no '{name}'. {suggest(name, choices)}")
     return name

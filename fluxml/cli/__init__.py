@@ -18,6 +18,7 @@ from fluxml.cli import commands
 from fluxml.errors import InputError, StorageError
 from fluxml.passwords import Censored, holds_password
 from fluxml.system.process import thread_variables, tune_process
+from fluxml.tracking.store import QUIET_MLFLOW
 
 app = typer.Typer(
     help=fluxml.__doc__,
@@ -54,6 +55,7 @@ def main() -> None:
     tune_process()
     atexit.register(gc.freeze)  # or Python's last collection goes through every object of the libraries
     os.environ.update(thread_variables(1) | os.environ)  # a trial that is given more starts them itself
+    os.environ.update(QUIET_MLFLOW | os.environ)
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # MLflow's own seven take four minutes
     for name in ("SIGTERM", "SIGHUP"):  # end open runs, as Ctrl-C does; under nohup, SIGHUP stays ignored
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:

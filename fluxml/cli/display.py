@@ -1,5 +1,6 @@
 """Progress bars and tables. Users' text is never read as markup."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,9 @@ from fluxml.errors import StorageError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from fluxml.evaluation.results import Results
+    from fluxml.studies.command import Finished
     from fluxml.studies.each import Leaderboard
-    from fluxml.studies.runner import Finished
 
 PIPE_WIDTH = 200
 
@@ -69,30 +71,44 @@ def print_frame(caption: str, frame: "pd.DataFrame") -> None:
     )
 
 
-def print_finished(finished: "Finished | Leaderboard") -> None:
-    from fluxml.studies.each import Leaderboard
+def print_scores(results: "Results") -> None:
+    from fluxml.report.sections.comparison import score_caption, score_table
 
-    if isinstance(finished, Leaderboard):
-        assert finished.folder and finished.summary
-        print_frame("The models across the series.", finished.standings.rename_axis("model").reset_index())
-        print(*finished.verdict, sep="\n")
-        print(f"\nReport  {finished.folder / 'report.html'}  (each series has a folder beside it)")
-        print_run(finished.summary, finished.unsent)
-        return
+    print_frame(score_caption(results), score_table(results))
+
+
+def print_leaderboard(finished: "Finished[Leaderboard]") -> None:
+    assert finished.results and finished.folder
+    print_frame(
+        "The models across the series.", finished.results.standings.rename_axis("model").reset_index()
+    )
+    print(*finished.results.verdict, sep="\n")
+    print(f"\nReport  {finished.folder / 'report.html'}  (each series has a folder beside it)")
+    print_run(finished)
+
+
+def print_finished(finished: "Finished[Any]") -> None:
+    """The verdict, and the addresses of the report, the model and the run."""
     summary = finished.summary
-    print_frame(finished.caption, finished.table)
+    assert finished.folder
     print(*summary["verdict"], sep="\n")
     print(f"\nReport  {finished.folder / 'report.html'}")
     aliases = ", ".join(f"@{alias}" for alias in summary["aliases"])
     print(f"Model   {summary['model_uri']}{f'  ({aliases})' if aliases else ''}")
     if "comparison" in summary:
         print(f"        {summary['comparison']}")
-    print_run(summary, finished.unsent)
+    print_run(finished)
 
 
-def print_run(summary: dict[str, Any], unsent: str) -> None:
+def print_run(finished: "Finished[Any]") -> None:
     """A script must not go on to an alias that has not moved, so what was not sent is an error."""
-    if summary["run_url"]:
-        print(f"Run     {summary['run_url']}  (for a local store, start 'fluxml ui')")
-    if unsent:
-        raise StorageError(f"The results are on disk. {unsent}")
+    if url := finished.summary["run_url"]:
+        print(f"Run     {url}  (for a local store, start 'fluxml ui')")
+    for note in finished.notes:
+        print_note(note)
+    if finished.unsent:
+        raise StorageError(f"The results are on disk. {finished.unsent}")
+
+
+def print_note(note: str) -> None:
+    print(f"Note: {note}", file=sys.stderr)

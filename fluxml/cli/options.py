@@ -74,7 +74,7 @@ def study_from(context: typer.Context, study: str, assignments: Sequence[str] | 
     from fluxml.errors import InputError
     from fluxml.settings import parse_assignments
     from fluxml.studies.loading import load_study
-    from fluxml.system.folders import check_inputs
+    from fluxml.system.result_folder import check_inputs
 
     check_inputs(out, [study])
     words, extras = iter(context.args), []

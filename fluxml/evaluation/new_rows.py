@@ -1,28 +1,21 @@
-"""Saved models on measurements that they have not seen: one against its own test, and two against each other."""
+"""Saved models on measurements that they have not seen, beside their own test."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 import pandas as pd
 
 from fluxml.analysis import drift
 from fluxml.analysis.intervals import BOUNDS
-from fluxml.analysis.scores import LABELS
-from fluxml.analysis.significance import UNTESTED, compare_losses
 from fluxml.data.table import Table, seconds_of
 from fluxml.errors import InputError
 from fluxml.evaluation.card import ModelCard
-from fluxml.evaluation.scoring import row_losses
 from fluxml.models.threads import thread_limit
 from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.task import KEYS, Task
 from fluxml.pipeline.uncertainty import quantiles
-from fluxml.settings import Settings
-
-MARGIN = 0.01  # a challenger whose loss is higher by more is worse, even if the rows are too few to prove it
 
 
 class SavedModel(NamedTuple):
@@ -40,7 +33,8 @@ def hindcast(predictor: Predictor, table: Table, after: datetime) -> tuple[pd.Da
     """The measured target rows after a time whose inputs are whole, with their predictions; and the prepared table."""
     if table.step_seconds != seconds_of(predictor.layout.step):
         raise InputError(f"The model has steps of {predictor.layout.step}, and {table.name} of {table.step}.")
-    site, table = predictor.site_of(table), predictor.prepared(table)
+    site = predictor.site_of(table)
+    table = predictor.prepared(table)
     for name in [*predictor.task.needs, *predictor.task.targets]:
         table.find(name)
 
@@ -64,67 +58,6 @@ def hindcast(predictor: Predictor, table: Table, after: datetime) -> tuple[pd.Da
     return kept.astype(dict.fromkeys(["series", "variable", "flag"], str)).reset_index(drop=True), table
 
 
-class Comparison(Settings):
-    """Each pair holds the champion's figure and then the challenger's."""
-
-    objective: str
-    values: int
-    first: datetime
-    last: datetime
-    losses: tuple[float, float]
-    coverages: tuple[float, float]
-    p: float | None
-    outcome: str
-
-    @property
-    def is_worse(self) -> bool:
-        return self.outcome == "worse" or self.losses[1] > (1 + MARGIN) * self.losses[0]
-
-    def __str__(self) -> str:
-        relation = "better than" if self.outcome == "better" else "within noise of"
-        relation = (
-            "worse than" if self.is_worse else "not told from" if self.outcome == UNTESTED else relation
-        )
-        test = UNTESTED if self.p is None else f"p = {self.p:.2g}"
-        return (
-            f"The challenger is {relation} the champion: {self.objective} {self.losses[1]:.4g} against "
-            f"{self.losses[0]:.4g} ({test}), on {self.values:,} values from {self.first:%Y-%m-%d} to "
-            f"{self.last:%Y-%m-%d} that neither has seen."
-        )
-
-
-def compare(champion: SavedModel, challenger: SavedModel, tables: tuple[Table, Table]) -> Comparison:
-    """By the champion's objective, on the rows that both would score. Each model gets its own reading of the data."""
-    after, objective = max(champion.card.seen_until, challenger.card.seen_until), champion.card.objective
-    old, new = (
-        hindcast(model.predictor, table, after)[0]
-        for model, table in zip((champion, challenger), tables, strict=True)
-    )
-    if old["series"].nunique() == new["series"].nunique() == 1:  # a lone series may be called after its model
-        new["series"] = old["series"].iloc[0]
-    rows = old.merge(new[[*KEYS, "predicted", "lower", "upper"]], on=KEYS, suffixes=("0", "1"))
-    losses = pd.DataFrame(
-        {k: row_losses(rows, rows[f"predicted{k}"].to_numpy(), objective) for k in "01"}
-    ).dropna()
-    if losses.empty:
-        raise InputError("The champion and the challenger predict none of the same measured values.")
-    rows = rows.loc[losses.index]
-    squares = pd.Series({k: np.mean((rows[f"predicted{k}"] - rows["observed"]) ** 2) for k in "01"})
-    root = objective == "rmse"
-    tested = compare_losses(losses, rows["time"].to_numpy(), "0", root, 0, None if root else squares)
-    scaled = objective != "mape" and (rows["unit"] != 1).any()
-    return Comparison(
-        objective=f"{'scaled ' * int(scaled)}{LABELS[objective]}",
-        values=len(rows),
-        first=rows["time"].min(),
-        last=rows["time"].max(),
-        losses=tuple(tested["loss"]),
-        coverages=tuple(rows["observed"].between(rows[f"lower{k}"], rows[f"upper{k}"]).mean() for k in "01"),
-        p=None if np.isnan(tested.loc["1", "p"]) else tested.loc["1", "p"],
-        outcome=tested.loc["1", "outcome"],
-    )
-
-
 @dataclass(frozen=True)
 class Watch:
     """A model on new `rows`. `errors` and `inputs` hold each period beside what the model's card expects."""
@@ -137,7 +70,8 @@ class Watch:
     @classmethod
     def of(cls, model: SavedModel, table: Table) -> Self:
         rows, table = hindcast(model.predictor, table, model.card.seen_until)
-        task, step = model.predictor.task, table.step_seconds
+        task = model.predictor.task
+        step = table.step_seconds
         inputs = [name for name in task.needs if name not in task.targets]
         statistics = drift.input_statistics(table.frame[table.time > model.card.seen_until], inputs, step)
         test, climate = model.card.reference()

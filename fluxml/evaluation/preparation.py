@@ -134,7 +134,9 @@ def plan_study(
             refusals.append(refusal)
     if refusals and not (splits[0].months and len(folds) > len(refusals)):
         raise refusals[0]
-    refit = bool(splits[0].months) if study.registry.refit is None else study.registry.refit
+    refit = study.registry.refit
+    if refit is None:
+        refit = bool(splits[0].months) or study.registry.champion
     until = table.time.max() + pd.Timedelta(seconds=1)
     return Plan(folds, prepared(folds[-1].split.without_test(until)) if refit else None)
 

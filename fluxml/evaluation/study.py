@@ -32,7 +32,7 @@ FORECAST_KEYS = ["horizon", "future_inputs", "layout", "forecast"]
 class Registration(Settings):
     name: str | None = None
     champion: bool = False
-    refit: bool | None = None  # on all rows; None: only where months were held out
+    refit: bool | None = None  # on all rows; None: where months were held out, or `champion` is set
 
 
 class Study(TaskOptions):

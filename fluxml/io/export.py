@@ -21,3 +21,14 @@ def to_csv(frame: pd.DataFrame) -> str:
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(to_csv(frame), encoding="utf-8", newline="")
+
+
+def read_written(path: Path) -> pd.DataFrame:
+    """A table that `write_csv` has written, with its times and its texts as they were."""
+    texts = ["series", "variable", "model", "repeat"]
+    frame = pd.read_csv(path, dtype=dict.fromkeys(texts, "str"), keep_default_na=False, na_values=[""])
+    for column in frame.columns.intersection(texts):
+        frame[column] = frame[column].str.replace(f"^'{_FORMULA[1:]}", "", regex=True)
+    for column in frame.columns.intersection(["time", "origin"]):
+        frame[column] = pd.to_datetime(frame[column].astype("str"), format="ISO8601")
+    return frame

@@ -1,7 +1,6 @@
 """Writing a study's results, its model and its report into a folder."""
 
-import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import yaml
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.evaluation.card import CARD, ModelCard
+from fluxml.evaluation.held_out import HELD_OUT, write_held_out
 from fluxml.evaluation.results import Results
 from fluxml.io.export import write_csv
 from fluxml.pipeline.predictor import Predictor
@@ -24,18 +24,18 @@ from fluxml.report.sections.predictions import overview_section, prediction_sect
 from fluxml.report.sections.provenance import data_section
 from fluxml.report.sections.sites import series_sections
 from fluxml.report.sections.verdict import verdict
-from fluxml.studies.outputs import Output, summary_of, write_summary
 from fluxml.studies.run_logging import metrics_of
-from fluxml.system.folders import MODEL, ResultFolder
+from fluxml.system.folders import MODEL
 from fluxml.system.versions import versions
 from fluxml.tracking.model_folder import save_model
+from fluxml.tracking.runs import Run
 
 
 @dataclass(frozen=True)
 class Extras:
     """What a command adds to the report, to the verdict (`remarks`) and to summary.json (`details`)."""
 
-    sections: Iterable[Section] = ()
+    sections: Sequence[Section] = ()
     remarks: Sequence[str] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     methods: Sequence[str] = ()
@@ -46,76 +46,71 @@ def sentences_of(results: Results, remarks: Sequence[str] = ()) -> list[str]:
     return [headline, *remarks, *others]
 
 
-def write_study(
-    folder: ResultFolder, results: Results, extras: Extras, started: float, home: Path | None = None
-) -> list[Section]:
-    """The results and the model come first, so that an analysis that fails or is interrupted cannot cost them."""
-    setup, study, sentences = results.setup, results.setup.study, sentences_of(results, extras.remarks)
-    splits = [fold.setup.split.model_dump(exclude_defaults=True) for fold in results.folds]
-    content = {
-        "best_model": results.best,
-        "headline_model": results.chosen,
-        "model_uri": None,
-        "model_name": None,
-        "aliases": [],
-        "verdict": sentences,
-        "simulated": setup.table.simulated,
-        "inputs": results.saved.setup.task.inputs,
-        "history": results.saved.setup.task.history,
-        "split": splits[-1],
-        "folds": splits,
-        "untested": results.untested,
-    }
-    summary = summary_of(setup.digest, {**content, **extras.details})
-    seconds = {label: round(scored.fit.seconds, 2) for label, scored in results.scored.items()}
-
-    def summarise(stage: Path) -> None:
-        timings = {"total": round(time.perf_counter() - started, 2), "models": seconds}
-        write_summary(
-            stage, summary | {"model_uri": str((home or folder.path).absolute() / MODEL), "timings": timings}
-        )
+def write_study(folder: Path, results: Results, extras: Extras, run: Run) -> dict[str, Any]:
+    """Write the files, log the headline's scores to the run, and return the content of the summary."""
+    setup = results.setup
+    sentences = sentences_of(results, extras.remarks)
+    write_csv(results.predictions(), folder / "predictions.csv")
+    write_csv(results.scores, folder / "scores.csv")
+    settings = setup.study.model_dump(mode="json", exclude={"preset", "presets"})
+    (folder / "settings.yaml").write_text(
+        yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), "utf-8"
+    )
 
     predictor = results.predictor()
+    save_model(predictor, folder / MODEL, setup.source)
+    ModelCard.of(results).write(folder / MODEL / CARD)
+    write_held_out(results.chosen_rows(), folder / MODEL / HELD_OUT)
+
     forecast, absent = _forecast(predictor, setup.source)
+    told = [*sentences, *absent]
+    overview, *sections = _sections(results, extras)
+    if forecast is None:
+        sections = [overview, *sections]
+    else:
+        write_csv(forecast, folder / "forecast.csv")
+        outlook = forecast_section(predictor.prepared(setup.source), forecast)
+        first_figure = Section("", figures=outlook.figures[:1])
+        other_figures = replace(outlook, text=(), figures=outlook.figures[1:])
+        told = [*outlook.text, *told]
+        sections = [first_figure, overview, other_figures, *sections]
+    write_report(folder, f"{setup.study.name}: {setup.table.name}", told, sections)
 
-    def write_results(stage: Path) -> None:
-        write_csv(results.predictions(), stage / "predictions.csv")
-        write_csv(results.scores, stage / "scores.csv")
-        settings = study.model_dump(mode="json", exclude={"preset", "presets"})
-        (stage / "settings.yaml").write_text(
-            yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), "utf-8"
-        )
-        if forecast is not None:
-            write_csv(forecast, stage / "forecast.csv")
-        save_model(predictor, stage / MODEL, setup.source)
-        ModelCard.of(results).write(stage / MODEL / CARD)
-        summarise(stage)
+    run.log(
+        metrics=metrics_of(setup, results.headline),
+        curves={name: curve for section in sections for name, curve in section.curves.items()},
+        tags={"fluxml.best_model": results.best, "mlflow.note.content": " ".join(sentences)},
+    )
+    return _summary(results, sentences) | dict(extras.details)
 
-    folder.write(write_results)
-    common = [
+
+def _sections(results: Results, extras: Extras) -> list[Section]:
+    return [
         overview_section(results),
         score_section(results),
         *series_sections(results),
         prediction_section(results),
         training_section(results),
-    ]
-    sections = [
-        *common,
         *extras.sections,
         data_section(results),
         study_methods(results, versions(), extras.methods),
     ]
-    told = [*sentences, *absent]
-    if forecast is not None:
-        outlook = forecast_section(predictor.prepared(setup.source), forecast)
-        lead, rest = (
-            Section("", figures=outlook.figures[:1]),
-            replace(outlook, text=(), figures=outlook.figures[1:]),
-        )
-        told, sections = [*outlook.text, *told], [lead, sections[0], rest, *sections[1:]]
-    folder.write(lambda stage: write_report(stage, f"{study.name}: {setup.table.name}", told, sections))
-    folder.write(summarise)
-    return sections
+
+
+def _summary(results: Results, sentences: list[str]) -> dict[str, Any]:
+    splits = [fold.setup.split.model_dump(exclude_defaults=True) for fold in results.folds]
+    return {
+        "best_model": results.best,
+        "headline_model": results.chosen,
+        "verdict": sentences,
+        "simulated": results.setup.table.simulated,
+        "inputs": results.saved.setup.task.inputs,
+        "history": results.saved.setup.task.history,
+        "split": splits[-1],
+        "folds": splits,
+        "untested": results.untested,
+        "timings": {"models": {label: round(each.fit.seconds, 2) for label, each in results.scored.items()}},
+    }
 
 
 def _forecast(predictor: Predictor, table: Table) -> tuple[pd.DataFrame | None, list[str]]:
@@ -126,16 +121,3 @@ def _forecast(predictor: Predictor, table: Table) -> tuple[pd.DataFrame | None, 
         return predictor.predict(table, Request()), []
     except InputError as reason:
         return None, [f"There is no forecast beyond the data. {reason}"]
-
-
-def publish(output: Output, results: Results, extras: Extras, started: float) -> None:
-    """Write the study, and log the headline's scores to its run."""
-    sections = write_study(output.folder, results, extras, started, output.home)
-    output.run.log(
-        metrics=metrics_of(results.setup, results.headline),
-        curves={name: curve for section in sections for name, curve in section.curves.items()},
-        tags={
-            "fluxml.best_model": results.best,
-            "mlflow.note.content": " ".join(sentences_of(results, extras.remarks)),
-        },
-    )

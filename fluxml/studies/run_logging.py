@@ -8,7 +8,8 @@ from fluxml.data.table import Table
 from fluxml.evaluation.preparation import PreparedStudy
 from fluxml.evaluation.results import pooled
 from fluxml.evaluation.scoring import ENSEMBLE, Scored, pooled_loss
-from fluxml.tracking.runs import SWEEP, TRIAL, Run
+from fluxml.tracking.events import SWEEP, TRIAL
+from fluxml.tracking.runs import Run
 
 if TYPE_CHECKING:  # a plain run needs no Optuna
     from fluxml.evaluation.trials import Trials

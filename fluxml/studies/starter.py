@@ -19,7 +19,7 @@ from fluxml.io.variables.vocabulary import COORDINATES
 from fluxml.pipeline.inputs import uninformative
 from fluxml.settings import nested
 from fluxml.sources.opening import preview
-from fluxml.system.folders import refuse_overwriting
+from fluxml.system.result_folder import refuse_overwriting
 
 LIKELY_TARGETS = ["NEE", "flow", "level", "yield", "CO2", "LE"]
 USUALLY_FORECAST = {"flow", "level", "yield"}

@@ -1,5 +1,6 @@
 """From a model's address to its folder on this machine."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,57 +8,55 @@ from tempfile import TemporaryDirectory
 
 from fluxml.errors import InputError
 from fluxml.system.folders import MODEL
-from fluxml.tracking.runs import outcome_of, start_sender
-from fluxml.tracking.store import connect, require_store
+from fluxml.system.result_folder import mend
+from fluxml.system.sharing import temporary_environment
+from fluxml.tracking.artifacts import fetch
+from fluxml.tracking.connection import Connection
+from fluxml.tracking.failures import explained
+from fluxml.tracking.messages import Patience
+from fluxml.tracking.store import QUIET_MLFLOW, connect, require_store
 
-FETCHED = "fetched"  # where the sender leaves the model in its folder
+DOWNLOAD = Patience(failing=10, hanging=3600)
 
 
 @contextmanager
 def model_at(uri: str | Path) -> Iterator[Path]:
     """`uri` is a model's folder, the result folder that holds it, or any MLflow address."""
-    if Path(uri).is_dir():
-        yield _model_in(Path(uri))
-        return
-    with TemporaryDirectory() as scratch:
-        yield _model_in(download(str(uri), scratch))
+    with model_on_its_way(str(uri)) as arrived:
+        yield arrived()
 
 
 @contextmanager
 def model_on_its_way(uri: str) -> Iterator[Callable[[], Path]]:
-    """The same, by a process of its own, which imports mlflow while this one imports all else."""
+    """The same, for a caller who has other work to do first. What is given waits for the folder."""
+    if Path(uri).name == MODEL:
+        mend(Path(uri).parent)
     if Path(uri).is_dir():
+        mend(Path(uri))
         yield lambda: _model_in(Path(uri))
         return
-    with TemporaryDirectory() as scratch, start_sender("fetch", scratch) as sender:
-        assert sender.stdin
-        sender.stdin.write(f"{uri}\n")  # it may hold a password, which an argument would show to all users
-        sender.stdin.flush()
-
-        def arrived() -> Path:
-            if reason := outcome_of(sender):
-                raise InputError(reason)
-            return _model_in(Path(scratch, FETCHED))
-
-        try:
-            yield arrived
-        finally:
-            sender.kill()
-
-
-def download(uri: str, folder: str) -> Path:
-    import mlflow
-
+    if not uri.startswith(("models:", "runs:")) and "://" not in uri:
+        raise InputError(_not_fetched(uri, "there is no such folder"))
     if uri.startswith(("models:", "runs:")):
         require_store()
-        connect()
-    try:
-        return Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder))
-    except (mlflow.MlflowException, OSError) as failure:
-        raise InputError(
-            f"The model {uri} cannot be fetched: {str(failure).rstrip('.')}. "
-            "Use the model_uri in a run's summary.json."
-        ) from None
+    with TemporaryDirectory() as scratch, Connection(DOWNLOAD) as store:
+        # A process that has imported mlflow anyway is spared the start of a sender.
+        answer = None if "mlflow" in sys.modules else store.ask(fetch, uri, scratch)
+
+        def arrived() -> Path:
+            try:
+                if answer:
+                    return _model_in(answer())
+                with temporary_environment(QUIET_MLFLOW):
+                    return _model_in(fetch(connect(), uri, scratch))
+            except Exception as failure:
+                raise InputError(_not_fetched(uri, str(explained(failure)))) from None
+
+        yield arrived
+
+
+def _not_fetched(uri: str, reason: str) -> str:
+    return f"The model {uri} cannot be fetched: {reason}. Use the model_uri in a run's summary.json."
 
 
 def _model_in(folder: Path) -> Path:

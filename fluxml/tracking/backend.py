@@ -23,9 +23,9 @@ from fluxml.errors import InputError
 from fluxml.execution.jobs import PACKAGE_BYTES, Cluster, RayJob
 from fluxml.passwords import holds_password
 from fluxml.settings import Settings
-from fluxml.system.folders import result_folder
 from fluxml.system.hosts import is_loopback
-from fluxml.tracking.delivery import end_abandoned
+from fluxml.system.result_folder import result_folder
+from fluxml.tracking.experiments import end_abandoned
 from fluxml.tracking.shipping import COMMAND, FOLDER, Parcel
 from fluxml.tracking.store import SQLITE
 

@@ -1,227 +1,179 @@
-"""Carrying out an outbox's events on the store, in such a way that a second time changes nothing."""
+"""Logging an outbox's events to the store, in such a way that a second time changes nothing. It runs in the sender."""
 
 import json
-import re
-from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunInfo, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunInfo, RunTag
 from mlflow.environment_variables import MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING
-from mlflow.exceptions import MlflowException
-from mlflow.utils import name_utils
 
-from fluxml.errors import InputError
-from fluxml.system.folders import SUMMARY
-from fluxml.tracking import registry
+from fluxml.tracking.events import (
+    KEY,
+    PARENT,
+    SWEEP,
+    TRIAL,
+    ContinueSweep,
+    End,
+    Event,
+    Log,
+    LogData,
+    LogFile,
+    Start,
+    describe,
+)
+from fluxml.tracking.experiments import end_abandoned, experiment_id, find_runs
+from fluxml.tracking.failures import Rejected
+from fluxml.tracking.messages import Receipt, StoredRun
 from fluxml.tracking.origin import INHERITED
-from fluxml.tracking.outbox import Event
-from fluxml.tracking.runs import SWEEP, TRIAL
-from fluxml.tracking.store import SQLITE, connect, local_folder, once, pages, run_url, tracking_uri
-
-PARENT, KEY = "mlflow.parentRunId", "fluxml.key"
+from fluxml.tracking.store import once, own_client, pages
 
 
 class Delivery:
-    """Each public method but `apply` and `recover` is an event. `fresh` means that none has been tried before."""
+    """`fresh` means that no sender has tried any of the events before."""
 
     def __init__(self, fresh: bool) -> None:
-        self.fresh, self.in_doubt = fresh, False
-        self.runs: dict[str, RunInfo] = {}
-        self.registered: dict[str, dict[str, Any]] = {}
-        # The runs that trials already have, by sweep and number.
-        self.trials: dict[tuple[str | None, str | None], Any] = {}
-        self.skipped: set[str] = set()
-        self.origin: dict[str, str] = {}  # the tags that children take from their parent
-        self.system_monitors: dict[str, Any] = {}
+        self.fresh = fresh
+        self.rejected: list[str] = []
+        self._in_doubt = False  # the last event failed, and may yet have arrived
+        self._runs: dict[str, RunInfo] = {}
+        self._finished: list[str] = []
+        self._skipped: set[str] = set()  # runs that the store has from elsewhere, or will never have
+        self._trials: dict[str, dict[str, Run]] = {}  # the runs that trials have, by sweep and number
+        self._origin: dict[str, str] = {}  # the tags that children take from their parent
+        self._system_monitors: dict[str, Any] = {}
 
-    @cached_property
+    @property
     def client(self) -> MlflowClient:
-        return connect()
+        return own_client()
 
     def apply(self, event: Event) -> None:
-        if event["run"] not in self.skipped:
-            getattr(self, event["do"])(**{name: value for name, value in event.items() if name != "do"})
-        self.in_doubt = False
+        if isinstance(event, Start) and event.parent in self._skipped:
+            self._skipped.add(event.run)
+        if event.run in self._skipped:
+            return
+        try:
+            self._apply(event)
+        except Exception:
+            self._in_doubt = True
+            raise
+        self._in_doubt = False
 
-    def recover(self, pending: Sequence[Event]) -> None:
-        """The first of the events has failed, and may yet have arrived. It must not keep any run from ending."""
-        with suppress(Exception):
-            for event in pending[1:]:
-                if event["do"] == "end" and event["run"] in self.runs:
-                    self.apply(event)
-        self.in_doubt = True
+    def reject(self, event: Event, reason: str) -> None:
+        """Go on without an event that can never succeed."""
+        self.rejected.append(f"{describe(event)} ({reason})")
+        if isinstance(event, Start):
+            self._skipped.add(event.run)
 
-    def start(
-        self,
-        run: str,
-        name: str,
-        time: int,
-        tags: dict[str, str],
-        parent: str | None = None,
-        run_id: str | None = None,
-        experiment_id: str | None = None,
-        experiment: str = "",
-    ) -> None:
-        found: Any = (
-            self.client.get_run(run_id) if run_id else self.trials.get((tags.get(SWEEP), tags.get(TRIAL)))
+    def receipt(self) -> Receipt:
+        finished = {key: self._runs[key] for key in self._finished}
+        return Receipt(
+            {key: StoredRun(run.run_id, run.experiment_id) for key, run in finished.items()}, self.rejected
         )
-        if run_id:
-            tags = {k: v for k, v in tags.items() if k not in INHERITED or k not in found.data.tags}
-            tags |= {"mlflow.runName": name} if _has_random_name(found.info.run_name or "") else {}
-            self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
-        elif found and found.data.tags.get(KEY) != run and found.info.status in ("FINISHED", "FAILED"):
-            self.skipped.add(run)
-        elif not found:
-            if parent:
-                experiment_id, tags = (
-                    self.runs[parent].experiment_id,
-                    self.origin | tags | {PARENT: self.runs[parent].run_id},
-                )
-            experiment_id = experiment_id or _experiment_id(self.client, experiment)
-            if self.in_doubt or not self.fresh:
-                found = next(iter(find_runs(self.client, [experiment_id], f"tags.{KEY} = '{run}'")), None)
-            found = found or once(self.client.create_run, experiment_id, time, tags | {KEY: run}, name)
-        self.runs[run] = found.info
-        if not parent:
-            self.origin = {k: v for k, v in (tags | found.data.tags).items() if k in INHERITED}
-            self._watch_system(run)
+
+    def _apply(self, event: Event) -> None:
+        if isinstance(event, Start):
+            self._start(event)
+            return
+        if event.run not in self._runs:
+            raise Rejected("the start of its run is missing")
+        run = self._runs[event.run]
+        match event:
+            case Log():
+                metrics = [Metric(*point) for point in event.metrics]
+                params = [Param(*each) for each in event.params.items()]
+                self.client.log_batch(run.run_id, metrics, params, _run_tags(event.tags))
+            case LogData():
+                self.client.log_inputs(run.run_id, [_dataset(event)])
+            case LogFile():
+                file = Path(event.folder, event.name)
+                if not file.is_file():
+                    raise Rejected("it is no longer on disk")
+                self.client.log_artifact(run.run_id, str(file), event.name.rpartition("/")[0] or None)
+            case ContinueSweep():
+                self._continue_sweep(run, event.sweep)
+            case End():
+                if event.run in self._system_monitors:
+                    self._system_monitors.pop(event.run).finish()
+                self.client.set_terminated(run.run_id, event.status, event.time)
+                if event.status == "FINISHED":
+                    self._finished.append(event.run)
+
+    def _start(self, event: Start) -> None:
+        if event.run_id:
+            run = self.client.get_run(event.run_id)
+            missing = {k: v for k, v in event.tags.items() if k not in INHERITED or k not in run.data.tags}
+            self.client.log_batch(event.run_id, tags=_run_tags(missing))
+        elif trial := self._earlier_trial(event):
+            run = trial
+            if run.data.tags.get(KEY) != event.run and run.info.status in ("FINISHED", "FAILED"):
+                self._skipped.add(event.run)
+        else:
+            run = self._created(event)
+        self._runs[event.run] = run.info
+        if not event.parent:
+            self._origin = {k: v for k, v in (event.tags | run.data.tags).items() if k in INHERITED}
+            self._watch_system(event.run)
+
+    def _earlier_trial(self, event: Start) -> Run | None:
+        if TRIAL not in event.tags:
+            return None
+        sweep = event.tags[SWEEP]
+        if sweep not in self._trials and not self.fresh:
+            self._find_sweep(sweep)
+        return self._trials.get(sweep, {}).get(event.tags[TRIAL])
+
+    def _created(self, event: Start) -> Run:
+        tags = event.tags | {KEY: event.run}
+        if event.parent:
+            parent = self._runs[event.parent]
+            experiment = parent.experiment_id
+            tags = self._origin | tags | {PARENT: parent.run_id}
+        else:
+            experiment = event.experiment_id or experiment_id(self.client, event.experiment)
+        if self._in_doubt or not self.fresh:
+            for run in find_runs(self.client, [experiment], f"tags.{KEY} = '{event.run}'"):
+                return run
+        return once(self.client.create_run, experiment, event.time, tags, event.name)
 
     def _watch_system(self, run: str) -> None:
-        if self.fresh and MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING.get() and run not in self.system_monitors:
+        if self.fresh and MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING.get() and run not in self._system_monitors:
             with suppress(ImportError):  # MLflow needs psutil for it
                 from mlflow.system_metrics.system_metrics_monitor import SystemMetricsMonitor
 
-                self.system_monitors[run] = SystemMetricsMonitor(self.runs[run].run_id)
-                self.system_monitors[run].start()
+                self._system_monitors[run] = SystemMetricsMonitor(self._runs[run].run_id)
+                self._system_monitors[run].start()
 
-    def log(self, run: str, metrics: list[list[Any]], params: dict[str, str], tags: dict[str, str]) -> None:
-        self.client.log_batch(
-            self.runs[run].run_id,
-            [Metric(*point) for point in metrics],
-            [Param(*each) for each in params.items()],
-            [RunTag(*each) for each in tags.items()],
-        )
+    def _find_sweep(self, sweep: str) -> list[RunInfo]:
+        """Note the runs of a sweep's trials, and return those of its commands."""
+        experiments = [each.experiment_id for each in pages(self.client.search_experiments)]
+        runs = find_runs(self.client, experiments, f"tags.{SWEEP} = '{sweep}'")
+        self._trials[sweep] = {run.data.tags[TRIAL]: run for run in runs if TRIAL in run.data.tags}
+        return [run.info for run in runs if TRIAL not in run.data.tags]
 
-    def log_data(
-        self,
-        run: str,
-        name: str,
-        digest: str,
-        source: str = "",
-        columns: Sequence[str] = (),
-        rows: int = 0,
-        use: str = "training",
-    ) -> None:
-        kinds = {"time": "datetime", "series": "string"}
-        specs = [
-            {"type": kinds.get(each, "double"), "name": each, "required": each in kinds} for each in columns
-        ]
-        described = [json.dumps({"mlflow_colspec": specs}), json.dumps({"num_rows": rows})] if columns else []
-        dataset = Dataset(name, digest, "local", json.dumps({"uri": source or name}), *described)
-        self.client.log_inputs(
-            self.runs[run].run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", use)])]
-        )
-
-    def log_file(self, run: str, folder: str, name: str) -> None:
-        # Where the outbox had no room for a copy, the user may have removed it.
-        if Path(folder, name).exists():
-            self.client.log_artifact(
-                self.runs[run].run_id, str(Path(folder, name)), name.rpartition("/")[0] or None
-            )
-
-    def log_summary(self, run: str, kept: str, folder: str) -> None:
-        """Complete the summary with what only the store knows. The user's copy too, if it is still this run's."""
-        if not Path(kept, SUMMARY).exists():
-            return
-        info, summary = self.runs[run], json.loads(Path(kept, SUMMARY).read_bytes())
-        known = {"run_id": info.run_id, "run_url": run_url(info.experiment_id, info.run_id)}
-        text = json.dumps(summary | known | self.registered.get(run, {}), indent=2, ensure_ascii=False)
-        with suppress(OSError, ValueError), TemporaryDirectory(prefix=".fluxml-", dir=folder) as scratch:
-            if json.loads(Path(folder, SUMMARY).read_bytes()).get("key") == summary.get("key"):
-                Path(scratch, SUMMARY).write_text(text, encoding="utf-8")
-                Path(scratch, SUMMARY).replace(Path(folder, SUMMARY))
-        self.client.log_text(info.run_id, text, SUMMARY)
-
-    def end(self, run: str, status: str, time: int) -> None:
-        if run in self.system_monitors:
-            self.system_monitors.pop(run).finish()
-        self.client.set_terminated(self.runs[run].run_id, status, time)
-
-    def register(
-        self, run: str, model: str, names: list[str], shared: bool, champion: bool, key: str, table: str = ""
-    ) -> None:
-        self.registered[run] = registry.register(
-            self.client, self.runs[run], Path(model), names, shared, champion, key or run, table
-        )
-
-    def continue_sweep(self, run: str, sweep: str) -> None:
-        """Only one driver holds a sweep, so its earlier runs that are still running have been killed."""
-        parent, client = self.runs[run], self.client
-        experiments = [each.experiment_id for each in pages(client.search_experiments)]
-        found = find_runs(client, experiments, f"tags.{SWEEP} = '{sweep}'")
-        self.trials = {(sweep, each.data.tags[TRIAL]): each for each in found if TRIAL in each.data.tags}
-        drivers = {each.info.run_id: each.info for each in found if TRIAL not in each.data.tags}
-        earlier = [info for info in drivers.values() if info.start_time < parent.start_time]
-        for trial in self.trials.values():
-            moves = trial.data.tags.get(PARENT) in {info.run_id for info in earlier}
-            if moves and trial.info.experiment_id == parent.experiment_id:
-                client.set_tag(trial.info.run_id, PARENT, parent.run_id)
-        for info in earlier:
-            client.set_tag(info.run_id, "fluxml.continued_in", parent.run_id)
-            end_abandoned(client, info.run_id, "KILLED")
+    def _continue_sweep(self, parent: RunInfo, sweep: str) -> None:
+        """Only one command holds a sweep, so its earlier runs that are still running have been killed."""
+        earlier = [run.run_id for run in self._find_sweep(sweep) if run.start_time < parent.start_time]
+        for trial in self._trials[sweep].values():
+            if trial.data.tags.get(PARENT) in earlier and trial.info.experiment_id == parent.experiment_id:
+                self.client.set_tag(trial.info.run_id, PARENT, parent.run_id)
+        for run_id in earlier:
+            self.client.set_tag(run_id, "fluxml.continued_in", parent.run_id)
+            end_abandoned(self.client, run_id, "KILLED")
 
 
-def find_runs(client: MlflowClient, experiment_ids: list[str], condition: str) -> list[Any]:
-    return pages(lambda page_token: client.search_runs(experiment_ids, condition, page_token=page_token))
+def _run_tags(tags: dict[str, str]) -> list[RunTag]:
+    return [RunTag(key, value) for key, value in tags.items()]
 
 
-def end_abandoned(client: MlflowClient, run_id: str, status: str) -> None:
-    """End a run and its children, where a process that is gone has left them running."""
-    run = client.get_run(run_id)
-    children = find_runs(
-        client, [run.info.experiment_id], f"tags.{PARENT} = '{run_id}' and status = 'RUNNING'"
-    )
-    for each in [*children, run]:
-        if each.info.status == "RUNNING":
-            client.set_terminated(each.info.run_id, status)
-
-
-def is_refusal(failure: Exception) -> bool:
-    """Whether the store has answered, so that waiting will not help."""
-    if isinstance(failure, MlflowException):
-        return failure.get_http_status_code() in (400, 401, 403, 404, 409)
-    return isinstance(failure, InputError)
-
-
-def reason_of(failure: Exception) -> str:
-    """One line. Of an error that quotes its causes, that is the innermost."""
-    text = " ".join(str(failure).split())
-    if cause := re.search(r"\[Errno -?\d+\] ([\w ]+)|too many (\d+ error responses)|(Read timed out)", text):
-        text = f"{tracking_uri()}: {cause[cause.lastindex or 0]}"
-    return text.partition(" [SQL:")[0][:400].rstrip(". ")
-
-
-def _has_random_name(name: str) -> bool:
-    """Whether MLflow has made it up, as it does for `mlflow run` without --run-name. No public call tells."""
-    words = re.fullmatch(r"(\w+)-(\w+)-\d+", name)
-    first, second = (getattr(name_utils, f"_GENERATOR_{kind}", ()) for kind in ("PREDICATES", "NOUNS"))
-    return bool(words and words[1] in first and words[2] in second)
-
-
-def _experiment_id(client: MlflowClient, name: str) -> str:
-    """If another process makes it in the same moment, this fails, and finds it at the next attempt."""
-    found = client.get_experiment_by_name(name)
-    if found is None:
-        artifacts = (local_folder() / "mlruns").as_uri() if tracking_uri().startswith(SQLITE) else None
-        return client.create_experiment(name, artifacts)
-    if found.lifecycle_stage != "active":
-        raise InputError(
-            f"The MLflow experiment '{name}' was deleted. Restore it with 'mlflow experiments restore -x "
-            f"{found.experiment_id}'"
-        )
-    return found.experiment_id
+def _dataset(event: LogData) -> DatasetInput:
+    kinds = {"time": "datetime", "series": "string"}
+    columns = [
+        {"type": kinds.get(name, "double"), "name": name, "required": name in kinds} for name in event.columns
+    ]
+    schema = json.dumps({"mlflow_colspec": columns}) if columns else None
+    profile = json.dumps({"num_rows": event.rows}) if columns else None
+    source = json.dumps({"uri": event.source or event.name})
+    dataset = Dataset(event.name, event.digest, "local", source, schema, profile)
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", event.use)])

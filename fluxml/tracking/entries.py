@@ -36,12 +36,13 @@ def entries(
     tags: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Nested parameters get dotted keys. Long curves are thinned, and what is not finite is left out."""
-    points, logged = [(key, value, 0) for key, value in (metrics or {}).items()], now()
+    logged = now()
+    points = [(key, value, 0) for key, value in (metrics or {}).items()]
     for key, curve in (curves or {}).items():
         stride = 1 + len(curve) // CURVE_POINTS
         points += [(key, curve[i], i + 1) for i in range((len(curve) - 1) % stride, len(curve), stride)]
     return {
-        "metrics": [[safe_key(key), float(v), logged, step] for key, v, step in points if math.isfinite(v)],
+        "metrics": [(safe_key(key), float(v), logged, step) for key, v, step in points if math.isfinite(v)],
         "params": {safe_key(key): str(value)[:MAX_VALUE] for key, value in flatten(params or {}).items()},
         "tags": {key: value[:MAX_VALUE] for key, value in (tags or {}).items()},
     }

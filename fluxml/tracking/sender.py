@@ -1,192 +1,194 @@
-"""The process that sends events to the tracking store, and tries again until they have arrived.
+"""The process that makes a command's requests to the tracking store, in their order, and repeats those that fail.
 
-    follow OUTBOX    the events on standard input, after those that earlier commands have left
-    resume OUTBOX    the same, where another sender has been before
-    sync OUTBOX...   only these outboxes
-    check NAME TASK TARGET...
-    fetch FOLDER     the model whose address is on standard input
-
-If it gives up, it prints the reason and ends with status 1, or 2 for bad input.
+It reads pickled messages from standard input and answers on standard output. While nobody waits for it, it tries
+for as long as it takes. If its command dies, it ends the open runs as KILLED.
 """
 
-import json
 import os
+import pickle
 import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
 
-from fluxml.errors import InputError
-from fluxml.passwords import without_passwords
+from fluxml.errors import StorageError
 from fluxml.system.process import tune_process
 from fluxml.tracking import outbox
-from fluxml.tracking.entries import now
-from fluxml.tracking.outbox import Event
-from fluxml.tracking.store import SQLITE, connect, tracking_uri
+from fluxml.tracking.connection import usual_patience
+from fluxml.tracking.events import End, Event, missing_ends
+from fluxml.tracking.failures import Rejected, StoreRefuses, explained
+from fluxml.tracking.journal import read_journal
+from fluxml.tracking.messages import Begin, Call, Flush, Patience
+from fluxml.tracking.store import SQLITE, own_client, tracking_uri
 
-# Seconds without progress, after the last event.
-PATIENCE = float(os.environ.get("FLUXML_TRACKING_WAIT") or 60)
-SHORT_PATIENCE = min(PATIENCE, 3)  # with a store that answers and refuses, or after an interruption
-STALLED = PATIENCE + 60  # with one request
+if TYPE_CHECKING:
+    from fluxml.tracking.delivery import Delivery
+
+SHORT_PATIENCE = 3  # seconds: with a store that answers and refuses, or after an interruption
 LONGEST_PAUSE = 3
 
 
-class Queue:
-    """One outbox's events that have yet to arrive. `closed` is set once no more will come."""
+class Inbox:
+    """The messages that have yet to be dealt with; None follows the last. `patience` is set while someone waits."""
 
-    def __init__(self, folder: Path | None, fresh: bool) -> None:
-        self.folder, self.fresh = folder, fresh
-        self.pending: deque[Event] = deque()
-        self.news, self.closed = threading.Event(), threading.Event()
-        self.interrupted, self.progress = False, time.monotonic()
-        self._open: list[str] = []
-
-    def take(self, event: Event) -> None:
-        if event["do"] == "start":
-            self._open.append(event["run"])
-        elif event["do"] == "end":
-            self._open.remove(event["run"])
-            self.interrupted = event["status"] == "KILLED"
-        self.pending.append(event)
-        self.news.set()
-
-    def close(self) -> None:
-        """The runs that a dead command has left open end as KILLED."""
-        for run in self._open[::-1]:
-            self.take({"do": "end", "run": run, "status": "KILLED", "time": now()})
+    def __init__(self) -> None:
+        self.messages: deque[Event | Begin | Flush | Call | None] = deque()
+        self.news = threading.Semaphore(0)
+        self.patience: Patience | None = None
         self.progress = time.monotonic()
-        self.closed.set()
-        self.news.set()
+        self.interrupted = False
+        self.closed = False
+
+    def listen(self, stream: BinaryIO) -> None:
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                self._put(pickle.load(stream))
+        self.closed = True
+        self._put(None)
+
+    def next(self) -> Event | Begin | Flush | Call | None:
+        self.news.acquire()
+        return self.messages.popleft()
+
+    def watch(self) -> NoReturn:
+        """End the process if a request hangs."""
+        while not ((patience := self.patience) and self.idle_seconds() > patience.hanging):
+            time.sleep(1)
+        os._exit(1)
+
+    def idle_seconds(self) -> float:
+        return time.monotonic() - self.progress
+
+    def _put(self, message: Event | Begin | Flush | Call | None) -> None:
+        if message is None or isinstance(message, Flush | Call):
+            self.progress = time.monotonic()
+            self.patience = message.patience if message else usual_patience()
+        if isinstance(message, End):
+            self.interrupted = message.status == "KILLED"
+        self.messages.append(message)
+        self.news.release()
 
 
-def _listen(queue: Queue) -> None:
-    for line in sys.stdin:
-        if line.endswith("\n"):
-            queue.take(json.loads(line))
-    queue.close()
+class Sender:
+    def __init__(self, inbox: Inbox, answers: BinaryIO) -> None:
+        self.inbox = inbox
+        self.answers = answers
+        self.delivery: Delivery | None = None
+        self.outbox: Path | None = None
+        self.events: list[Event] = []
+        self.given_up: StorageError | None = None  # why the rest of the outbox is not tried
+        self.locks = ExitStack()
 
+    def serve(self) -> None:
+        while message := self.inbox.next():
+            match message:
+                case Begin():
+                    self._begin(message)
+                case Flush():
+                    self._answer(self._flush())
+                case Call():
+                    self._answer(self._outcome(partial(_call, message)))
+                case _:
+                    self.events.append(message)
+                    self._deliver(message)
+        if self.delivery:
+            self._finish_alone()
 
-def _watch(queue: Queue) -> None:
-    queue.closed.wait()
-    while time.monotonic() - queue.progress < STALLED:
-        time.sleep(1)
-    _give_up("it does not answer")
+    def _begin(self, message: Begin) -> None:
+        from fluxml.tracking.delivery import Delivery
 
+        self.delivery = Delivery(message.fresh)
+        self.outbox = message.outbox
+        self.events = []
+        self.given_up = None
+        if self.outbox:
+            with suppress(OSError):  # a full disk does not hold up the sending
+                self.locks.enter_context(outbox.sender_lock(self.outbox))
 
-def _give_up(reason: str, status: int = 1) -> NoReturn:
-    with suppress(OSError):
-        print(without_passwords(reason), flush=True)
-    os._exit(status)
+    def _deliver(self, event: Event) -> None:
+        assert self.delivery
+        if self.given_up:
+            if isinstance(event, End):  # what is missing must not keep a run from ending
+                with suppress(Exception):
+                    self.delivery.apply(event)
+            return
+        outcome = self._outcome(partial(self.delivery.apply, event))
+        if isinstance(outcome, Rejected):
+            self.delivery.reject(event, str(outcome))
+        elif isinstance(outcome, StorageError):
+            self.given_up = outcome
 
+    def _flush(self) -> object:
+        assert self.delivery
+        answer = self.given_up or self.delivery.receipt()
+        self.delivery = None
+        self.locks.close()
+        return answer
 
-def _taken_over(folders: list[Path], locks: ExitStack) -> list[Queue]:
-    """An outbox's own sender may outlive its command for a moment, and is waited for."""
-    queues = []
-    for folder in folders:
-        with suppress(OSError):
-            locks.enter_context(outbox.sending(folder, wait=30))
-            queues.append(queue := Queue(folder, fresh=False))
-            for event in outbox.read_events(folder):
-                queue.take(event)
-            queue.close()
-    return queues
+    def _finish_alone(self) -> None:
+        """An outbox stays for the next command unless it holds only events, and all have arrived."""
+        assert self.delivery
+        for end in missing_ends(self.events):
+            self._deliver(end)
+        if self.given_up or self.delivery.rejected or not self.outbox:
+            return
+        if len(read_journal(self.outbox).records) == len(self.events):
+            outbox.discard(self.outbox)
 
-
-def deliver(own: Queue, earlier: list[Queue]) -> str:
-    """Why `own` could not be sent, or nothing. An earlier queue that fails where `own` does not is left as it is."""
-    from fluxml.tracking.delivery import Delivery, is_refusal, reason_of
-
-    deliveries = {queue: Delivery(queue.fresh) for queue in [*earlier, own]}
-
-    def attempt(queue: Queue) -> Exception | None:
-        try:
-            while queue.pending:
-                deliveries[queue].apply(queue.pending[0])
-                queue.pending.popleft()
-                own.progress = time.monotonic()
-        except Exception as failure:
-            deliveries[queue].recover(list(queue.pending))
-            return failure
-        return None
-
-    while True:
-        own.news.clear()
-        last = own.closed.is_set()
-        for queue in list(earlier):
-            if not attempt(queue) and queue.folder:
-                outbox.discard(queue.folder)
-                earlier.remove(queue)
-        busy = bool(own.pending)
-        if failure := attempt(own):
-            brief = own.interrupted or is_refusal(failure) or tracking_uri().startswith(SQLITE)
-            if last and time.monotonic() - own.progress > (SHORT_PATIENCE if brief else PATIENCE):
-                return reason_of(failure)
-            time.sleep(min(0.1 + (time.monotonic() - own.progress) / 5, LONGEST_PAUSE))
-        elif last:
-            if own.folder:
-                outbox.discard(own.folder)
-            return ""
-        else:
-            earlier = [] if busy else earlier
-            own.news.wait()
-
-
-def _follow(folder: str, fresh: bool, locks: ExitStack) -> str:
-    own = Queue(Path(folder) if folder else None, fresh)
-    for job in (_listen, _watch):
-        threading.Thread(target=job, args=[own], daemon=True).start()
-    earlier: list[Queue] = []
-    with suppress(OSError, ValueError):  # neither a full disk nor a damaged outbox holds up this one
-        if own.folder:
-            locks.enter_context(outbox.sending(own.folder, wait=0))
-        earlier = _taken_over([each for each in outbox.left_behind() if each != own.folder], locks)
-    return deliver(own, earlier)
-
-
-def _check(name: str, task: str, *targets: str) -> None:
-    from fluxml.tracking.registry import check_purpose, registered_as
-
-    try:
-        earlier = registered_as(connect(), name)
-    except Exception:
-        return
-    try:
-        check_purpose(name, earlier, {"task": task, "targets": list(targets)})
-    except InputError as error:
-        _give_up(str(error), 2)
-
-
-def _fetch(folder: str) -> None:
-    from fluxml.tracking.addresses import FETCHED, download
-
-    try:
-        download(sys.stdin.readline().rstrip("\n"), f"{folder}/download").rename(f"{folder}/{FETCHED}")
-    except InputError as error:
-        _give_up(str(error), 2)
-
-
-def main(job: str, *arguments: str) -> NoReturn:
-    tune_process()
-    reasons = []
-    with ExitStack() as locks:
-        if job == "check":
-            _check(*arguments)
-        elif job == "fetch":
-            _fetch(*arguments)
-        elif job == "sync":
+    def _outcome(self, request: Callable[[], Any]) -> Any:
+        """The request's result, or else its last failure."""
+        started = time.monotonic()
+        while True:
             try:
-                reasons = [deliver(queue, []) for queue in _taken_over(list(map(Path, arguments)), locks)]
-            except ValueError as error:
-                reasons = [str(error)]
-        else:
-            reasons = [_follow(arguments[0], job == "follow", locks)]
-        for reason in filter(None, reasons):
-            _give_up(reason)
-        os._exit(0)  # unloading mlflow takes a third of a second, which the command would wait for
+                result = request()
+            except Exception as error:
+                failure = explained(error)
+            else:
+                self.inbox.progress = time.monotonic()
+                return result
+            if isinstance(failure, Rejected) or self._is_out_of_patience(failure):
+                return failure
+            time.sleep(min(0.1 + (time.monotonic() - started) / 5, LONGEST_PAUSE))
+
+    def _is_out_of_patience(self, failure: StorageError) -> bool:
+        if not (patience := self.inbox.patience):
+            return False
+        is_brief = (
+            self.inbox.interrupted
+            or self.inbox.closed
+            or isinstance(failure, StoreRefuses)
+            or tracking_uri().startswith(SQLITE)
+        )
+        return self.inbox.idle_seconds() > (
+            min(patience.failing, SHORT_PATIENCE) if is_brief else patience.failing
+        )
+
+    def _answer(self, answer: object) -> None:
+        self.inbox.patience = usual_patience() if self.inbox.closed else None
+        with suppress(OSError):  # the command may have died
+            self.answers.write(pickle.dumps(answer))
+            self.answers.flush()
+
+
+def _call(call: Call) -> Any:
+    return call.function(own_client(), *call.arguments)
+
+
+def main() -> NoReturn:
+    tune_process()
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no answer
+    inbox = Inbox()
+    threading.Thread(target=inbox.listen, args=[sys.stdin.buffer], daemon=True).start()
+    threading.Thread(target=inbox.watch, daemon=True).start()
+    Sender(inbox, answers).serve()
+    os._exit(0)  # unloading mlflow takes a third of a second, which the command would wait for
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -3,16 +3,19 @@
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
-from unittest import mock
 from urllib.parse import urlsplit
 
 from filelock import FileLock
 
 from fluxml.errors import InputError
 from fluxml.system.folders import state_folder
+from fluxml.system.sharing import temporary_environment
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -22,6 +25,14 @@ T = TypeVar("T")
 SQLITE = "sqlite:///"
 UI_ADDRESS = "http://127.0.0.1:5000"
 TRAINING_VIEW = "workflowType=machine_learning"
+# For fluxml's own processes, before they import mlflow: nothing leaves the machine unless the user asks for it.
+QUIET_MLFLOW = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 
 
 def tracking_uri() -> str:
@@ -31,12 +42,16 @@ def tracking_uri() -> str:
     return f"{SQLITE}{Path(uri.removeprefix(SQLITE)).resolve()}" if uri.startswith(SQLITE) else uri
 
 
-def require_store() -> None:
-    """Refuse a SQLite store that is absent, where MLflow would make an empty one."""
+def is_absent() -> bool:
+    """Whether the store is a SQLite file that does not exist, which MLflow would make anew."""
     uri = tracking_uri()
-    if uri.startswith(SQLITE) and not Path(uri.removeprefix(SQLITE)).exists():
+    return uri.startswith(SQLITE) and not Path(uri.removeprefix(SQLITE)).exists()
+
+
+def require_store() -> None:
+    if is_absent():
         raise InputError(
-            f"There is no tracking store at {uri}. Run this in the folder where the model was trained, "
+            f"There is no tracking store at {tracking_uri()}. Run this in the folder where the model was trained, "
             "or set MLFLOW_TRACKING_URI."
         )
 
@@ -74,35 +89,54 @@ def _without_login(uri: str) -> str:
 
 
 def once(request: Callable[..., T], *arguments: Any, **options: Any) -> T:
-    """Make a request that creates something. MLflow would repeat it when only its answer was lost."""
-    with mock.patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0"):
+    """In the sender, make a request that creates something. MLflow would repeat it when only its answer was lost."""
+    with temporary_environment({RETRIES: "0"}):
         return request(*arguments, **options)
 
 
 def pages(search: Callable[..., Any]) -> list[Any]:
     """All that one of the client's searches finds."""
-    found, token = [], None
-    while True:
-        found += (page := search(page_token=token))
-        if not (token := page.token):
-            return found
+    page = search(page_token=None)
+    found = list(page)
+    while page.token:
+        page = search(page_token=page.token)
+        found += page
+    return found
 
 
 def connect() -> "MlflowClient":
-    """A client for the store, to which MLflow's own functions are pointed too."""
-    import mlflow
     from mlflow import MlflowClient, MlflowException
 
-    uri, before = tracking_uri(), os.environ.get("MLFLOW_TRACKING_URI")
-    mlflow.set_tracking_uri(uri)
-    if before is None:  # MLflow exports the address, which would outlive a change of folder
-        os.environ.pop("MLFLOW_TRACKING_URI", None)
+    uri = tracking_uri()
     try:
         if not uri.startswith(SQLITE):
             return MlflowClient(uri)
-        with FileLock(f"{uri.removeprefix(SQLITE)}.lock"):  # two processes creating one store crash
+        file = Path(uri.removeprefix(SQLITE))
+        with FileLock(f"{file}.lock"):  # two processes creating one store crash
+            if not file.exists():
+                _create_store(file)
             return MlflowClient(uri)
     except MlflowException as failure:
         raise InputError(
             f"The tracking store cannot be used: {failure.message} Check MLFLOW_TRACKING_URI."
         ) from None
+
+
+def _create_store(file: Path) -> None:
+    """MLflow takes seconds to make its tables, and cannot go on from half of them. So the store arrives whole."""
+    from mlflow import MlflowClient
+
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        made = Path(scratch, "store.db")
+        MlflowClient(f"{SQLITE}{made}")
+        shutil.copyfile(made, f"{file}.new")
+    Path(f"{file}.new").replace(file)
+
+
+@cache
+def own_client() -> "MlflowClient":
+    """The sender's client. Whatever keeps it from connecting is a fault of the store, not of a request."""
+    try:
+        return connect()
+    except (ValueError, TypeError, LookupError) as failure:
+        raise InputError(str(failure)) from None

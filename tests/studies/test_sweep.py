@@ -45,7 +45,7 @@ def test_the_winner_is_tested_beside_the_default_and_registered(tower_file):
     best = trials.loc[trials["value"].idxmin()]
     assert summary["sweep"]["best_params"]["offset"] == pytest.approx(best["offset"])
     assert (summary["best_model"], summary["model_uri"]) == ("puppet", "models:/nee-XX-Sim/1")
-    losses = finished.results.validation_losses
+    losses = finished.results.results.validation_losses
     assert set(losses.index) == {"puppet", "puppet/default", "ridge"}
     assert losses["puppet"] == pytest.approx(best["value"]) and losses["puppet"] < losses["puppet/default"]
     assert any(sentence.startswith("Tuning lowers") for sentence in summary["verdict"])
@@ -166,8 +166,9 @@ def test_a_finished_sweep_reports_what_it_has(tower_file):
 
     first, fitted, runs = run("first"), len(fits(1)), len(all_runs())
     assert run().summary == first.summary and len(all_runs()) == runs
-    assert run("copy").table["model"].tolist() == first.table["model"].tolist()
-    assert Path("copy/trials.csv").read_bytes() == Path("first/trials.csv").read_bytes()
+    assert run("copy").summary["model_uri"] == first.summary["model_uri"]
+    for name in ("trials.csv", "tables/scores.csv"):
+        assert Path("copy", name).read_bytes() == Path("first", name).read_bytes()
     assert len(fits(1)) == fitted
     shutil.rmtree("first")
     assert run("again").summary["model_uri"] == first.summary["model_uri"]

@@ -42,7 +42,7 @@ def test_models_start_from_their_defaults_resume_and_end_in_a_blend(tower_file):
     assert (trials["alpha"][0], trials["offset"][2]) == (1, 1) and np.isnan(trials["hidden"][1])
     assert trials["offset"][4] == pytest.approx(cut_short["offset"])
     assert [run.data.params["model"] for run in trial_runs()] == trials["model"].tolist()
-    results = finished.results
+    results = finished.results.results
     for model, value in trials.groupby("model")["value"].min().items():
         assert results.validation_losses[model] == pytest.approx(value)
     assert len(results.scored["blend"].fit.weights) > 1

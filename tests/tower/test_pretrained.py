@@ -8,7 +8,8 @@ import torch
 
 from fluxml.data.simulated.tower import simulate, simulate_with_truth
 from fluxml.errors import InputError
-from fluxml.studies.gapfill.pretraining import Pretraining, run_pretraining
+from fluxml.studies.driver import drive
+from fluxml.studies.pretraining import PretrainCommand, Pretraining
 from fluxml.tower.methods import Inputs
 from fluxml.tower.pretrained.filling import WEIGHTS
 from fluxml.tower.pretrained.grid import Grid
@@ -62,23 +63,31 @@ def test_the_card_credits_the_towers_in_the_weights():
 def test_an_interrupted_training_resumes_to_the_same_weights_and_they_fill(tower):
     towers = pd.concat(simulate(135, seed).assign(site=name) for seed, name in enumerate("ABC"))
     settings = Pretraining(steps=4, batch=1, checkpoint_steps=2, leave_out=["C"])
-    whole = run_pretraining(settings, towers, "whole", "cpu")
+    steps = []
+
+    def pretrain(out, stop=False, **changes):
+        def progress(what, done, total):
+            if what == "training":
+                steps.append(done)
+                if stop:
+                    raise KeyboardInterrupt
+
+        return drive(
+            PretrainCommand(settings.model_copy(update=changes), "cpu"), towers, out, progress=progress
+        )
+
+    whole = pretrain("whole")
     assert list(whole.summary["towers"]) == ["A", "B"] and whole.summary["run_id"]
-
-    def interrupt(what, done, total):
-        if what == "training":
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        run_pretraining(settings, towers, "broken", "cpu", progress=interrupt)
-    assert load_network(Path("broken/weights.safetensors"))[1]["steps_done"] == 2
     with pytest.raises(InputError, match="no checkpoint of these towers and settings"):
-        run_pretraining(settings.model_copy(update={"seed": 1}), towers, "broken", "cpu")
-    resumed = run_pretraining(settings, towers, "broken", "cpu")
-    torch.testing.assert_close(
-        *(load_network(each.weights)[0].state_dict() for each in (whole, resumed)), rtol=0, atol=0
-    )
+        pretrain("whole", seed=1)
+    with pytest.raises(KeyboardInterrupt):
+        pretrain("broken", stop=True)
+    pretrain("broken")
+    assert pretrain("whole").summary["loss"] == whole.summary["loss"]
+    assert steps == [2, 4, 2, 4]
+    weights = [Path(out, "weights.safetensors") for out in ("whole", "broken")]
+    torch.testing.assert_close(*(load_network(each)[0].state_dict() for each in weights), rtol=0, atol=0)
     assert json.loads(Path("broken/summary.json").read_text("utf-8"))["loss"] == whole.summary["loss"]
-    assert not fills(tower, weights=str(whole.weights))["pretrained"].equals(fills(tower)["pretrained"])
+    assert not fills(tower, weights=str(weights[0]))["pretrained"].equals(fills(tower)["pretrained"])
     with pytest.raises(InputError, match="holds no weights"):
         fills(tower, weights="whole/summary.json")

@@ -42,7 +42,7 @@ def test_a_worse_model_is_champion_only_by_force_and_can_be_rolled_back(tower, t
     assert champion() == 1
 
     tower[:1000].to_csv("seen.csv", index=False)
-    with pytest.raises(InputError, match="Earlier rows have been trained on"):
+    with pytest.raises(InputError, match="the champion has learned from rows up to"):
         models("compare", NAME, "seen.csv")
     assert refused["comparison"].partition(" It was not")[0] in models("compare", NAME, tower_file)
 

@@ -8,9 +8,10 @@ import pytest
 from fluxml.models.estimate.elm import Elm
 from fluxml.studies.loading import load_study
 from fluxml.studies.runner import run_study
+from fluxml.tracking.connection import Connection
 from fluxml.tracking.entries import safe_key
-from fluxml.tracking.runs import parent_run
 from fluxml.tracking.store import connect
+from fluxml.tracking.tracker import Tracker
 from tests.execution.stage import all_runs
 from tests.support import SMALL_NEE, environment, wait_until
 
@@ -74,7 +75,7 @@ def test_an_interruption_leaves_no_run_running(tower_file, sent):
 
 def test_any_text_makes_a_distinct_key_that_mlflow_accepts():
     names = ["RH (%)", "RH [%]", "温度", "../up", "a/b", "", "=SUM(A1)", "x" * 400, "T°"]
-    with parent_run("keys", "keys") as run:
+    with Connection() as store, Tracker(store).run("keys", "keys") as run:
         run.log(dict.fromkeys(names, 1), dict.fromkeys(names, 1.0))
     (found,) = all_runs()
     data = found.data
@@ -85,6 +86,6 @@ def test_any_text_makes_a_distinct_key_that_mlflow_accepts():
 def test_system_metrics_are_logged_when_switched_on(monkeypatch):
     monkeypatch.setenv("MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING", "true")
     monkeypatch.setenv("MLFLOW_SYSTEM_METRICS_SAMPLING_INTERVAL", "1")
-    with parent_run("system", "system"):
+    with Connection() as store, Tracker(store).run("system", "system"):
         wait_until(lambda: any("system/cpu_utilization_percentage" in run.data.metrics for run in all_runs()))
     assert statuses() == {"system": "FINISHED"}

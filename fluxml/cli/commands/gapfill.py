@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fluxml.cli.display import print_finished, print_frame, print_run, progress_bars
+from fluxml.cli.display import print_frame, print_leaderboard, print_run, progress_bars
 from fluxml.cli.options import Address, Device, Each, GpusPerTrial, Out, Threads, Workers, given
 
 app = typer.Typer()
@@ -62,20 +62,24 @@ def gapfill(
     settings = Gapfill.parse(nested(parse_assignments(given(assignments)) | options))
 
     from fluxml.execution import open_executor
-    from fluxml.studies.gapfill.workflow import Filled, fill_each, run_gapfill
+    from fluxml.report.sections.gapfill import headline
+    from fluxml.studies.driver import drive, drive_each
+    from fluxml.studies.gapfill.command import GapfillCommand
 
-    with (
-        open_executor(workers, address, gpus_per_trial, device, threads) as executor,
-        progress_bars() as progress,
-    ):
-        filled = (fill_each if each else run_gapfill)(settings, given(files), out, executor, progress)
-    if not isinstance(filled, Filled):
-        return print_finished(filled)
-    summary = filled.summary
-    print_frame("Annual sums, with their 90 % intervals.", filled.table)
+    command = GapfillCommand(settings, each)
+    with open_executor(workers, address, gpus_per_trial, device, threads) as executor:
+        if each:
+            with progress_bars() as progress:
+                board = drive_each(command, given(files), out, executor, progress)
+            return print_leaderboard(board)
+        with progress_bars() as progress:
+            finished = drive(command, given(files), out, executor, progress)
+    assert finished.results and finished.folder
+    summary = finished.summary
+    print_frame("Annual sums, with their 90 % intervals.", headline(finished.results.tower))
     print(*summary["verdict"], *summary["notes"], sep="\n")
-    print(f"\nFilled  {filled.folder / 'filled.csv'}")
-    print(f"Report  {filled.folder / 'report.html'}")
+    print(f"\nFilled  {finished.folder / 'filled.csv'}")
+    print(f"Report  {finished.folder / 'report.html'}")
     if uri := summary.get("model_uri"):
         print(f"Filler  {uri}  (for later data, with --filler)")
-    return print_run(summary, filled.unsent)
+    return print_run(finished)

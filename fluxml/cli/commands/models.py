@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
-from fluxml.cli.display import print_frame
+from fluxml.cli.display import print_frame, print_note
 
-app, models = typer.Typer(), typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer()
+models = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(models, name="models", help="List the registered models, and decide which is the champion.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A registered model, such as nee-US-Tw3.")]
@@ -15,8 +16,8 @@ def list_versions(name: Name = "") -> None:
     """Show each version with its aliases and test scores."""
     from fluxml.tracking.models import listing, open_registry
 
-    with open_registry() as client:
-        table = listing(client, name)
+    with open_registry(print_note) as store:
+        table = listing(store, name)
     if table.empty:
         print("No model is registered.")
     else:
@@ -32,15 +33,17 @@ def compare(
     import pandas as pd
 
     from fluxml.sources.opening import open_source
-    from fluxml.tracking.champions import CHAMPION, Registered
+    from fluxml.tracking.champions import challenger_of, find, own_turn
+    from fluxml.tracking.gate import compare_versions
     from fluxml.tracking.models import open_registry
 
-    with open_registry() as client:
-        model = Registered.find(client, name)
-        found = model.compare(model.challenger(), lambda layout: open_source(files, layout))
+    with open_registry(print_note) as store, own_turn(store):
+        model = find(store, name)
+        challenger = challenger_of(model)
+        found = compare_versions(store, model, challenger, lambda layout: open_source(files, layout))
     columns = {
         "alias": ["champion", "challenger"],
-        "version": [model.aliases[CHAMPION], model.challenger()],
+        "version": [model.champion, challenger],
         found.objective: found.losses,
         "coverage": found.coverages,
     }
@@ -56,18 +59,18 @@ def promote(
     ] = False,
 ) -> None:
     """Make the challenger the champion, unless its last comparison found it worse."""
-    from fluxml.tracking.champions import Registered
+    from fluxml.tracking import champions
     from fluxml.tracking.models import open_registry
 
-    with open_registry() as client:
-        print(Registered.find(client, name).promote(force))
+    with open_registry(print_note) as store:
+        print(champions.promote(store, name, force))
 
 
 @models.command()
 def rollback(name: Name) -> None:
     """Make the previous champion the champion again."""
-    from fluxml.tracking.champions import Registered
+    from fluxml.tracking import champions
     from fluxml.tracking.models import open_registry
 
-    with open_registry() as client:
-        print(Registered.find(client, name).rollback())
+    with open_registry(print_note) as store:
+        print(champions.rollback(store, name))

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from fluxml.cli.display import print_finished
+from fluxml.cli.display import print_finished, print_frame
 from fluxml.cli.options import Out
 
 app = typer.Typer()
@@ -24,4 +24,9 @@ def monitor(
     from fluxml.settings import parse_assignments
     from fluxml.studies import monitoring
 
-    print_finished(monitoring.monitor(model_uri, files, out, parse_assignments(assignments or [])))
+    finished = monitoring.monitor(model_uri, files, out, parse_assignments(assignments or []))
+    assert finished.results
+    print_frame(
+        "The new rows, beside the test at the same time of year.", finished.results.scores(["variable"])
+    )
+    print_finished(finished)

@@ -22,15 +22,17 @@ def pretrain(
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
-    """Train the pretrained gap filler on your own towers. The same --out resumes."""
+    """Train the pretrained gap filler on your own towers. The same command resumes."""
     from fluxml.settings import nested, parse_assignments
-    from fluxml.studies.gapfill.pretraining import Pretraining, run_pretraining
+    from fluxml.studies.driver import drive
+    from fluxml.studies.pretraining import WEIGHTS, PretrainCommand, Pretraining
 
     keys = {"leave_out": given([name.strip() for name in leave_out.split(",")]) or None, "steps": steps}
     options = {key: value for key, value in keys.items() if value is not None}
     settings = Pretraining.parse(nested(parse_assignments(given(assignments)) | options))
     with progress_bars() as progress:
-        done = run_pretraining(settings, given(files), out, device, threads or 1, progress)
+        done = drive(PretrainCommand(settings, device, threads or 1), given(files), out, progress=progress)
+    assert done.folder
     print(f"The loss in hidden gaps is {done.summary['loss']:.2f} of the first guess's.")
-    print(f"Fill with them: fluxml gapfill FILE --set weights={done.weights}")
-    print_run(done.summary, done.unsent)
+    print(f"Fill with them: fluxml gapfill FILE --set weights={done.folder / WEIGHTS}")
+    print_run(done)

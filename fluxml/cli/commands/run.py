@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from fluxml.cli.display import print_finished, progress_bars
+from fluxml.cli.display import print_finished, print_leaderboard, print_scores, progress_bars
 from fluxml.cli.options import (
     EXTRA_KEYS,
     Address,
@@ -42,13 +42,18 @@ def run(
     settings = study_from(context, study, [*(assignments or []), f"models=[{models}]" if models else ""], out)
 
     from fluxml.execution import open_executor
-    from fluxml.studies.runner import run_each, run_study
+    from fluxml.studies.driver import drive, drive_each
+    from fluxml.studies.runner import RunCommand
 
-    with (
-        open_executor(
-            workers, address, gpus_per_trial, device_for(settings, device, gpus_per_trial), threads
-        ) as executor,
-        progress_bars() as progress,
-    ):
-        finished = (run_each if each else run_study)(settings, given(data), out, executor, progress)
-    print_finished(finished)
+    command = RunCommand(settings)
+    device = device_for(settings, device, gpus_per_trial)
+    with open_executor(workers, address, gpus_per_trial, device, threads) as executor:
+        if each:
+            with progress_bars() as progress:
+                board = drive_each(command, given(data), out, executor, progress)
+            return print_leaderboard(board)
+        with progress_bars() as progress:
+            finished = drive(command, given(data), out, executor, progress)
+    assert finished.results
+    print_scores(finished.results)
+    return print_finished(finished)

@@ -1,9 +1,9 @@
-from contextlib import ExitStack
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from fluxml.cli.display import print_finished, progress_bars
+from fluxml.cli.display import print_finished, print_frame, print_leaderboard, print_scores, progress_bars
 from fluxml.cli.options import (
     EXTRA_KEYS,
     Address,
@@ -79,31 +79,41 @@ def sweep(
     settings = study_from(context, study, assignments, out)
 
     from fluxml.execution import open_executor
-    from fluxml.studies.sweep import SweepOptions, open_sweep, sweep_each
+    from fluxml.io.export import read_written
+    from fluxml.studies.driver import drive_each
+    from fluxml.studies.sweep import SweepCommand, SweepOptions, open_sweep
     from fluxml.studies.sweep_setup import searched
 
-    texts = {"space": space or None, "name": name or None, "storage": storage or None}
+    values = {
+        "model": model,
+        "trials": trials,
+        "sampler": sampler,
+        "pruner": pruner,
+        "timeout": timeout,
+        "folds": folds,
+    }
     options = SweepOptions.parse(
-        {
-            "model": model,
-            "trials": trials,
-            "sampler": sampler,
-            "pruner": pruner,
-            "timeout": timeout,
-            "folds": folds,
-        }
-        | texts
+        values | {"space": space or None, "name": name or None, "storage": storage or None}
     )
-    device = device_for(searched(settings, model, options.space)[0], device, gpus_per_trial)
-    with ExitStack() as stack:
-        held = None if each else stack.enter_context(open_sweep(settings, options, given(data)))
-        executor = stack.enter_context(open_executor(workers, address, gpus_per_trial, device, threads))
-        progress = stack.enter_context(progress_bars())
-        finished = (
-            held.run(executor, out, progress)
-            if held
-            else sweep_each(settings, options, given(data), out, executor, progress)
-        )
-    if held:
-        print(f"The sweep is called {held.name}. More --trials or a longer --timeout continue it.")
-    print_finished(finished)
+    swept_study, _ = searched(settings, model, options.space)
+    device = device_for(swept_study, device, gpus_per_trial)
+    start_workers = partial(open_executor, workers, address, gpus_per_trial, device, threads)
+    if each:
+        with start_workers() as executor, progress_bars() as progress:
+            board = drive_each(SweepCommand(settings, options), given(data), out, executor, progress)
+        return print_leaderboard(board)
+    with (
+        open_sweep(settings, options, given(data)) as held,
+        start_workers() as executor,
+        progress_bars() as progress,
+    ):
+        finished = held.run(executor, out, progress)
+    print(f"The sweep is called {held.name}. More --trials or a longer --timeout continue it.")
+    assert finished.folder
+    if finished.results:
+        print_scores(finished.results.results)
+    else:
+        count = finished.summary["sweep"]["trials"]
+        caption = f"The sweep had finished before, with {count} trials. These are its test scores."
+        print_frame(caption, read_written(finished.folder / "tables" / "scores.csv"))
+    return print_finished(finished)

@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from fluxml.cli.display import print_note
+
 app = typer.Typer()
 
 
@@ -17,12 +19,23 @@ def sync(
 ) -> None:
     """Send the tracking that earlier commands could not."""
     from fluxml.errors import InputError, StorageError
-    from fluxml.tracking import outbox, runs
+    from fluxml.tracking import settling
+    from fluxml.tracking.connection import Connection
+    from fluxml.tracking.journal import JOURNAL
 
     for folder in outboxes or []:
-        if not ((folder / outbox.JOURNAL).exists() and outbox.is_abandoned(folder)):
-            raise InputError(f"{folder} is not the outbox of a command that has ended.")
-    count, trouble = runs.sync(outboxes or [])
-    if trouble:
-        raise StorageError(f"Not everything has reached the tracking store: {trouble}. Nothing is lost.")
-    print(f"The tracking of {count} command(s) was sent." if count else "Nothing is waiting for this store.")
+        if not (folder / JOURNAL).exists():
+            raise InputError(f"{folder} is not the outbox of a command.")
+    with Connection() as store:
+        settled = settling.sync(store, [folder.resolve() for folder in outboxes] if outboxes else None)
+    for note in settled.notes:
+        print_note(note)
+    if settled.unsent:
+        raise StorageError(settled.unsent)
+    if outboxes and not settled.sent:
+        raise InputError("That outbox belongs to a command that is still running.")
+    print(
+        f"The tracking of {settled.sent} command(s) was sent."
+        if settled.sent
+        else "Nothing is waiting for this store."
+    )
