@@ -12,12 +12,14 @@ import pandas as pd
 import pytest
 
 from fluxml.errors import InputError
+from fluxml.evaluation.held_out import read_held_out
 from fluxml.execution import Executor
 from fluxml.io.read import read_table
 from fluxml.pipeline.predictor import Predictor
 from fluxml.studies.loading import load_study
 from fluxml.studies.sweep import SweepOptions, open_sweep
 from fluxml.tracking.model_folder import save_model
+from fluxml.tracking.store import connect
 from tests.execution.stage import all_runs
 from tests.support import ROOT, fluxml, python
 
@@ -50,8 +52,9 @@ def test_a_model_from_a_later_version_is_refused():
         Predictor.load(manifest.parent)
 
 
-def test_a_stored_study_file_resumes_its_stored_sweep():
-    shutil.copytree(STORED / "sweeps", "sweeps")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_study_file_resumes_its_stored_sweep(version):
+    shutil.copytree(STORED.with_name(f"version-{version}") / "sweeps", "sweeps")
     options = SweepOptions(model="ridge", name="stored", space=STORED / "space.yaml", storage="sweeps")
     with open_sweep(load_study(STORED / "study.yaml"), options) as sweep:
         before = sweep.trials.search.records()
@@ -95,3 +98,22 @@ def test_a_stored_outbox_is_sent():
     assert "1 command(s)" in fluxml("sync").stdout
     found = {run.info.run_name: (run.info.status, run.data.metrics) for run in all_runs()}
     assert found == {"study": ("KILLED", {}), "ridge": ("FINISHED", {"rmse": 0.5})}
+
+
+def test_a_stored_outbox_of_version_2_is_sent_and_its_model_registered():
+    outbox = shutil.copytree(STORED.with_name("version-2") / "outbox", Path("mlflow.db.outbox/stored"))
+    save_model(Predictor.load(STORED / "estimate"), outbox / "kept/model")
+    assert "1 command(s)" in fluxml("sync").stdout
+    client, runs = connect(), {run.info.run_name: run for run in all_runs()}
+    assert (runs["study"].info.status, runs["ridge"].data.metrics) == ("FINISHED", {"rmse": 0.5})
+    assert {file.path for file in client.list_artifacts(runs["study"].info.run_id)} == {
+        "scores.csv",
+        "summary.json",
+    }
+    assert client.get_model_version_by_alias("nee-tower", "champion").run_id == runs["study"].info.run_id
+
+
+def test_stored_held_out_predictions_open():
+    rows = read_held_out(STORED / "held_out.parquet")
+    assert len(rows) == 10 and set(rows["variable"]) == {"NEE"} and rows["time"].is_monotonic_increasing
+    assert rows["predicted"].between(rows["lower"], rows["upper"]).all()
