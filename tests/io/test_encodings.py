@@ -10,7 +10,7 @@ from tests.io.reading import daily, noted, read
         ("utf-8", "θ", None),
         ("utf-8-sig", "Höhe", None),
         ("utf-16", "水位", None),
-        ("gbk", "水位", "Chinese (GBK)"),
+        ("gbk", "流量", "Chinese (GBK)"),
         ("cp1252", "Débit à l'été", "Western (Latin-1)"),
     ],
 )
@@ -18,6 +18,12 @@ def test_a_name_is_read_in_its_files_encoding_and_a_guess_is_noted(encoding, col
     table = read(daily(column, "1", "2").encode(encoding))
     assert list(table.values(column)) == [1, 2]
     assert noted(table, f"Text was read as {note}") if note else not noted(table, "Text was read as")
+
+
+def test_bytes_that_are_valid_in_utf_8_and_in_gbk_are_utf_8_unless_gbk_is_named():
+    content = daily("水位", "1", "2").encode("gbk")
+    assert list(read(content).values("水位".encode("gbk").decode())) == [1, 2]
+    assert list(read(content, encoding="gbk").values("水位")) == [1, 2]
 
 
 def test_another_encoding_is_read_when_it_is_named():
