@@ -59,6 +59,11 @@ def model_kind(learner: str) -> type[Model]:
     return registry("estimate")[model] if isinstance(model, str) else model
 
 
+def needs_network(learners: Sequence[str]) -> bool:
+    """Whether any of them is the pretrained network, or corrects it."""
+    return any(name == PRETRAINED or DESIGNS[name].corrects == PRETRAINED for name in learners)
+
+
 @dataclass(frozen=True)
 class Learners:
     """`params` has the checked settings of those that are fitted. The `network` is there if any needs it."""
@@ -77,8 +82,7 @@ class Learners:
             for name in names
             if name != PRETRAINED
         }
-        needed = PRETRAINED in [*names, *(DESIGNS[name].corrects for name in params)]
-        if not needed:
+        if not needs_network(names):
             return cls(names, params, None)
         network, _ = load_network(Path(settings.weights or WEIGHTS))
         return cls(names, params, network)

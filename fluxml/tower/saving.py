@@ -17,7 +17,7 @@ from fluxml.pipeline.saving import Format, Manifest, Saveable
 from fluxml.tower.budgets import Errors
 from fluxml.tower.filler import Filler
 from fluxml.tower.fluxes import FLUXES
-from fluxml.tower.methods import DESIGNS, PRETRAINED, FillData, Learners, model_kind
+from fluxml.tower.methods import FillData, Learners, model_kind, needs_network
 from fluxml.tower.options import FillOptions
 from fluxml.tower.pretrained.network import load_network, save_network
 from fluxml.tower.selection import Calibration
@@ -121,7 +121,7 @@ def _load(saved: dict[str, Any], folder: Path) -> Filler:
     names = saved["learners"]["names"]
     params = saved["learners"]["params"]
     network = None
-    if PRETRAINED in [*names, *(DESIGNS[name].corrects for name in params)]:
+    if needs_network(names):
         network, _ = load_network(TowerFiller.required(folder.parent / NETWORK))
     learners = Learners(names, params, network)
     return Filler(
