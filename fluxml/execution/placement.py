@@ -89,9 +89,8 @@ class Request:
         """The largest share that makes room for all the workers, if their number is given."""
         gpus = sum(node.gpus for node in nodes)
         if self.device == "cpu" or not gpus:
-            return (
-                1.0 if self.device == "cuda" else 0.0
-            )  # a demand for CUDA that cannot be met is then refused
+            # A demand for CUDA that cannot be met is then refused.
+            return 1.0 if self.device == "cuda" else 0.0
         if not self.workers:
             return FIRST_SHARE
         for workers_per_gpu in range(1, 101):

@@ -21,9 +21,8 @@ def register(
 
     Doing this again, or after a kill at any point, gives the same version and moves no alias a second time.
     """
-    from fluxml.tracking.gate import (
-        gate,  # with the numerical libraries, which most commands that sync never need
-    )
+    # Imported late: they bring the numerical libraries, which most commands that sync never need.
+    from fluxml.tracking.gate import gate
     from fluxml.tracking.naming import SERIES, free_name
 
     own = registry.metadata_in(folder / "MLmodel")

@@ -111,9 +111,8 @@ def _against_baseline(results: Results) -> str:
         if len(results.scored) == 1:
             return "It was the only model run."
         rival = _best_network(results) or next(label for label in results.ranking if label != baseline)
-        is_featured = rival == results.leader(
-            results.setup.study.featured or ""
-        )  # the next sentence tests it
+        # The next sentence tests the featured model.
+        is_featured = rival == results.leader(results.setup.study.featured or "")
         return "It is a plain baseline: no other model did better on validation rows." + (
             "" if is_featured else f" It {difference(results, baseline, rival)}."
         )
