@@ -79,4 +79,6 @@ class Study(TaskOptions):
             unused.append("skill")
         if self.task_kind.family != "forecast" and unused:
             raise ValueError(f"'{unused[0]}' belongs to forecasts. Remove it, or set 'task: forecast'")
+        if self.task_kind.family == "forecast" and self.follow_drift:
+            raise ValueError("'follow_drift' belongs to estimates: a forecast starts from the latest values")
         return self

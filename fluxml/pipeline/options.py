@@ -42,6 +42,7 @@ class TaskOptions(Settings):
     input_sets: dict[str, Names] = {}
     extra_inputs: Names = []
     calendar: bool = False
+    follow_drift: bool = False
     signed: Names = []
     pooling: Literal["by_site", "plain"] = "by_site"
     history: int | None = Field(None, ge=1, le=100_000)

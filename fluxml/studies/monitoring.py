@@ -6,13 +6,15 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from fluxml.analysis.drift import is_coarse
+from fluxml.analysis.drift import error_findings, is_coarse
 from fluxml.data.table import Table
 from fluxml.errors import InputError
 from fluxml.evaluation.new_rows import Watch
 from fluxml.execution.progress import Progress
 from fluxml.io.export import write_csv
 from fluxml.passwords import without_passwords
+from fluxml.pipeline.task import Task
+from fluxml.pipeline.tasks.estimate import Estimate
 from fluxml.report.page import write_report
 from fluxml.report.sections.monitoring import monitoring_sections, monitoring_verdict
 from fluxml.settings import Settings, nested
@@ -71,7 +73,7 @@ class MonitorCommand(Command[Table, tuple[Table, Watch], Watch]):
         )
         return {
             "drifted": results.drifted,
-            "retrain": retraining_options(results.table) if results.drifted else [],
+            "retrain": retraining_options(results, self.model.predictor.task) if results.drifted else [],
             "verdict": verdict,
             "model_uri": self.shown_uri,
             "aliases": [],
@@ -80,13 +82,17 @@ class MonitorCommand(Command[Table, tuple[Table, Watch], Watch]):
         }
 
 
-def retraining_options(table: Table) -> list[str]:
+def retraining_options(watch: Watch, task: Task) -> list[str]:
     """Options for `fluxml run` under which a challenger is tested on the newest rows, and then learns them.
 
     Each quarter of the last year is predicted from all that came before it, so the challenger can show that it has
-    learned a change. Annual and monthly records are tested on their newest rows as it is.
+    learned a change. Annual and monthly records are tested on their newest rows as it is. If an estimate's errors
+    have changed, its inputs may not show why, and the older years would outweigh the new rows without `follow_drift`.
     """
+    table = watch.table
     options = ["--set=registry.champion=true"]
+    if isinstance(task, Estimate) and (task.recency or not error_findings(watch.errors).empty):
+        options.append("--set=follow_drift=true")
     if is_coarse(table.step_seconds):
         return options
     first, last = table.time.min(), table.time.max()

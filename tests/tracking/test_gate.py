@@ -154,30 +154,23 @@ def test_two_sites_with_one_file_name_at_once_get_a_name_each():
     assert len(names) == 2 and "nee-lake" in names
 
 
-def test_the_documented_retraining_leaves_a_champion_that_has_learned_the_change():
-    frame = simulate(days=3 * 365 + 240, seed=1).replace(-9999, np.nan)
-    changed = frame.index >= (3 * 365 + 30) * 48
-    frame.loc[changed, "FC"] += 8
-    frame["SWC"] = (
-        20 + 10 * changed + np.random.default_rng(0).normal(size=len(frame))
-    )  # the field is flooded
-    keys = {"inputs": [*GOOD, "SWC"], "history": 1, **QUICK}
-    fluxml.run("nee", written(frame[: 3 * 365 * 48], "US-Tw3.csv"), **keys)
-    recent = frame[changed].tail(60 * 48)
+def test_the_documented_retraining_leaves_a_champion_that_has_learned_a_change_that_no_input_shows():
+    record = simulate(days=5 * 365, seed=1).replace(-9999, np.nan).drop(columns="TIMESTAMP_END")[::8]
+    year = record["TIMESTAMP_START"].astype(str).str[:4].astype(int)
+    record.loc[year >= 2024, "FC"] += 8
+    keys = {"inputs": GOOD, "history": 1, **QUICK, "models": ["boosting"], "repeats": 1}
+    fluxml.run("nee", written(record[year < 2024], "US-Tw3.csv"), **keys)
+    later = record[year == 2025]
 
     def bias():
-        return (
-            fluxml.load_model("models:/nee-US-Tw3@champion").predict(recent)["predicted"]
-            - recent["FC"].values
-        ).mean()
+        predicted = fluxml.load_model("models:/nee-US-Tw3@champion").predict(later)["predicted"]
+        return (predicted - later["FC"].to_numpy()).mean()
 
     before = bias()
-    script = re.search(
-        r"\$ cat retrain.sh\n(.*?)^\$", (ROOT / "docs/monitoring.md").read_text(), re.S | re.M
-    )[1]
+    manual = (ROOT / "docs/monitoring.md").read_text()
+    script = re.search(r"\$ cat retrain.sh\n(.*?)^\$", manual, re.S | re.M)[1]
     options = " ".join(f"'--set={key}={json.dumps(value)}'" for key, value in keys.items())
-    script = script.replace("tower.csv", written(frame, "US-Tw3.csv")).replace(
-        "run nee", f"run nee {options}"
-    )
+    script = script.replace("tower.csv", written(record[year < 2025], "US-Tw3.csv"))
+    script = script.replace("run nee", f"run nee {options}")
     subprocess.run(["sh", "-c", script], env=environment(), check=True)
     assert champion("nee-US-Tw3") == 2 and bias() - before == pytest.approx(8, abs=1.5)

@@ -14,6 +14,7 @@ from fluxml.data.windows import Windows
 from fluxml.pipeline.inputs import estimating_inputs
 from fluxml.pipeline.options import TaskOptions
 from fluxml.pipeline.ranges import FAR, UNBOUNDED, Range, doubt_of, excess, within_reach
+from fluxml.pipeline.recency import Recency
 from fluxml.pipeline.sites import Pool
 from fluxml.pipeline.target_rows import COMPLETE, FLAGS, MISSING_INPUTS, SHORT_HISTORY, target_rows_of
 from fluxml.pipeline.task import (
@@ -45,6 +46,7 @@ class Estimate(Task):
 
     units: dict[str, float]
     ranges: dict[str, Range] = {}
+    recency: Recency | None = None
     pool: Pool | None = None
     donors: dict[str, int] = {}
 
@@ -82,6 +84,13 @@ class Estimate(Task):
             )
         has_target = np.isfinite(list(measured.values())).any(axis=0)
         learned = np.isin(roles, [Role.TRAIN, Role.VALIDATION]) & has_target
+        recency = None
+        if options.follow_drift:
+            recency = Recency.of(table.time[learned])
+            notes.append(
+                "The models know how recent each row is, and take the last quarter that they have learned to go on "
+                "(the key 'follow_drift')."
+            )
         units = dict.fromkeys(targets, 1.0)
         if len(targets) > 1:
             units = {name: float(np.nanstd(values[train])) or 1.0 for name, values in measured.items()}
@@ -95,6 +104,7 @@ class Estimate(Task):
                 name: Range.of(values[learned], options.is_signed(name), table.variables[name].unit)
                 for name, values in ({name: table.values(name) for name in inputs} | measured).items()
             },
+            recency=recency,
             pool=pool,
         )
         return FittedTask(task, sets, list(dict.fromkeys(notes)), findings)
@@ -118,7 +128,10 @@ class Estimate(Task):
     def samples(self, table: Table, site: Site) -> Samples:
         inputs, suspect, beyond = self._screened(table.matrix(self.inputs))
         context, centre, scale, new = self._sites(table)
-        values = np.hstack([inputs, calendar_waves(table.time, self.cycles), context], dtype=np.float32)
+        times = [calendar_waves(table.time, self.cycles)]
+        if self.recency:
+            times.append(self.recency.column(table.time))
+        values = np.hstack([inputs, *times, context], dtype=np.float32)
         seconds = table.time.to_numpy().astype("datetime64[s]").astype(int)
         start = seconds[np.arange(len(table)) - table.position] // int(table.step_seconds)
         rows = np.arange(len(table))
