@@ -22,9 +22,8 @@ def installed(folder, code, entry_points):
 
 
 def test_the_manuals_model_works_in_run_and_sweep_by_entry_point(tower_file, tmp_path):
-    code = re.search(
-        r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.DOTALL
-    )[1]
+    manual = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    code = re.search(r"### A model\n.*?```python\n(.*?)```", manual, re.DOTALL)[1]
     path = installed(tmp_path, code, "[fluxml.models.estimate]\nneighbours = my_package:Neighbours\n")
     Path("space.yaml").write_text("k: {type: int, low: 2, high: 30}")
     options = [

@@ -1,7 +1,7 @@
 """Progress bars and tables. Users' text is never read as markup."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fluxml.studies.each import Leaderboard
 
 PIPE_WIDTH = 200
+VERSIONS_SHOWN = 10
 
 
 @contextmanager
@@ -83,6 +84,7 @@ def print_leaderboard(finished: "Finished[Leaderboard]") -> None:
         "The models across the series.", finished.results.standings.rename_axis("model").reset_index()
     )
     print(*finished.results.verdict, sep="\n")
+    print_registered(finished.registered)
     print(f"\nReport  {finished.folder / 'report.html'}  (each series has a folder beside it)")
     print_run(finished)
 
@@ -93,11 +95,28 @@ def print_finished(finished: "Finished[Any]") -> None:
     assert finished.folder
     print(*summary["verdict"], sep="\n")
     print(f"\nReport  {finished.folder / 'report.html'}")
+    _print_version("Model   ", summary)
+    print_run(finished)
+
+
+def print_registered(summaries: Sequence[dict[str, Any]]) -> None:
+    """The versions of several runs. Those that did not become champion come first, as they may need a decision."""
+    if not summaries:
+        return
+    ordered = sorted(summaries, key=lambda summary: "champion" in summary["aliases"])
+    champions = sum("champion" in summary["aliases"] for summary in summaries)
+    print(f"\nVersions registered: {len(summaries)}. Now champion: {champions}.")
+    for summary in ordered[:VERSIONS_SHOWN]:
+        _print_version("Version ", summary)
+    if len(summaries) > VERSIONS_SHOWN:
+        print("'fluxml models list' shows the others.")
+
+
+def _print_version(label: str, summary: dict[str, Any]) -> None:
     aliases = ", ".join(f"@{alias}" for alias in summary["aliases"])
-    print(f"Model   {summary['model_uri']}{f'  ({aliases})' if aliases else ''}")
+    print(f"{label}{summary['model_uri']}{f'  ({aliases})' if aliases else ''}")
     if "comparison" in summary:
         print(f"        {summary['comparison']}")
-    print_run(finished)
 
 
 def print_run(finished: "Finished[Any]") -> None:

@@ -14,6 +14,7 @@ from fluxml.errors import InputError
 from fluxml.evaluation.held_out import plain_rows
 from fluxml.evaluation.new_rows import SavedModel, hindcast
 from fluxml.evaluation.scoring import row_losses
+from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.task import KEYS
 from fluxml.settings import Settings
 
@@ -60,6 +61,7 @@ class Comparison(Settings):
 
 def compare(champion: Contender, challenger: Contender) -> Comparison:
     """By the champion's objective, on the rows that both would score. An InputError says why that cannot be done."""
+    _check_scope(champion.model.predictor, challenger.model.predictor)
     _check_data(champion, challenger)
     rows = _shared_rows(champion, challenger)
     objective = champion.model.card.objective
@@ -70,8 +72,8 @@ def compare(champion: Contender, challenger: Contender) -> Comparison:
     tested_on = 0 if challenger.held_out is None else len(challenger.held_out)
     if len(losses) < max(1, min(FEWEST_VALUES, math.ceil(tested_on / 2))):
         raise InputError(
-            f"The champion and the challenger predict only {len(losses)} of the same measured values without "
-            "having seen them. Give newer measurements."
+            f"Only {len(losses)} measured values were held out from both the champion and the challenger, which "
+            "is too few. Give newer measurements."
         )
     rows = rows.loc[losses.index]
     squares = pd.Series(
@@ -95,6 +97,23 @@ def compare(champion: Contender, challenger: Contender) -> Comparison:
     )
 
 
+def _check_scope(champion: Predictor, challenger: Predictor) -> None:
+    """Whoever relies on the champion must get from the challenger all that they get today."""
+    steps = [side.layout.step for side in (champion, challenger)]
+    if pd.tseries.frequencies.to_offset(steps[0]) != pd.tseries.frequencies.to_offset(steps[1]):
+        raise InputError(f"The champion has steps of {steps[0]}, and the challenger of {steps[1]}.")
+    if challenger.task.horizon < champion.task.horizon:
+        raise InputError(
+            f"The champion forecasts {champion.task.horizon} steps ahead, and the challenger only "
+            f"{challenger.task.horizon}."
+        )
+    if champion.identity and challenger.identity and len(champion.identity.stations) > 1:
+        lacking = [name for name in champion.identity.stations if name not in challenger.identity.stations]
+        if lacking:
+            more = f" and {len(lacking) - 1} more series" if len(lacking) > 1 else ""
+            raise InputError(f"The champion knows {lacking[0]}{more}, and the challenger does not.")
+
+
 def _check_data(champion: Contender, challenger: Contender) -> None:
     table = challenger.table
     if not _is_at_home(challenger):
@@ -108,9 +127,6 @@ def _check_data(champion: Contender, challenger: Contender) -> None:
             f"{table.name} ends on {table.time.max():%Y-%m-%d}, and the champion has learned from rows up to "
             f"{seen_until:%Y-%m-%d}. Give newer measurements."
         )
-    steps = [side.model.predictor.layout.step for side in (champion, challenger)]
-    if pd.tseries.frequencies.to_offset(steps[0]) != pd.tseries.frequencies.to_offset(steps[1]):
-        raise InputError(f"The champion has steps of {steps[0]}, and the challenger of {steps[1]}.")
 
 
 def _is_at_home(side: Contender) -> bool:

@@ -138,7 +138,8 @@ class Finished(Generic[Results]):
     """`summary` is the content of summary.json in `folder`. Without a folder, it is empty.
 
     A command that had finished before is not computed again, and has no `results`. `unsent` says what has not
-    reached the tracking store, and `notes` tell of what earlier commands have left.
+    reached the tracking store, and `notes` tell of what earlier commands have left. `registered` has the summary
+    of each run whose model was registered: under `--each`, there is one for each series.
     """
 
     results: Results | None
@@ -146,3 +147,4 @@ class Finished(Generic[Results]):
     summary: dict[str, Any] = field(default_factory=dict)
     unsent: str = ""
     notes: Sequence[str] = ()
+    registered: Sequence[dict[str, Any]] = ()

@@ -137,9 +137,10 @@ def _carry_through(
         if folder.trouble:
             raise StorageError(folder.trouble)
     finished = Finished(results, folder.path, read_summary(folder.path))
-    return (
-        replace(finished, unsent=tracker.settled.unsent, notes=tracker.settled.notes) if tracker else finished
-    )
+    if tracker is None:
+        return finished
+    settled = tracker.settled
+    return replace(finished, unsent=settled.unsent, notes=settled.notes, registered=settled.registered)
 
 
 def _commit(folder: ResultFolder, parts: list[Part]) -> None:

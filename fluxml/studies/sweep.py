@@ -31,7 +31,7 @@ from fluxml.system.replacing import is_whole
 from fluxml.system.result_folder import read_summary
 from fluxml.tracking.entries import safe_key
 from fluxml.tracking.handover import Registration
-from fluxml.tracking.store import store_key
+from fluxml.tracking.store import from_store, local_folder
 from fluxml.tuning.search import Sampler
 from fluxml.tuning.storage import open_storage
 
@@ -75,14 +75,16 @@ class Sweep:
         """Run the missing trials, and test and register the best. A sweep that has done so before reports what it has."""
         finished = drive(self.command, self.trials.setup.source, out, executor, progress, self.is_stored)
         if self.is_stored and finished.results and finished.folder:
-            place = {"folder": str(finished.folder.resolve()), "key": finished.summary["key"]}
+            place = {"folder": str(from_store(finished.folder)), "key": finished.summary["key"]}
             self.trials.search.remember("published", place | {"outcome": self.outcome()})
         return finished
 
     def outcome(self) -> str:
         """A digest of all that the published results depend on."""
-        study = self.trials.setup.study.model_dump(mode="json", exclude={"data", "analyses", "presets"})
-        state = [self.trials.search.id, len(self.trials.search.records()), study, store_key()]
+        keys = self.trials.setup.study.model_dump(
+            mode="json", exclude={"data", "analyses", "presets"}, exclude_defaults=True
+        )
+        state = [self.trials.search.id, len(self.trials.search.records()), keys]
         return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -150,7 +152,7 @@ class SweepCommand(StudyCommand[Sweep, Swept]):
         known = prepared.trials.search.recalled("published")
         if not (known and known["outcome"] == prepared.outcome() and budget_left(prepared).is_spent):
             return None
-        folder = Path(known["folder"])
+        folder = local_folder() / known["folder"]
         return folder if is_whole(folder) and read_summary(folder).get("key") == known["key"] else None
 
     def registration(self, prepared: Sweep, series: str = "") -> Registration:

@@ -13,6 +13,8 @@ AGAINST = "fluxml.compared_with"
 WORSE = "fluxml.worse"
 COMPARISON = "fluxml.comparison"
 
+FILLERS_ARE_NOT_COMPARED = "Gap fillers are not compared with each other. Each one's report has its scores."
+
 
 @contextmanager
 def own_turn(store: Connection) -> Iterator[None]:
@@ -58,6 +60,8 @@ def promote(store: Connection, name: str, force: bool) -> str:
         number = challenger_of(model)
         tags = model.versions[number].tags
         is_compared = tags.get(AGAINST) == str(model.champion)
+        if not force and model.versions[number].is_a_filler:
+            raise InputError(f"{FILLERS_ARE_NOT_COMPARED} Give --force to promote version {number}.")
         if not (force or is_compared):
             raise InputError(
                 f"Version {number} has not been compared with the champion on rows that neither has seen. "

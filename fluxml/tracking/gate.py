@@ -9,7 +9,7 @@ from fluxml.errors import InputError
 from fluxml.evaluation.comparison import Comparison, Contender, compare
 from fluxml.io.schema import InputSchema
 from fluxml.tracking.artifacts import fetch
-from fluxml.tracking.champions import crown, find, record_comparison
+from fluxml.tracking.champions import FILLERS_ARE_NOT_COMPARED, crown, find, record_comparison
 from fluxml.tracking.connection import Connection
 from fluxml.tracking.failures import Rejected, StoreAway
 from fluxml.tracking.parked import unparked
@@ -59,8 +59,8 @@ def compare_versions(
     """Compare a version, whose `folder` may be at hand, with the champion, and keep the result with the version."""
     if model.champion is None:
         raise InputError(f"{model.name} has no champion.")
-    if model.versions[number].tags.get("task") == "fill":
-        raise InputError("Gap fillers are not compared with each other. Each one's report has its scores.")
+    if model.versions[number].is_a_filler:
+        raise InputError(FILLERS_ARE_NOT_COMPARED)
     challenger = _contender(store, model.name, number, read, folder)
     comparison = compare(_contender(store, model.name, model.champion, read), challenger)
     record_comparison(store, model, number, str(comparison), comparison.is_worse)

@@ -81,7 +81,10 @@ def read_folder(kind: type[S], folder: Path, uri: str | Path, hint: str) -> S:
         place = folder.resolve() if is_local else "the place where its store keeps its files"
         raise InputError(f"{uri} is a fluxml {noun}, but its file {manifest} is missing from {place}.")
     if str(flavor.get("loader_module")).startswith("fluxml."):
-        raise InputError(f"{uri} holds a fluxml {Path(flavor.get('data', '')).name}, not a {noun}. {hint}")
+        raise InputError(
+            f"{uri} holds a fluxml {Path(flavor.get('data', '')).name}, not a {noun}. 'fluxml predict' takes "
+            "predictors, and 'fluxml gapfill --filler' takes fillers."
+        )
     if not is_local and not files_in(folder):
         raise InputError(f"The files of {uri} are missing from the place where its store keeps them.")
     place = folder.resolve() if is_local else "it"

@@ -40,6 +40,10 @@ class Version:
     created: int  # in milliseconds
     tags: dict[str, str]
 
+    @property
+    def is_a_filler(self) -> bool:
+        return self.tags.get("task") == "fill"
+
 
 @dataclass(frozen=True)
 class Registered:

@@ -24,11 +24,15 @@ from fluxml.tracking.store import run_url
 
 @dataclass
 class Settled:
-    """`unsent` tells of what has not arrived, and `notes` of earlier outboxes that were set aside or still wait."""
+    """`unsent` tells of what has not arrived, and `notes` of earlier outboxes that were set aside or still wait.
+
+    `registered` has the summaries of the runs whose models were registered.
+    """
 
     sent: int = 0
     unsent: str = ""
     notes: list[str] = field(default_factory=list)
+    registered: list[dict[str, Any]] = field(default_factory=list)
 
     def as_notes(self) -> list[str]:
         """For a command that has finished others' outboxes along the way, and does not fail with them."""
@@ -50,7 +54,7 @@ def settle_own(store: Connection, own: outbox.Outbox, with_earlier: bool) -> Set
             with store.with_patience(BRIEF):
                 earlier = sync(store, [each for each in outbox.waiting() if each.name != own.id])
             settled.notes = earlier.as_notes()
-        settled.unsent = _closed(own.folder, _handed_over(store, own.records, receipt))
+        settled.unsent = _closed(own.folder, _handed_over(store, own.records, receipt, settled))
     except StoreAway as failure:
         remedy = "Once that is mended, 'fluxml sync' sends the rest." if own.folder else "It is lost."
         settled.unsent = f"Not everything has reached the tracking store: {failure}. {remedy}"
@@ -68,7 +72,8 @@ def sync(store: Connection, folders: Sequence[Path] | None = None) -> Settled:
             try:
                 journal = read_journal(folder)
                 rejected = [f"line {number} of the queue (it is damaged)" for number in journal.unreadable]
-                rejected += _handed_over(store, journal.records, _delivered(store, folder, journal.records))
+                receipt = _delivered(store, folder, journal.records)
+                rejected += _handed_over(store, journal.records, receipt, settled)
             except (StoreAway, InputError) as failure:
                 settled.unsent = (
                     f"Not everything has reached the tracking store: {str(failure).rstrip('.')}. "
@@ -114,20 +119,25 @@ def _delivered(store: Connection, folder: Path | None, records: Sequence[Record]
     return store.flush()
 
 
-def _handed_over(store: Connection, records: Sequence[Record], receipt: Receipt) -> list[str]:
+def _handed_over(
+    store: Connection, records: Sequence[Record], receipt: Receipt, settled: Settled
+) -> list[str]:
     """Carry out the handovers of the runs that have finished. Returns all that can never succeed."""
     rejected = list(receipt.rejected)
     for record in records:
         if isinstance(record, Handover) and record.run in receipt.finished:
             try:
-                _hand_over(store, record, receipt.finished[record.run])
+                summary = _hand_over(store, record, receipt.finished[record.run])
+                if record.registration:
+                    settled.registered.append(summary)
             except (Rejected, InputError) as failure:
                 what = "the model" if record.registration else "the summary"
                 rejected.append(f"{what} in {record.folder} ({str(failure).rstrip('.')})")
     return rejected
 
 
-def _hand_over(store: Connection, handover: Handover, run: StoredRun) -> None:
+def _hand_over(store: Connection, handover: Handover, run: StoredRun) -> dict[str, Any]:
+    """Returns the completed summary."""
     kept = Path(handover.kept)
     summary: dict[str, Any] = read_summary(kept)
     if summary.get("key") != handover.summary:
@@ -139,6 +149,7 @@ def _hand_over(store: Connection, handover: Handover, run: StoredRun) -> None:
     finally:
         update_summary(Path(handover.folder), summary)
     store.call(registry.log_text, run.run_id, summary_text(summary), SUMMARY)
+    return summary
 
 
 def _closed(folder: Path | None, rejected: list[str]) -> str:

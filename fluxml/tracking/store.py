@@ -62,6 +62,13 @@ def local_folder() -> Path:
     return Path(uri.removeprefix(SQLITE)).parent if uri.startswith(SQLITE) else Path.cwd()
 
 
+def from_store(path: Path) -> Path:
+    """A path inside a SQLite store's folder becomes relative to it, and so still holds after that has moved."""
+    path = path.resolve()
+    is_inside = tracking_uri().startswith(SQLITE) and path.is_relative_to(local_folder())
+    return path.relative_to(local_folder()) if is_inside else path
+
+
 def sweep_folder() -> Path:
     """Where sweeps keep their journals: beside a SQLite store, or else in the user's home, by server.
 

@@ -205,8 +205,9 @@ class Routine(RuleBasedStateMachine):
         assert "Traceback" not in printed and "s3cret" not in printed and "set aside" not in printed, printed
         fault, self.server.fault = self.server.fault, passed
         if not Path("mlflow.db.lock").is_dir():
-            for kind, address in re.findall(r"^(Model|Filler) +(\S+)", printed, re.MULTILINE):
-                assert (fluxml.load_model if kind == "Model" else load_filler)(address)
+            for kind, address in re.findall(r"^(Model|Filler|Version) +(\S*/\S+)", printed, re.MULTILINE):
+                is_a_filler = kind == "Filler" or address.startswith("models:/gapfill")
+                assert (load_filler if is_a_filler else fluxml.load_model)(address)
             for run_id in re.findall(r"^Run .*/runs/(\w+)", printed, re.MULTILINE):
                 assert connect().get_run(run_id)
         self.server.fault = fault

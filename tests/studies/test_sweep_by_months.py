@@ -42,12 +42,13 @@ def test_a_turns_test_months_change_nothing_that_predicts_them(year, model):
 @pytest.mark.parametrize(("refit", "turn"), [(True, 1), (False, 4)])
 def test_the_settings_that_are_reported_are_the_saved_models(year, refit, turn):
     keys = {"registry.refit": refit, "params.elm.hidden": 1}
-    result = fluxml.sweep(STUDY, year, model="elm", trials=12, track=False, **keys)
+    result = fluxml.sweep(STUDY, year, model="elm", trials=12, track=False, out="out", **keys)
+    reported = result.summary["sweep"]["best_params"]
     own = result.trials.query("turn == @turn")
     best = own.loc[own["value"].idxmin()]
     assert result.best_model == "elm"
-    assert result.results.saved.winner.fit.candidate.params == result.extras.details["sweep"]["best_params"]
-    assert result.extras.details["sweep"]["best_params"]["hidden"] == best["hidden"]
+    assert result.results.saved.winner.fit.candidate.params == reported
+    assert reported["hidden"] == best["hidden"]
     assert any(f"the settings of turn {turn}." in sentence for sentence in result.verdict)
 
 

@@ -15,7 +15,9 @@ from fluxml.data.splits import Role
 from fluxml.errors import InputError
 from fluxml.evaluation.finalists import winner
 from fluxml.execution import Executor
+from fluxml.studies.command import Context
 from fluxml.studies.loading import load_study
+from fluxml.studies.searching import search_and_compare
 from fluxml.studies.sweep_setup import searched
 from fluxml.tuning.portfolio import Portfolio
 from fluxml.tuning.search import Search
@@ -61,10 +63,10 @@ def test_a_timeout_is_the_whole_budget_of_all_runs(tower_file):
     with both(tower_file, timeout=1) as sweep:
         done = len(list(sweep.trials.run(Executor(), 3, None, True)))
         sweep.trials.search.remember("seconds", 1)
-        assert len(sweep.evaluate(Executor()).trials) == done
+        assert len(search_and_compare(sweep, Context(Executor())).trials) == done
     with both(tower_file, timeout=1.5) as sweep:
         started = time.monotonic()
-        assert len(sweep.evaluate(Executor()).trials) > done
+        assert len(search_and_compare(sweep, Context(Executor())).trials) > done
         assert 1.5 <= sweep.trials.search.recalled("seconds") < 1 + time.monotonic() - started
 
 

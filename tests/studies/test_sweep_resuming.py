@@ -12,7 +12,9 @@ from fluxml.models import registry
 from fluxml.models.estimate.elm import Elm
 from fluxml.pipeline.tasks import TASKS
 from fluxml.studies import loading, spaces
+from fluxml.studies.command import Context
 from fluxml.studies.loading import load_study
+from fluxml.studies.searching import search_and_compare
 from fluxml.studies.sweep import SweepOptions, open_sweep
 from fluxml.system.resources import bundled
 from fluxml.tuning.space import SearchSpace
@@ -67,7 +69,7 @@ def test_a_sweep_of_0_2_on_one_year_resumes_with_its_one_test_period(named):
     options = SweepOptions(model="elm", trials=4, storage="sweeps", name=name if named else None)
     with open_sweep(load_study(OWN), options) as sweep:
         before = sweep.trials.search.records()
-        swept = sweep.evaluate(Executor())
+        swept = search_and_compare(sweep, Context(Executor()))
     assert (sweep.name, len(before), len(swept.trials)) == (name, 3, 4)
     assert swept.results.validation_losses["elm"] == pytest.approx(swept.trials["value"].min())
     assert swept.results.predictions()["time"].dt.month.min() == 10

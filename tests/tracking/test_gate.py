@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import fluxml
 from fluxml.cli import app
+from fluxml.data.simulated import river
 from fluxml.data.simulated.tower import simulate
 from fluxml.tracking.store import connect
 from tests.execution.stage import all_runs
@@ -90,6 +91,29 @@ def test_a_store_that_fails_during_the_comparison_promotes_nothing(tower_file, t
         summary = run(tower_file, POOR)
         assert len(lost) > 2 and champion() == 1
         assert "is worse than the champion" in summary["comparison"]
+
+
+@pytest.mark.parametrize(
+    ("horizon", "gauges", "reason"),
+    [(1, 3, "3 steps ahead, and the challenger only 1"), (3, 2, "and the challenger does not")],
+)
+def test_a_challenger_that_predicts_less_than_the_champion_is_not_promoted(horizon, gauges, reason):
+    flows = river.simulate(days=500)
+    names = flows["station"].unique()[:3]
+    keys = {"models": ["ridge"], "analyses": {}, "registry": {"name": "flows", "champion": True}}
+    fluxml.run("river", flows[flows["station"].isin(names)], horizon=3, **keys)
+    narrower = fluxml.run("river", flows[flows["station"].isin(names[:gauges])], horizon=horizon, **keys)
+    assert champion("flows") == 1 and reason in narrower.summary["comparison"]
+
+
+def test_a_second_filler_is_promoted_only_by_force(tower_file):
+    for _ in range(2):
+        filled = fluxml.fill_gaps(tower_file, method="pretrained", ustar=0.2)
+    name = filled.summary["model_name"]
+    with pytest.raises(fluxml.InputError, match=r"fillers are not compared.*--force"):
+        models("promote", name)
+    models("promote", name, "--force")
+    assert champion(name) == 2
 
 
 def test_another_sites_file_cannot_overturn_a_verdict(tower_file):

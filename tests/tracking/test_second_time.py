@@ -62,7 +62,7 @@ def test_an_outbox_that_must_wait_holds_up_no_other_command(tower_file):
         assert fluxml.run("nee", tower_file, **QUICK).summary["model_uri"] == "models:/nee-XX-Sim/1"
     assert "nee-XX-Sim" in support.fluxml("models", "list").stdout
     client.restore_experiment(experiment)
-    support.fluxml("sync")
+    assert "models:/lost-NEE-XX-Sim/1  (@challenger, @champion)" in support.fluxml("sync").stdout
     assert json.loads(Path("lost/summary.json").read_text())["aliases"] == ["challenger", "champion"]
 
 
@@ -122,3 +122,23 @@ def test_a_project_goes_on_after_its_folder_has_been_renamed(tower_file, monkeyp
     assert not Path("../before").exists()
     shutil.rmtree("mlruns")
     assert f"missing at {tower_file.parent / 'before'}" in support.fluxml(*predict, status=2).stderr
+
+
+def test_a_finished_sweep_registers_nothing_after_its_folder_has_been_renamed(tower_file):
+    Path("before").mkdir()
+    words = ["sweep", "nee", "--data", tower_file, "--model=ridge", "--trials=2"]
+    words += ["--set=inputs=[LE]", "--set=baselines=[ridge]"]
+    support.fluxml(*words, cwd="before")
+    Path("before").rename("after")
+    assert "models:/nee-XX-Sim/1 " in support.fluxml(*words, cwd="after").stdout
+    assert len(list(Path("after/results").iterdir())) == 1
+
+
+def test_each_says_what_it_has_registered_and_what_the_gate_has_found():
+    sites("Bog", "Lake").to_csv("sites.csv", index=False)
+    words = ["run", "nee", "--each", "--data=sites.csv", "--models=ridge", "--set=analyses={}", "--workers=0"]
+    first = support.fluxml(*words, "--set=inputs=[LE,H]").stdout
+    assert "Versions registered: 2. Now champion: 2." in first and "models:/nee-Lake/1" in first
+    second = support.fluxml(*words, "--set=inputs=[SWC]", "--set=registry.champion=true").stdout
+    assert "Versions registered: 2. Now champion: 0." in second
+    assert second.count("is worse than the champion") == 2

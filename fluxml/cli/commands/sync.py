@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from fluxml.cli.display import print_note
+from fluxml.cli.display import print_note, print_registered
 
 app = typer.Typer()
 
@@ -28,6 +28,7 @@ def sync(
             raise InputError(f"{folder} is not the outbox of a command.")
     with Connection() as store:
         settled = settling.sync(store, [folder.resolve() for folder in outboxes] if outboxes else None)
+    print_registered(settled.registered)
     for note in settled.notes:
         print_note(note)
     if settled.unsent:
