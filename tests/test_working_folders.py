@@ -5,6 +5,7 @@ The tests use the command line and the documented Python alone, and share one un
 """
 
 import json
+import os
 import sqlite3
 import tarfile
 from contextlib import chdir, closing
@@ -145,7 +146,9 @@ def test_a_rerun_replaces_the_old_results_and_is_compared_with_the_old_champion(
     stale = b"of the earlier run"
     earlier_figures = set(out.glob("figures/*"))
     for figure in earlier_figures:
+        written = figure.stat()  # 0.2.0 listed no files, so its figures are known by their age
         figure.write_bytes(stale)
+        os.utime(figure, (written.st_atime, written.st_mtime))
     (out / "notes.txt").write_text("the user's own")
     earlier = versions(MODEL)
     crowned = champion(MODEL)

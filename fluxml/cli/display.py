@@ -95,7 +95,7 @@ def print_finished(finished: "Finished[Any]") -> None:
     assert finished.folder
     print(*summary["verdict"], sep="\n")
     print(f"\nReport  {finished.folder / 'report.html'}")
-    _print_version("Model   ", summary)
+    print_version("Model   ", summary)
     print_run(finished)
 
 
@@ -107,12 +107,13 @@ def print_registered(summaries: Sequence[dict[str, Any]]) -> None:
     champions = sum("champion" in summary["aliases"] for summary in summaries)
     print(f"\nVersions registered: {len(summaries)}. Now champion: {champions}.")
     for summary in ordered[:VERSIONS_SHOWN]:
-        _print_version("Version ", summary)
+        print_version("Version ", summary)
     if len(summaries) > VERSIONS_SHOWN:
         print("'fluxml models list' shows the others.")
 
 
-def _print_version(label: str, summary: dict[str, Any]) -> None:
+def print_version(label: str, summary: dict[str, Any]) -> None:
+    """A model's address and aliases, and what the gate has found."""
     aliases = ", ".join(f"@{alias}" for alias in summary["aliases"])
     print(f"{label}{summary['model_uri']}{f'  ({aliases})' if aliases else ''}")
     if "comparison" in summary:

@@ -52,6 +52,8 @@ class Comparison(Settings):
         relations = {"better": "better than", UNTESTED: "not told from"}
         relation = "worse than" if self.is_worse else relations.get(self.outcome, "within noise of")
         test = UNTESTED if self.p is None else f"p = {self.p:.2g}"
+        if self.is_worse and self.outcome != "worse":
+            test = f"over {MARGIN:.0%} higher, which is enough; {test}"
         return (
             f"The challenger is {relation} the champion: {self.objective} {self.losses[1]:.4g} against "
             f"{self.losses[0]:.4g} ({test}), on {self.values:,} values from {self.first:%Y-%m-%d} to "
@@ -116,7 +118,7 @@ def _check_scope(champion: Predictor, challenger: Predictor) -> None:
 
 def _check_data(champion: Contender, challenger: Contender) -> None:
     table = challenger.table
-    if not _is_at_home(challenger):
+    if not challenger.model.predictor.is_at_home(table):
         raise InputError(
             f"{table.name} is not known to come from the challenger's site. Give a file that names the station, or "
             "one that also holds some of the rows that the challenger was trained on."
@@ -127,12 +129,6 @@ def _check_data(champion: Contender, challenger: Contender) -> None:
             f"{table.name} ends on {table.time.max():%Y-%m-%d}, and the champion has learned from rows up to "
             f"{seen_until:%Y-%m-%d}. Give newer measurements."
         )
-
-
-def _is_at_home(side: Contender) -> bool:
-    """A model of version 0.2.0 does not know its site, and is taken to belong to any."""
-    identity = side.model.predictor.identity
-    return identity is None or identity.covers(side.table)
 
 
 def _shared_rows(champion: Contender, challenger: Contender) -> pd.DataFrame:
@@ -148,13 +144,13 @@ def _shared_rows(champion: Contender, challenger: Contender) -> pd.DataFrame:
         for name in challenger.model.predictor.task.targets
     )
     rows = rows.merge(measured.dropna(), on=["time", "series", "variable"])
-    return rows.assign(unit=rows["unit_champion"].fillna(rows["unit_challenger"]).fillna(1))
+    return rows.assign(unit=rows["unit_challenger"].fillna(rows["unit_champion"]).fillna(1))
 
 
 def _unseen_predictions(side: Contender, series: list[str]) -> pd.DataFrame:
     """The model itself predicts the rows after those that it has learned. For others, its test predictions stand in."""
     parts = []
-    has_held_out = side.held_out is not None and _is_at_home(side)
+    has_held_out = side.held_out is not None and side.model.predictor.is_at_home(side.table)
     try:
         parts.append(plain_rows(hindcast(side.model.predictor, side.table, side.model.card.seen_until)[0]))
     except InputError:

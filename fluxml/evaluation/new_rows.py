@@ -66,9 +66,11 @@ class Watch:
     rows: pd.DataFrame
     errors: pd.DataFrame
     inputs: pd.DataFrame
+    is_at_home: bool  # the rows are known to come from the model's own site
 
     @classmethod
     def of(cls, model: SavedModel, table: Table) -> Self:
+        is_at_home = model.predictor.is_at_home(table)
         rows, table = hindcast(model.predictor, table, model.card.seen_until)
         task = model.predictor.task
         step = table.step_seconds
@@ -83,7 +85,7 @@ class Watch:
             raise InputError(
                 f"{table.name} has none of the series that were tested: {', '.join(known[:10])}."
             )
-        return cls(table, rows, errors, drift.inputs_beside(statistics, climate))
+        return cls(table, rows, errors, drift.inputs_beside(statistics, climate), is_at_home)
 
     @cached_property
     def findings(self) -> pd.DataFrame:

@@ -83,9 +83,11 @@ class Predictor(Saveable):
     def site_of(self, table: Table) -> Site:
         """The place that the model was trained at is never taken for another station's."""
         unplaced = Site(utc_offset=self.site.utc_offset)
-        if self.site == unplaced or not self.identity or self.identity.covers(table):
-            return self.site
-        return unplaced
+        return self.site if self.site == unplaced or self.is_at_home(table) else unplaced
+
+    def is_at_home(self, table: Table) -> bool:
+        """Whether the table is from the model's own site. A model of version 0.2.0 does not know that, and takes any."""
+        return self.identity is None or self.identity.covers(table)
 
     def predict_table(self, table: Table) -> pd.DataFrame:
         """The `COLUMNS` of a plain prediction."""

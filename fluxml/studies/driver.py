@@ -29,7 +29,7 @@ from fluxml.system.result_folder import ResultFolder, read_summary, result_folde
 from fluxml.tracking.connection import Connection
 from fluxml.tracking.entries import safe_key
 from fluxml.tracking.naming import check_claim
-from fluxml.tracking.settling import confirmed_summary
+from fluxml.tracking.settling import confirmed
 from fluxml.tracking.tracker import Tracker, project_run
 
 Place = str | Path | None
@@ -54,12 +54,14 @@ def drive(
         if claim := command.claim(job.prepared):
             check_claim(store, *claim)
         earlier = command.earlier_results(job.prepared)
-        summary = earlier and confirmed_summary(store, earlier, command.registration(job.prepared))
-        if not (earlier and summary):
+        tracked = earlier and confirmed(store, earlier, command.registration(job.prepared))
+        if not (earlier and tracked):
             return _carry_through(command, job, context, store)
         if project_run() or (out and Path(out).resolve() != earlier):
-            return _carry_through(command, Copy(job, earlier), context, store)
-        return Finished(None, earlier, summary)
+            return _carry_through(
+                command, Copy(job, earlier, tracked.summary, tracked.metrics), context, store
+            )
+        return Finished(None, earlier, tracked.summary)
 
 
 def drive_each(

@@ -17,7 +17,7 @@ from fluxml.studies.command import AnyCommand, Context, Input
 from fluxml.studies.workspace import Workspace
 from fluxml.system.folders import MODEL, SUMMARY, copy_files
 from fluxml.system.replacing import run_files
-from fluxml.system.result_folder import ResultFolder, read_summary, summary_text
+from fluxml.system.result_folder import ResultFolder, summary_text
 from fluxml.system.versions import code_digest, versions
 from fluxml.tracking.handover import Registration
 from fluxml.tracking.parked import parked
@@ -90,10 +90,17 @@ class Single:
 
 
 class Copy:
-    """The results in the folder `earlier` once more, under a run of their own. Their model is already registered."""
+    """The results in the folder `earlier` once more, under a run of their own. Their model is already registered.
 
-    def __init__(self, job: Single, earlier: Path) -> None:
+    `summary` has the aliases that the model has now, and `metrics` are those of the earlier run.
+    """
+
+    def __init__(
+        self, job: Single, earlier: Path, summary: dict[str, Any], metrics: dict[str, float]
+    ) -> None:
         self.earlier = earlier
+        self.summary = summary
+        self.metrics = metrics
         self.title = job.title
         self.inputs = job.inputs
         self.outputs = job.outputs
@@ -103,11 +110,15 @@ class Copy:
         self, context: Context, folder: ResultFolder | None, workspace: Workspace
     ) -> tuple[Any, list[Part]]:
         assert folder
-        summary = read_summary(self.earlier)
-        folder.write(lambda stage: copy_files(self.earlier, run_files(self.earlier), stage))
-        context.run.log(
-            tags={"fluxml.copy_of": summary["run_id"], "mlflow.note.content": " ".join(summary["verdict"])}
-        )
+
+        def write(stage: Path) -> None:
+            copy_files(self.earlier, run_files(self.earlier), stage)
+            (stage / SUMMARY).write_text(summary_text(self.summary), encoding="utf-8")
+
+        folder.write(write)
+        note = " ".join(self.summary["verdict"])
+        tags = {"fluxml.copy_of": self.summary["run_id"], "mlflow.note.content": note}
+        context.run.log(metrics=self.metrics, tags=tags)
         return None, [Part(context.run.key)]
 
 

@@ -1,5 +1,6 @@
 """`fluxml monitor`: a saved model against new measurements."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -73,7 +74,9 @@ class MonitorCommand(Command[Table, tuple[Table, Watch], Watch]):
         )
         return {
             "drifted": results.drifted,
-            "retrain": retraining_options(results, self.model.predictor.task) if results.drifted else [],
+            "retrain": retraining_options(results, self.model.predictor.task, self.shown_uri)
+            if results.drifted
+            else [],
             "verdict": verdict,
             "model_uri": self.shown_uri,
             "aliases": [],
@@ -82,7 +85,7 @@ class MonitorCommand(Command[Table, tuple[Table, Watch], Watch]):
         }
 
 
-def retraining_options(watch: Watch, task: Task) -> list[str]:
+def retraining_options(watch: Watch, task: Task, uri: str) -> list[str]:
     """Options for `fluxml run` under which a challenger is tested on the newest rows, and then learns them.
 
     Each quarter of the last year is predicted from all that came before it, so the challenger can show that it has
@@ -91,6 +94,10 @@ def retraining_options(watch: Watch, task: Task) -> list[str]:
     """
     table = watch.table
     options = ["--set=registry.champion=true"]
+    registered = re.fullmatch(r"models:/([\w.-]+)[/@].+", uri)
+    if registered and watch.is_at_home:
+        # The quotes are for YAML, which would read a name such as 2024 as a number.
+        options.append(f"--set=registry.name='{registered[1]}'")
     if isinstance(task, Estimate) and (task.recency or not error_findings(watch.errors).empty):
         options.append("--set=follow_drift=true")
     if is_coarse(table.step_seconds):

@@ -12,6 +12,7 @@ from fluxml.pipeline.predictor import Predictor
 from fluxml.pipeline.request import Request
 from fluxml.sources.opening import Source, open_source
 from fluxml.store.address import is_store
+from fluxml.system.replacing import run_files
 
 
 def predict_with(
@@ -22,10 +23,8 @@ def predict_with(
     out: Path | None,
     report: Path | None,
 ) -> pd.DataFrame:
-    table, members = (
-        open_source(data, predictor.layout),
-        [open_source(s, predictor.layout) for s in scenarios],
-    )
+    table = open_source(data, predictor.layout)
+    members = [open_source(scenario, predictor.layout) for scenario in scenarios]
     if out and report and out.resolve() == report.resolve():
         raise InputError(f"--out and --report are both {out}. Give them different names.")
     for option, path in (("--out", out), ("--report", report)):
@@ -50,6 +49,8 @@ def _check_free(option: str, path: Path, inputs: list[Path]) -> None:
         raise InputError(f"{option} {path} would overwrite a database. Choose another name.")
     if path.exists() and any(file.exists() and file.samefile(path) for file in inputs):
         raise InputError(f"{option} {path} would overwrite the input {path}. Choose another {option}.")
+    if path.name in run_files(path.parent):
+        raise InputError(f"{option} {path} would overwrite one of a run's results. Choose another name.")
 
 
 @contextmanager

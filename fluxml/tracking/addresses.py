@@ -36,7 +36,9 @@ def model_on_its_way(uri: str) -> Iterator[Callable[[], Path]]:
         yield lambda: _model_in(Path(uri))
         return
     if not uri.startswith(("models:", "runs:")) and "://" not in uri:
-        raise InputError(_not_fetched(uri, "there is no such folder"))
+        raise InputError(
+            f"The model {uri} cannot be fetched: there is no such folder. Use the model_uri in a run's summary.json."
+        )
     if uri.startswith(("models:", "runs:")):
         require_store()
     with TemporaryDirectory() as scratch, Connection(DOWNLOAD) as store:
@@ -50,13 +52,9 @@ def model_on_its_way(uri: str) -> Iterator[Callable[[], Path]]:
                 with temporary_environment(QUIET_MLFLOW):
                     return _model_in(fetch(connect(), uri, scratch))
             except Exception as failure:
-                raise InputError(_not_fetched(uri, str(explained(failure)))) from None
+                raise InputError(f"The model {uri} cannot be fetched: {explained(failure)}.") from None
 
         yield arrived
-
-
-def _not_fetched(uri: str, reason: str) -> str:
-    return f"The model {uri} cannot be fetched: {reason}. Use the model_uri in a run's summary.json."
 
 
 def _model_in(folder: Path) -> Path:

@@ -20,12 +20,13 @@ def own_artifacts() -> Path | None:
 
 
 def has_moved(location: str) -> bool:
-    """Whether an experiment's files went beside this store when the store lay somewhere else."""
+    """Whether an experiment's files went beside this store when it lay elsewhere, or beside the store that it copies."""
     own = own_artifacts()
     path = _local_path(location)
-    return bool(
-        own and path and path.name == ARTIFACTS and path != own and own.exists() and not path.exists()
-    )
+    if not (own and path) or path.name != ARTIFACTS or path.resolve() == own.resolve():
+        return False
+    is_a_copy = path.with_name(Path(tracking_uri()).name).exists()
+    return is_a_copy or (own.exists() and not path.exists())
 
 
 def fetch(client: "MlflowClient", uri: str, scratch: str, name: str = "") -> Path:

@@ -30,6 +30,9 @@ def gate(store: Connection, model: Registered, number: int, folder: Path, table:
     if model.champion is None and number == min(model.versions):
         crown(store, model, number)
         return ""
+    by_force = f"It was not made the champion; 'fluxml models promote {model.name} --force' does that."
+    if model.versions[number].is_a_filler:
+        return f"{FILLERS_ARE_NOT_COMPARED} {by_force}"
     if not (wanted or table):
         return ""
     try:
@@ -43,9 +46,7 @@ def gate(store: Connection, model: Registered, number: int, folder: Path, table:
     if not wanted:
         return finding
     if not is_allowed:
-        return (
-            f"{finding} It was not made the champion; 'fluxml models promote {model.name} --force' does that."
-        )
+        return f"{finding} {by_force}"
     present = find(store, model.name)
     if present.champion != model.champion:  # a command on another machine has moved it in the meantime
         return gate(store, present, number, folder, table, wanted)

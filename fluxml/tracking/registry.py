@@ -187,15 +187,17 @@ def run_params(client: "MlflowClient", run_id: str) -> dict[str, str]:
     return client.get_run(run_id).data.params
 
 
-def has_run(client: "MlflowClient", run_id: str) -> bool:
+def run_metrics(client: "MlflowClient", run_id: str) -> dict[str, float] | None:
+    """None if the store lacks the run, or it has been deleted."""
     from mlflow import MlflowException
 
     try:
-        return client.get_run(run_id).info.lifecycle_stage == "active"
+        run = client.get_run(run_id)
     except MlflowException as failure:
         if failure.error_code == "RESOURCE_DOES_NOT_EXIST":
-            return False
+            return None
         raise
+    return dict(run.data.metrics) if run.info.lifecycle_stage == "active" else None
 
 
 def log_text(client: "MlflowClient", run_id: str, text: str, name: str) -> None:

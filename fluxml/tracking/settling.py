@@ -6,7 +6,7 @@ The sender delivers the events. The command itself then registers each model, an
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fluxml.errors import InputError, StorageError
 from fluxml.system.folders import MODEL, SUMMARY
@@ -86,18 +86,24 @@ def sync(store: Connection, folders: Sequence[Path] | None = None) -> Settled:
     return settled
 
 
-def confirmed_summary(
-    store: Connection, folder: Path, registration: Registration | None
-) -> dict[str, Any] | None:
-    """The summary of earlier results, if the store is found to hold their run and their model."""
+class Tracked(NamedTuple):
+    """Earlier results as the store has them now."""
+
+    summary: dict[str, Any]
+    metrics: dict[str, float]
+
+
+def confirmed(store: Connection, folder: Path, registration: Registration | None) -> Tracked | None:
+    """The results in a folder, if the store is found to hold their run and their model."""
     try:
         with store.with_patience(BRIEF):
             sync(store)
             summary = read_summary(folder)
-            if not (summary.get("run_id") and store.call(registry.has_run, summary["run_id"])):
+            metrics = store.call(registry.run_metrics, summary["run_id"]) if summary.get("run_id") else None
+            if metrics is None:
                 return None
             if registration is None:
-                return summary
+                return Tracked(summary, metrics)
             model = summary.get("model_name") and store.call(registry.look_up, summary["model_name"])
     except StorageError:
         return None
@@ -105,10 +111,8 @@ def confirmed_summary(
         return None
     for number, version in model.versions.items():
         if version.tags.get(KEY) == registration.key:
-            return summary | {
-                "model_uri": f"models:/{model.name}/{number}",
-                "aliases": model.aliases_of(number),
-            }
+            present = {"model_uri": f"models:/{model.name}/{number}", "aliases": model.aliases_of(number)}
+            return Tracked(summary | present, metrics)
     return None
 
 

@@ -110,6 +110,7 @@ def test_a_second_filler_is_promoted_only_by_force(tower_file):
     for _ in range(2):
         filled = fluxml.fill_gaps(tower_file, method="pretrained", ustar=0.2)
     name = filled.summary["model_name"]
+    assert champion(name) == 1 and f"promote {name} --force" in filled.summary["comparison"]
     with pytest.raises(fluxml.InputError, match=r"fillers are not compared.*--force"):
         models("promote", name)
     models("promote", name, "--force")
@@ -183,11 +184,11 @@ def test_the_documented_retraining_leaves_a_champion_that_has_learned_a_change_t
     year = record["TIMESTAMP_START"].astype(str).str[:4].astype(int)
     record.loc[year >= 2024, "FC"] += 8
     keys = {"inputs": GOOD, "history": 1, **QUICK, "models": ["boosting"], "repeats": 1}
-    fluxml.run("nee", written(record[year < 2024], "US-Tw3.csv"), **keys)
+    fluxml.run("nee", written(record[year < 2024], "US-Tw3.csv"), registry={"name": "alfalfa"}, **keys)
     later = record[year == 2025]
 
     def bias():
-        predicted = fluxml.load_model("models:/nee-US-Tw3@champion").predict(later)["predicted"]
+        predicted = fluxml.load_model("models:/alfalfa@champion").predict(later)["predicted"]
         return (predicted - later["FC"].to_numpy()).mean()
 
     before = bias()
@@ -195,6 +196,6 @@ def test_the_documented_retraining_leaves_a_champion_that_has_learned_a_change_t
     script = re.search(r"\$ cat retrain.sh\n(.*?)^\$", manual, re.S | re.M)[1]
     options = " ".join(f"'--set={key}={json.dumps(value)}'" for key, value in keys.items())
     script = script.replace("tower.csv", written(record[year < 2025], "US-Tw3.csv"))
-    script = script.replace("run nee", f"run nee {options}")
+    script = script.replace("run nee", f"run nee {options}").replace("nee-US-Tw3", "alfalfa")
     subprocess.run(["sh", "-c", script], env=environment(), check=True)
-    assert champion("nee-US-Tw3") == 2 and bias() - before == pytest.approx(8, abs=1.5)
+    assert champion("alfalfa") == 2 and bias() - before == pytest.approx(8, abs=1.5)

@@ -134,11 +134,39 @@ def test_a_finished_sweep_registers_nothing_after_its_folder_has_been_renamed(to
     assert len(list(Path("after/results").iterdir())) == 1
 
 
-def test_each_says_what_it_has_registered_and_what_the_gate_has_found():
-    sites("Bog", "Lake").to_csv("sites.csv", index=False)
+def test_each_says_what_it_has_registered_and_what_the_gate_has_found(tower):
+    pd.concat([tower.assign(site="Bog"), tower.assign(site="Lake")]).to_csv("sites.csv", index=False)
     words = ["run", "nee", "--each", "--data=sites.csv", "--models=ridge", "--set=analyses={}", "--workers=0"]
     first = support.fluxml(*words, "--set=inputs=[LE,H]").stdout
     assert "Versions registered: 2. Now champion: 2." in first and "models:/nee-Lake/1" in first
     second = support.fluxml(*words, "--set=inputs=[SWC]", "--set=registry.champion=true").stdout
     assert "Versions registered: 2. Now champion: 0." in second
     assert second.count("is worse than the champion") == 2
+
+
+def test_a_copy_of_a_project_keeps_its_own_files(tower_file):
+    Path("original").mkdir()
+    run = ["run", "nee", "--data", tower_file, "--models=ridge", "--set=inputs=[LE]", "--set=analyses={}"]
+    support.fluxml(*run, cwd="original")
+    shutil.copytree("original", "copy")
+    support.fluxml(*run, cwd="copy")
+    shutil.rmtree("original")
+    for version in (1, 2):
+        support.fluxml("predict", f"models:/nee-XX-Sim/{version}", tower_file, "--out=p.csv", cwd="copy")
+
+
+def test_a_finished_sweep_in_another_folder_has_its_present_aliases_and_its_scores(tower_file):
+    keys = {"model": "ridge", "trials": 2, "inputs": ["LE"], "baselines": ["ridge"]}
+    first = fluxml.sweep("nee", tower_file, out="first", **keys).summary
+    connect().delete_registered_model_alias("nee-XX-Sim", "challenger")
+    second = fluxml.sweep("nee", tower_file, out="second", **keys).summary
+    assert (second["model_uri"], second["aliases"]) == (first["model_uri"], ["champion"])
+    scores = [connect().get_run(each["run_id"]).data.metrics["test_rmse"] for each in (first, second)]
+    assert scores[0] == scores[1] and first["run_id"] != second["run_id"]
+
+
+def test_predict_does_not_overwrite_a_runs_results(tower_file):
+    fluxml.run("nee", tower_file, out="out", track=False, **QUICK)
+    before = Path("out/predictions.csv").read_bytes()
+    told = support.fluxml("predict", "out", tower_file, "--out=out/predictions.csv", status=2).stderr
+    assert "one of a run's results" in told and Path("out/predictions.csv").read_bytes() == before

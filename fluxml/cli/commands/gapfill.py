@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fluxml.cli.display import print_frame, print_leaderboard, print_run, progress_bars
+from fluxml.cli.display import print_frame, print_leaderboard, print_run, print_version, progress_bars
 from fluxml.cli.options import Address, Device, Each, GpusPerTrial, Out, Threads, Workers, given
 
 app = typer.Typer()
@@ -80,6 +80,7 @@ def gapfill(
     print(*summary["verdict"], *summary["notes"], sep="\n")
     print(f"\nFilled  {finished.folder / 'filled.csv'}")
     print(f"Report  {finished.folder / 'report.html'}")
-    if uri := summary.get("model_uri"):
-        print(f"Filler  {uri}  (for later data, with --filler)")
+    if summary.get("model_uri"):
+        print_version("Filler  ", summary)
+        print("        It fills later data, with --filler.")
     return print_run(finished)
