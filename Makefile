@@ -2,17 +2,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test bench
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+# The tests that start no server, browser or cluster, and one command through the driver.
+QUICK := $(addprefix tests/,evaluation models io pipeline analysis cli data evolution physics sources tuning)
+QUICK += tests/studies/test_new_command.py
+
+.PHONY: demo lint check test bench
 
 demo: .venv/installed
 	$(BIN)/fluxml run nee --out results/demo
 
-test: .venv/installed
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+
+check: lint
+	$(PYTEST) --quiet $(QUICK)
+
+test: lint
+	$(PYTEST)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
