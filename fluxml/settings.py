@@ -68,7 +68,8 @@ def explain(failure: ValidationError, model: type[BaseModel], prefix: str) -> st
     if error["type"] == "extra_forbidden" and block is not None:
         word = str(error["loc"][-1])
         return f"Unknown key '{'.'.join([*path, word])}'. {suggest(word, block.model_fields)}"
-    key, reason = ".".join(path), error["msg"].removeprefix("Value error, ")
+    key = ".".join(path)
+    reason = error["msg"].removeprefix("Value error, ")
     if error["type"] == "missing":
         return f"The key '{key}' is required."
     return f"'{key}' cannot be {error['input']!r}: {reason}." if key != prefix else f"{reason}."

@@ -10,7 +10,8 @@ import numpy as np
 
 from fluxml.analysis.intervals import BOUNDS, LEVELS
 
-TAIL, SPACING = LEVELS[0], LEVELS[1] - LEVELS[0]
+TAIL = LEVELS[0]
+SPACING = LEVELS[1] - LEVELS[0]
 
 
 def _tail_lengths(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,7 +32,8 @@ def quantile_at(draws: np.ndarray, level: float) -> np.ndarray:
 
 def exceedance(draws: np.ndarray, threshold: np.ndarray) -> np.ndarray:
     """The probability of a value above each row's threshold; NaN where that is."""
-    count, rows = (draws <= threshold[:, None]).sum(axis=1), np.arange(len(draws))
+    count = (draws <= threshold[:, None]).sum(axis=1)
+    rows = np.arange(len(draws))
     place = count.clip(1, len(LEVELS) - 1)
     left, right = draws[rows, place - 1], draws[rows, place]
     below, above = (np.maximum(length, 1e-100) for length in _tail_lengths(draws))

@@ -14,10 +14,13 @@ BIAS_SHIFT = 0.8  # in the reference's RMSE
 LEAST_COVERAGE = 0.65  # as a share of the reference's
 FEWEST_VALUES = 20
 ANOMALY = 3.0  # standard deviations between years, in each period of a run
-LEAST_SPREAD, ASSUMED_SPREAD = 0.1, 0.5  # between years, in standard deviations within a month
+# Spreads between years, in standard deviations within a month.
+LEAST_SPREAD = 0.1
+ASSUMED_SPREAD = 0.5
 LEAST_SHARE = 0.5  # of a month's steps, for its statistics to count
 
-ERROR_KEYS, INPUT_KEYS = ["series", "variable"], ["series", "input", "statistic"]
+ERROR_KEYS = ["series", "variable"]
+INPUT_KEYS = ["series", "input", "statistic"]
 TERMS = ["square", "bias", "coverage"]
 
 
@@ -68,7 +71,8 @@ def error_findings(errors: pd.DataFrame) -> pd.DataFrame:
     """The worst run of each series, variable and score that passes its limit. A shorter record must pass it by more."""
     found = []
     for (series, variable), own in errors.dropna(subset="scale").groupby(ERROR_KEYS):
-        length, names = min(RUN, len(own)), [*TERMS, *(f"test_{name}" for name in TERMS), "scale"]
+        length = min(RUN, len(own))
+        names = [*TERMS, *(f"test_{name}" for name in TERMS), "scale"]
         counts = own["n"].rolling(length).sum()
         runs = own[names].mul(own["n"], axis=0).rolling(length).sum().div(counts, axis=0)
         runs = runs[counts >= FEWEST_VALUES].assign(

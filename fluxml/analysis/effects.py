@@ -6,14 +6,16 @@ The libraries for these move cells of a table. Here a model also reads each inpu
 import numpy as np
 import pandas as pd
 
-CLASSES, ROWS_A_CLASS = 16, 25
+CLASSES = 16
+ROWS_A_CLASS = 25
 TRIM = 0.01  # of the values at each end, where a curve would rest on a few rows
 
 
 def accumulated_effect(x: np.ndarray, slope: np.ndarray) -> pd.Series:
     """The effect by the input's value, with a mean of zero over the rows. `slope` is the prediction's at each row."""
     known = np.isfinite(x + slope)
-    x, slope = x[known], slope[known]
+    x = x[known]
+    slope = slope[known]
     if not len(x):
         return pd.Series([0.0], [0.0])
     classes = int(np.clip(len(x) // ROWS_A_CLASS, 1, CLASSES))

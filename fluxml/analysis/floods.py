@@ -11,7 +11,8 @@ def warning_scores(
     happened: np.ndarray, probability: np.ndarray, references: dict[str, np.ndarray]
 ) -> dict[str, float]:
     """Counts of hits, misses and false alarms; the Brier score, and its skill over other probabilities."""
-    warned, brier = probability >= WARNING, np.mean((probability - happened) ** 2)
+    warned = probability >= WARNING
+    brier = np.mean((probability - happened) ** 2)
     rivals = {name: np.mean((values.astype(float) - happened) ** 2) for name, values in references.items()}
     return {
         "hits": int((warned & happened).sum()),

@@ -23,8 +23,11 @@ def mic(x: ArrayLike, y: ArrayLike) -> float:
 def _equal_shares(sizes: np.ndarray, count: int) -> np.ndarray:
     """The bin of each group of tied points, for up to `count` bins of as equal a size as ties allow."""
     ends = sizes.cumsum()
-    starts, middles, total = (ends - sizes).tolist(), (ends - sizes / 2).tolist(), int(ends[-1])
-    opens, first = np.zeros(len(sizes), dtype=int), 0
+    starts = (ends - sizes).tolist()
+    middles = (ends - sizes / 2).tolist()
+    total = int(ends[-1])
+    opens = np.zeros(len(sizes), dtype=int)
+    first = 0
     for left in range(count, 1, -1):
         first = bisect_left(middles, starts[first] + (total - starts[first]) / left, first + 1)
         if first == len(sizes):
@@ -38,7 +41,9 @@ def _best_grid(x: np.ndarray, y: np.ndarray) -> float:
     n = len(x)
     cells = max(n**EXPONENT, 4)
     order = np.argsort(x, kind="stable")
-    x_sizes, y_sizes, y = np.bincount(x), np.bincount(y), y[order]
+    x_sizes = np.bincount(x)
+    y_sizes = np.bincount(y)
+    y = y[order]
     x_starts = x_sizes.cumsum() - x_sizes
     n_log_n = np.arange(n + 1) * np.log(np.arange(n + 1).clip(1))
     best = 0.0
@@ -64,7 +69,8 @@ def _column_gains(running: np.ndarray, columns: int, n_log_n: np.ndarray) -> np.
     `running[j, t]` counts the points of row j in the first t clumps. `value[l, t]` is the best cut of
     those clumps into l + 1 columns. Clumps are taken in bands, whose costs stay in the cache.
     """
-    size, totals = running.shape[1], running.sum(axis=0)
+    size = running.shape[1]
+    totals = running.sum(axis=0)
     value = np.empty((columns, size))
     for start in range(0, size, BAND):
         stop = min(start + BAND, size)

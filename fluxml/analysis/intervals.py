@@ -88,6 +88,7 @@ def crps(draws: np.ndarray, observed: np.ndarray) -> np.ndarray:
 
 def pit(draws: np.ndarray, observed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each observation's probability level: at random between those of the draws on either side of it."""
-    below, tied = (draws < observed[:, None]).sum(axis=1), (draws == observed[:, None]).sum(axis=1)
+    below = (draws < observed[:, None]).sum(axis=1)
+    tied = (draws == observed[:, None]).sum(axis=1)
     low, high = (below - 0.5).clip(0), (below + tied + 0.5).clip(max=draws.shape[1])
     return rng.uniform(low, high) / draws.shape[1]

@@ -12,7 +12,9 @@ MIN_PAIRS = 10
 PARTNERS = 6
 SPREAD = 2  # steps on either side of the travel time over which a wave is spread
 LEAST_GAIN = 0.05
-MOST_WATER, MISMATCH, UNLIKELY = 1.1, 0.35, 0.1
+MOST_WATER = 1.1
+MISMATCH = 0.35
+UNLIKELY = 0.1
 CHANCE = 40  # over the number of steps: a share that unrelated series hardly ever explain
 
 
@@ -85,7 +87,8 @@ def outlets(levels: pd.DataFrame, cap: int, flows: bool) -> dict[str, str]:
     """
     steps = [changes(levels[name].to_numpy()) for name in levels]
     centred = [np.nan_to_num(each - pd.Series(each).mean()) for each in steps]
-    means, links = levels.mean().to_numpy(), {}
+    means = levels.mean().to_numpy()
+    links = {}
     for a, b in sorted(_partners(steps, cap)):
         lag = travel_time(steps[a], steps[b], cap)[0]
         source, mouth, whole = (a, b, round(lag)) if lag >= 0 else (b, a, round(-lag))
@@ -107,7 +110,8 @@ def outlets(levels: pd.DataFrame, cap: int, flows: bool) -> dict[str, str]:
             return 0
         if not (flows and means[mouth] > 0):
             return share
-        water, explained = means[[*known, source]].sum() / means[mouth], 1 - rest / left_over(mouth, [])
+        water = means[[*known, source]].sum() / means[mouth]
+        explained = 1 - rest / left_over(mouth, [])
         return share * min(water, 1) ** 2 * (1 if water < min(MOST_WATER, explained + MISMATCH) else UNLIKELY)
 
     into: dict[int, int] = {}
@@ -133,11 +137,13 @@ def arrival_times(levels: pd.DataFrame, cap: int) -> pd.Series:
     """
     steps = [changes(levels[name].to_numpy()) for name in levels]
     pairs = _partners(steps, cap)
-    system, lags = np.zeros((len(pairs), len(steps))), np.zeros(len(pairs))
+    system = np.zeros((len(pairs), len(steps)))
+    lags = np.zeros(len(pairs))
     for row, (a, b) in enumerate(sorted(pairs)):
         lag, agreement = travel_time(steps[a], steps[b], cap)
         weight = max(agreement, 0) ** 2
-        system[row, [a, b]], lags[row] = (-weight, weight), weight * lag
+        system[row, [a, b]] = (-weight, weight)
+        lags[row] = weight * lag
     times = np.linalg.lstsq(system, lags)[0]
     return pd.Series(times - times.min(), index=levels.columns).sort_values(kind="stable")
 

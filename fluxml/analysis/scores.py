@@ -65,9 +65,12 @@ def grouped_scores(
     def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
         return top / np.where(bottom != 0, bottom, np.nan)
 
-    mean_o, mean_p = mean(observed), mean(predicted)
-    centred_o, centred_p = observed - mean_o[group], predicted - mean_p[group]
-    by_observed, by_size = pd.Series(observed).groupby(group), pd.Series(size).groupby(group)
+    mean_o = mean(observed)
+    mean_p = mean(predicted)
+    centred_o = observed - mean_o[group]
+    centred_p = predicted - mean_p[group]
+    by_observed = pd.Series(observed).groupby(group)
+    by_size = pd.Series(size).groupby(group)
     sd_o = np.where(by_observed.max() > by_observed.min(), np.sqrt(mean(centred_o**2)), 0)
     sd_p = np.sqrt(mean(centred_p**2))
     r = ratio(mean(centred_o * centred_p), sd_o * sd_p)

@@ -7,8 +7,10 @@ from scipy import stats
 from fluxml.analysis.blocks import memory, time_blocks
 from fluxml.data.table import are_annual
 
-MOST_BLOCKS, FEWEST_BLOCKS = 26, 4
-MEMORIES_A_BLOCK, FEWEST_MEMORIES = 8, 12
+MOST_BLOCKS = 26
+FEWEST_BLOCKS = 4
+MEMORIES_A_BLOCK = 8
+FEWEST_MEMORIES = 12
 FEWEST_TIMES = 50  # fewer cannot show their own memory
 DRAWS = 2000
 ALPHA = 0.05
@@ -32,13 +34,16 @@ def compare_losses(
     mean losses, unless `mean_squares` are given. The p-values are corrected for their number (Holm).
     """
     by_time = losses.groupby(time)
-    totals, sizes, power = by_time.sum(), by_time.size(), 0.5 if root else 1
+    totals = by_time.sum()
+    sizes = by_time.size()
+    power = 0.5 if root else 1
     means = totals.sum() / sizes.sum()
     squares = (means if mean_squares is None else mean_squares) + 1e-150
     table = pd.DataFrame({"loss": means**power, "difference": means**power - means[reference] ** power})
     table[["lower", "upper", "p"]] = np.nan
     for label in losses.columns.drop(reference):
-        pair, gap = totals[[label, reference]], table.loc[label, "difference"]
+        pair = totals[[label, reference]]
+        gap = table.loc[label, "difference"]
         blocks, shared = _blocks(pair, sizes)
         if blocks >= FEWEST_BLOCKS:
             error = _standard_error(pair, sizes, blocks, power, seed) * np.sqrt(1 + shared)
@@ -77,7 +82,8 @@ def _blocks(pair: pd.DataFrame, sizes: pd.Series) -> tuple[int, float]:
 
 def _standard_error(pair: pd.DataFrame, sizes: pd.Series, blocks: int, power: float, seed: int) -> float:
     block = time_blocks(pair.index.to_numpy(), blocks)
-    totals, counts = pair.groupby(block).sum().to_numpy(), np.bincount(block, sizes)
+    totals = pair.groupby(block).sum().to_numpy()
+    counts = np.bincount(block, sizes)
     draws = np.random.default_rng(seed).multinomial(blocks, np.full(blocks, 1 / blocks), DRAWS)
     means = (draws @ totals / (draws @ counts)[:, None]) ** power
     return float((means[:, 0] - means[:, 1]).std() * np.sqrt(blocks / (blocks - 1)))

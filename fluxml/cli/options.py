@@ -77,7 +77,8 @@ def study_from(context: typer.Context, study: str, assignments: Sequence[str] | 
     from fluxml.system.result_folder import check_inputs
 
     check_inputs(out, [study])
-    words, extras = iter(context.args), []
+    words = iter(context.args)
+    extras = []
     for word in words:
         if not word.startswith("--"):
             raise InputError(f"'{word}' is not expected here. Each data file needs its own --data.")

@@ -38,9 +38,11 @@ class ModelCard(Settings):
     @classmethod
     def of(cls, results: Results) -> Self:
         setup = results.saved.setup
-        table, rows = setup.table, setup.target_rows
+        table = setup.table
+        rows = setup.target_rows
         seen_until = rows["time"][rows["role"].isin([Role.TRAIN, Role.VALIDATION])].max()
-        predictor, fit = results.predictor(), results.saved.winner.fit
+        predictor = results.predictor()
+        fit = results.saved.winner.fit
         inputs = [name for name in predictor.task.needs if name not in setup.task.targets]
         statistics = input_statistics(table.frame[table.time <= seen_until], inputs, table.step_seconds)
         errors = error_sums(results.chosen_rows(), table.step_seconds, "season")

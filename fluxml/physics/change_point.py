@@ -5,7 +5,8 @@ Nothing here is decided by a test that passes or fails, so a few values cannot m
 
 import numpy as np
 
-CLASSES, MIN_CLASS = 4, 100  # of temperature in a season, and the records in one
+CLASSES = 4  # of temperature in a season
+MIN_CLASS = 100  # records
 CANDIDATES = np.linspace(0.03, 0.8, 40)  # quantiles of u*
 TAIL = 0.03  # of the fluxes at each end, which are moved inwards
 EVIDENT = 10.0  # the F statistic at which a class counts half

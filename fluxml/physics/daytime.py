@@ -8,7 +8,8 @@ from scipy.optimize import leastsq
 from fluxml.physics.partitioning import MAX_REACH_DAYS, warmth_of
 
 # Days. Windows move by one, not the usual two, so that the result does not depend on the record's first day.
-DAY_WINDOW, NIGHT_WINDOW = 4, 12
+DAY_WINDOW = 4
+NIGHT_WINDOW = 12
 SMOOTHING_DAYS = 15
 MIN_RECORDS = 10
 SENSITIVITIES = np.linspace(50, 400, 71)  # K
@@ -18,7 +19,8 @@ MAX_UPTAKE = 250  # µmol m-2 s-1
 # A curve is its fall with VPD (k), its greatest uptake (β), its yield (α) and its respiration at 15 °C.
 PRIOR_SPREAD = [50.0, 600, 10]
 # That of respiration is this multiple of the nights' level. Without it, a few noisy winter days can give a summer's.
-RESPIRATION_SPREAD, LOWEST_LEVEL = 2, 0.5
+RESPIRATION_SPREAD = 2
+LOWEST_LEVEL = 0.5
 
 
 class Partitioned(NamedTuple):
@@ -34,7 +36,9 @@ def daytime_partition(
     `flux` is measured NEE and `noise` its standard deviation. `weather` has rows of radiation, temperature
     and VPD, without gaps. `night` marks the dark.
     """
-    light, warmth, dryness = weather[0].clip(0), warmth_of(weather[1]), (weather[2] - DRY_AIR).clip(0)
+    light = weather[0].clip(0)
+    warmth = warmth_of(weather[1])
+    dryness = (weather[2] - DRY_AIR).clip(0)
     centres = np.arange(DAY_WINDOW // 2, len(flux) // steps_a_day) * steps_a_day
     nights, days = (np.flatnonzero(np.isfinite(flux) & part) for part in (night, ~night & (light > 4)))
     from_nights = _from_nights(flux, warmth, nights, centres, steps_a_day)
@@ -79,7 +83,8 @@ def _from_nights(
             if 0 < (best := left.argmin()) < len(left) - 1:
                 bend = np.diff(left[best - 1 : best + 2], 2)[0] / np.diff(SENSITIVITIES)[0] ** 2
                 variance = 2 * left[best] / (len(rows) - 2) / max(bend, 1e-12)
-                values[number], weights[number] = SENSITIVITIES[best], 1 / (variance + 30**2)
+                values[number] = SENSITIVITIES[best]
+                weights[number] = 1 / (variance + 30**2)
     if not weights.any():
         return np.full((len(centres), 2), np.nan)
     near = np.exp(-0.5 * ((centres[:, None] - centres) / steps_a_day / SMOOTHING_DAYS) ** 2)
@@ -95,7 +100,8 @@ def _from_nights(
 
 def _parts(curve: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`x` has rows of radiation, of VPD above its limit, and of respiration as a share of that at 15 °C."""
-    greatest, linear = curve[1] * np.exp(-curve[0] * x[1]), curve[2] * x[0]
+    greatest = curve[1] * np.exp(-curve[0] * x[1])
+    linear = curve[2] * x[0]
     return greatest * linear / (greatest + linear + 1e-12), curve[3] * x[2]
 
 
@@ -117,7 +123,8 @@ def _curve(
 def _fit(
     x: np.ndarray, flux: np.ndarray, noise: np.ndarray, prior: np.ndarray, fixed: dict[int, float]
 ) -> np.ndarray:
-    curve, free = prior.copy(), [place for place in range(len(prior)) if place not in fixed]
+    curve = prior.copy()
+    free = [place for place in range(len(prior)) if place not in fixed]
     curve[list(fixed)] = list(fixed.values())
     spread = np.array([*PRIOR_SPREAD, RESPIRATION_SPREAD * max(prior[3], LOWEST_LEVEL)])
 

@@ -9,14 +9,16 @@ from fluxml.physics.humidity import saturation_pressure
 
 WATT = 0.0864  # one W m⁻² for a day, in MJ m⁻²
 EVAPORATED = 0.408  # mm of water for one MJ m⁻²
-OVERCAST, SUNNY = 0.25, 0.5  # Ångström's coefficients
+OVERCAST = 0.25  # Ångström's coefficient a
+SUNNY = 0.5  # Ångström's coefficient b
 ALBEDO = 0.23
 DARK_CLEARNESS = 0.5  # Rs / Rso when the sun does not rise: the standard's value for humid nights
 
 
 def _sun(latitude: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The latitude, the declination and the sunset hour angle, in radians (equations 24 and 25)."""
-    phi, declination = np.radians(latitude), 0.409 * np.sin(2 * np.pi * day / 365 - 1.39)
+    phi = np.radians(latitude)
+    declination = 0.409 * np.sin(2 * np.pi * day / 365 - 1.39)
     return phi, declination, np.arccos(np.clip(-np.tan(phi) * np.tan(declination), -1, 1))
 
 

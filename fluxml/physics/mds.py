@@ -37,7 +37,8 @@ def mds(
 ) -> Sampled:
     """Fill gaps with the mean flux under like conditions. The drivers are in W m-2, hPa and °C."""
     result = Sampled(flux.copy(), np.full(len(flux), np.nan), np.where(np.isnan(flux), np.nan, 0.0))
-    drivers, limits = np.stack([radiation, deficit, temperature]), _limits(radiation)
+    drivers = np.stack([radiation, deficit, temperature])
+    limits = _limits(radiation)
     lengths = gap_lengths(flux)
     rows = np.flatnonzero((lengths > 0) & (lengths <= MAX_GAP_DAYS * steps_a_day))
     for alike, days, flag in _SEQUENCE:
@@ -61,7 +62,8 @@ def scatter(
     flux: np.ndarray, radiation: np.ndarray, deficit: np.ndarray, temperature: np.ndarray, steps_a_day: int
 ) -> np.ndarray:
     """At each measured value, the standard deviation of those under like weather within a week, if it has any."""
-    rows, result = np.flatnonzero(np.isfinite(flux)), np.full(len(flux), np.nan)
+    rows = np.flatnonzero(np.isfinite(flux))
+    result = np.full(len(flux), np.nan)
     sums = _look_up(
         flux, np.stack([radiation, deficit, temperature]), _limits(radiation), rows, 7, steps_a_day
     )
@@ -84,8 +86,10 @@ def _look_up(
     """The count, the sum and the sum of squares of each row's donors."""
     known = np.isfinite(drivers).all(axis=0)
     donors = np.flatnonzero(known & np.isfinite(flux))
-    powers, conditions = np.vander(flux[donors], 3, increasing=True), drivers[:, donors]
-    sums, reach = np.zeros((len(rows), 3)), days * steps_a_day
+    powers = np.vander(flux[donors], 3, increasing=True)
+    conditions = drivers[:, donors]
+    sums = np.zeros((len(rows), 3))
+    reach = days * steps_a_day
     asked = np.flatnonzero(known[rows])
     cuts = np.flatnonzero(np.diff(rows[asked] // (BLOCK_DAYS * steps_a_day))) + 1
     for block in filter(len, np.split(asked, cuts)):

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import leastsq
 
-REFERENCE, ZERO = 15.0, -46.02  # °C, of the Lloyd and Taylor curve
+# The temperatures of the Lloyd and Taylor curve, in °C.
+REFERENCE = 15.0
+ZERO = -46.02
 SENSITIVITY_RANGE = (30, 450)  # K
 BEST_WINDOWS = 3
 MAX_REACH_DAYS = 30  # further from any measured night, as in a polar day, respiration is unknown

@@ -6,7 +6,8 @@ import pandas as pd
 BLOCK_DAYS = 13
 LIMIT = 7.0  # robust standard deviations; the mildest of the usual 4 to 7
 MIN_PEERS = 20
-SAME_HOUR_DAYS, MIN_SAME_HOUR = 7, 5
+SAME_HOUR_DAYS = 7
+MIN_SAME_HOUR = 5
 
 
 def spikiness(flux: np.ndarray, light: np.ndarray, steps_a_day: int) -> np.ndarray:
@@ -17,7 +18,8 @@ def spikiness(flux: np.ndarray, light: np.ndarray, steps_a_day: int) -> np.ndarr
     same hour of the days around, which is the only test of one that has no neighbour.
     """
     block = 2 * (np.arange(len(flux)) // (BLOCK_DAYS * steps_a_day)) + light
-    rise, fall = np.diff(flux, prepend=np.nan), -np.diff(flux, append=np.nan)
+    rise = np.diff(flux, prepend=np.nan)
+    fall = -np.diff(flux, append=np.nan)
     least = np.where(rise * fall < 0, 0, np.fmin(np.abs(rise), np.abs(fall)))
     sudden = 2 * least / _spread(rise + fall, block)
     unusual = flux - _at_the_hour(flux, steps_a_day)

@@ -14,11 +14,14 @@ from fluxml.physics.change_point import change_points
 from fluxml.physics.sun import NIGHT_RADIATION, is_light
 
 MAX_THRESHOLD = 2.0  # m s-1; anything higher is a slip
-CLASSES, BINS = 7, 20
-MIN_SEASON, MIN_YEAR = 700, 3000
+CLASSES = 7
+BINS = 20
+MIN_SEASON = 700
+MIN_YEAR = 3000
 MAX_CORRELATION = 0.5
 MAX_FIRST_BIN = 0.2
-PLATEAU_SHARE, PLATEAU_BINS = 0.95, 10
+PLATEAU_SHARE = 0.95
+PLATEAU_BINS = 10
 DRAWS = 200
 NEIGHBOUR = 0.5  # how much the year before and the year after count
 
@@ -109,7 +112,8 @@ class Nights:
 
     def bootstrap(self, year: int, draws: int, seed: int) -> np.ndarray:
         """The year's moving point with each season's records drawn afresh, for the draws that give one."""
-        rng, seasons = np.random.default_rng([seed, year]), self.of_year(year)
+        rng = np.random.default_rng([seed, year])
+        seasons = self.of_year(year)
         found = np.array(
             [year_threshold([rng.choice(each, len(each)) for each in seasons]) for _ in range(draws)]
         )
@@ -142,7 +146,8 @@ def season_threshold(records: np.ndarray) -> float:
 def bin_means(records: np.ndarray) -> np.ndarray:
     """The mean record in bins of u* that are of about equal size and never part equal values."""
     records = records[np.argsort(records[:, 1], kind="stable")]
-    size, count = len(records) // BINS, len(records)
+    size = len(records) // BINS
+    count = len(records)
     after_ties = records[:, 1].searchsorted(records[:, 1], "right")
     edges = [0]
     while edges[-1] < count:
@@ -162,7 +167,8 @@ def _class_threshold(records: np.ndarray) -> float:
     _, ustar, nee = bin_means(records).T
     if ustar[0] > MAX_FIRST_BIN:
         return np.nan
-    total, bins = nee.cumsum(), np.arange(len(nee) - 1)
+    total = nee.cumsum()
+    bins = np.arange(len(nee) - 1)
     ends = np.minimum(bins + PLATEAU_BINS, len(nee) - 1)
     passes = nee[:-1] >= PLATEAU_SHARE * (total[ends] - total[bins]) / (ends - bins)
     first = np.flatnonzero((passes[:-1] & passes[1:])[:-1])

@@ -39,14 +39,16 @@ def log_table(run: Run, table: Table, digest: str, use: str = "training") -> Non
 
 def metrics_of(setup: PreparedStudy, scored: Scored) -> dict[str, float]:
     """Scores over all series, as `<split>_<score>`; with several targets or leads, those are appended."""
-    objective, names = setup.study.objective, [*setup.study.scores, "coverage", "width"]
+    objective = setup.study.objective
+    names = [*setup.study.scores, "coverage", "width"]
     metrics = {
         f"{role.name.lower()}_objective": pooled_loss(scored.target_rows, scored.fit.mean, objective, role)
         for role in (Role.VALIDATION, Role.TEST)
     }
     for (split, variable, lead), rows in pooled(scored.scores).groupby(["split", "variable", "lead"]):
         suffix = (f".{variable}" if len(setup.task.targets) > 1 else "") + (f".lead{lead}" if lead else "")
-        ensemble, repeats = rows[rows["repeat"] == ENSEMBLE].iloc[0], rows[rows["repeat"] != ENSEMBLE]
+        ensemble = rows[rows["repeat"] == ENSEMBLE].iloc[0]
+        repeats = rows[rows["repeat"] != ENSEMBLE]
         metrics |= {f"{split}_{name}{suffix}": ensemble[name] for name in names}
         if split == "test" and not suffix:
             for name in setup.study.scores:
@@ -58,7 +60,8 @@ def metrics_of(setup: PreparedStudy, scored: Scored) -> dict[str, float]:
 
 
 def log_candidate(parent: Run, setup: PreparedStudy, scored: Scored) -> None:
-    fit, candidate = scored.fit, scored.fit.candidate
+    fit = scored.fit
+    candidate = scored.fit.candidate
     params = fit.settings | {"random_state": setup.study.seed}
     curves = {
         f"{name}.repeat{repeat}" if repeat else name: curve

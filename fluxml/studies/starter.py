@@ -130,7 +130,8 @@ def _overview(table: Table) -> list[str]:
     usable = _usable(table)
     width = max(map(len, map(table.label, usable)), default=0)
     for name in usable:
-        column, share = table.variables[name].column, np.isfinite(table.measured(name)).mean()
+        column = table.variables[name].column
+        share = np.isfinite(table.measured(name)).mean()
         source = "" if column == name else f"  from {column.removeprefix('from ')}"
         lines.append(_printable(f"#   {table.label(name):<{width}}  {share:4.0%}{source}"))
     return lines

@@ -37,12 +37,14 @@ def gate(store: Connection, model: Registered, number: int, folder: Path, table:
         return ""
     try:
         comparison = compare_versions(store, model, number, lambda layout: _parked_table(table), folder)
-        is_allowed, finding = not comparison.is_worse, str(comparison)
+        is_allowed = not comparison.is_worse
+        finding = str(comparison)
     except StoreAway:
         raise
     except Exception as failure:
         reason = failure if isinstance(failure, InputError) else f"{type(failure).__name__}: {failure}"
-        is_allowed, finding = False, f"It could not be compared with the champion. {reason}"
+        is_allowed = False
+        finding = f"It could not be compared with the champion. {reason}"
     if not wanted:
         return finding
     if not is_allowed:

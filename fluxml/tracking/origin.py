@@ -9,7 +9,9 @@ from pathlib import Path
 
 import fluxml
 
-USER, SOURCE, COMMIT = "mlflow.user", "mlflow.source.name", "mlflow.source.git.commit"
+USER = "mlflow.user"
+SOURCE = "mlflow.source.name"
+COMMIT = "mlflow.source.git.commit"
 INHERITED = (USER, SOURCE, COMMIT, "mlflow.source.type", "fluxml.version")
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from fluxml.data.table import Conventions, Table, Variable
 
-ROW, FILLED = "fluxml:row", "fluxml:filled:"
+ROW = "fluxml:row"
+FILLED = "fluxml:filled:"
 
 
 def parked(table: Table) -> bytes:
@@ -25,7 +26,8 @@ def parked(table: Table) -> bytes:
 
 def unparked(content: bytes) -> Table:
     frame = pd.read_parquet(io.BytesIO(content))
-    facts, marks = frame.attrs, [name for name in frame.columns if name.startswith(FILLED)]
+    facts = frame.attrs
+    marks = [name for name in frame.columns if name.startswith(FILLED)]
     frame.attrs = {}
     return Table(
         frame.drop(columns=[ROW, *marks]),

@@ -11,7 +11,8 @@ MOST_LINKS = 12
 
 def links(port: int) -> dict[str, str]:
     """One for each recent experiment, because MLflow's own list of them leads to its GenAI screens."""
-    address, client = f"http://127.0.0.1:{port}/#", connect()
+    address = f"http://127.0.0.1:{port}/#"
+    client = connect()
     used = [
         (runs[0].info.start_time, each.name, each.experiment_id)
         for each in pages(client.search_experiments)

@@ -25,7 +25,8 @@ def inspect(
     if as_json:
         print(json.dumps(found, indent=2))
         return
-    series, variables = found["series"], found["variables"]
+    series = found["series"]
+    variables = found["variables"]
     more = f" and {len(series) - _SHOWN_SERIES} more" if len(series) > _SHOWN_SERIES else ""
     caption = [
         f"Format  {found['format']}",
@@ -46,7 +47,8 @@ def inspect(
 def _row(name: str, variable: dict[str, Any], step_seconds: int) -> list[str]:
     from fluxml.data.units import is_same
 
-    unit, source = variable["unit"], variable["source_unit"]
+    unit = variable["unit"]
+    source = variable["source_unit"]
     return [
         name,
         variable["column"],

@@ -58,7 +58,8 @@ def predict(
 
             os.environ[DEVICE_VARIABLE] = device
             resolve_device("auto")
-        request, keys = Request.parse(since, quantiles, above, adapt), parse_assignments(assignments or [])
+        request = Request.parse(since, quantiles, above, adapt)
+        keys = parse_assignments(assignments or [])
         predictor = predictor_in(folder(), model_uri).with_keys(nested(keys))
     rows = predict_with(predictor, files, request, scenarios or [], out, report)
     print(f"{len(rows):,} predictions written to {out}")

@@ -116,6 +116,8 @@ def replay(
     readings = new = known = 0
     try:
         for receipt in gateway.replay(frames, url, token, batch, pause, simulated=not files):
-            readings, new, known = readings + receipt.readings, new + receipt.new, known + receipt.known
+            readings += receipt.readings
+            new += receipt.new
+            known += receipt.known
     finally:
         print(f"{readings:,} readings were acknowledged: {new:,} values were new and {known:,} known.")
