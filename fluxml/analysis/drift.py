@@ -79,9 +79,10 @@ def error_findings(errors: pd.DataFrame) -> pd.DataFrame:
             rmse=runs["square"] ** 0.5, test_rmse=runs["test_square"] ** 0.5
         )
         scale = runs["scale"] ** 0.5 + 1e-12
+        has_shrunk = runs["bias"].abs() < runs["test_bias"].abs()  # as after a retraining, which is no drift
         excesses = {
             "rmse": (runs["rmse"] / scale - 1) / (ERROR_RATIO - 1),
-            "bias": (runs["bias"] - runs["test_bias"]).abs() / scale / BIAS_SHIFT,
+            "bias": (runs["bias"] - runs["test_bias"]).abs().mask(has_shrunk, 0) / scale / BIAS_SHIFT,
             "coverage": (1 - runs["coverage"] / runs["test_coverage"].clip(lower=1e-9))
             / (1 - LEAST_COVERAGE),
         }

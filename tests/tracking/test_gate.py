@@ -15,6 +15,7 @@ import fluxml
 from fluxml.cli import app
 from fluxml.data.simulated import river
 from fluxml.data.simulated.tower import simulate
+from fluxml.studies.monitoring import monitor
 from fluxml.tracking.store import connect
 from tests.execution.stage import all_runs
 from tests.support import ROOT, environment, wait_until
@@ -199,3 +200,4 @@ def test_the_documented_retraining_leaves_a_champion_that_has_learned_a_change_t
     script = script.replace("run nee", f"run nee {options}").replace("nee-US-Tw3", "alfalfa")
     subprocess.run(["sh", "-c", script], env=environment(), check=True)
     assert champion("alfalfa") == 2 and bias() - before == pytest.approx(8, abs=1.5)
+    assert not monitor("models:/alfalfa@champion", [written(later, "US-Tw3.csv")]).summary["drifted"]
