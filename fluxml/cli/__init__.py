@@ -17,8 +17,7 @@ import fluxml
 from fluxml.cli import commands
 from fluxml.errors import InputError, StorageError
 from fluxml.passwords import Censored, holds_password
-from fluxml.system.process import thread_variables, tune_process
-from fluxml.tracking.store import QUIET_MLFLOW
+from fluxml.system.process import QUIET_MLFLOW, thread_variables, tune_process
 
 app = typer.Typer(
     help=fluxml.__doc__,

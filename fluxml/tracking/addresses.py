@@ -8,13 +8,14 @@ from tempfile import TemporaryDirectory
 
 from fluxml.errors import InputError
 from fluxml.system.folders import MODEL
+from fluxml.system.process import QUIET_MLFLOW
 from fluxml.system.result_folder import mend
 from fluxml.system.sharing import temporary_environment
 from fluxml.tracking.artifacts import fetch
 from fluxml.tracking.connection import Connection
 from fluxml.tracking.failures import explained
 from fluxml.tracking.messages import Patience
-from fluxml.tracking.store import QUIET_MLFLOW, connect, require_store
+from fluxml.tracking.store import connect, require_store
 
 DOWNLOAD = Patience(failing=10, hanging=3600)
 

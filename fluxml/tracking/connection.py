@@ -12,11 +12,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
-from fluxml.system.process import thread_variables
+from fluxml.system.process import QUIET_MLFLOW, thread_variables
 from fluxml.tracking.events import Event
 from fluxml.tracking.failures import StoreAway
 from fluxml.tracking.messages import Begin, Call, Flush, Patience, Receipt
-from fluxml.tracking.store import QUIET_MLFLOW, RETRIES, tracking_uri
+from fluxml.tracking.store import RETRIES, tracking_uri
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

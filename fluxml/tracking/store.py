@@ -25,13 +25,6 @@ T = TypeVar("T")
 SQLITE = "sqlite:///"
 UI_ADDRESS = "http://127.0.0.1:5000"
 TRAINING_VIEW = "workflowType=machine_learning"
-# For fluxml's own processes, before they import mlflow: nothing leaves the machine unless the user asks for it.
-QUIET_MLFLOW = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_LOGGING_LEVEL": "WARNING",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-}
 RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 
 
