@@ -52,12 +52,14 @@ class Windows:
     def summary(self) -> np.ndarray:
         """Each sample's own row, with recent values and trailing means of the inputs."""
         lags = [self.lagged(lag) for lag in LAGS if lag < self.history]
-        return np.hstack([self.current(), *lags, *self._means([s for s in MEAN_SPANS if s <= self.history])])
+        spans = [span for span in MEAN_SPANS if span <= self.history]
+        means = self._means(spans) if spans else []
+        return np.hstack([self.current(), *lags, *means])
 
     def _means(self, spans: list[int]) -> np.ndarray:
         inputs = self.values[:, : len(self.names)]
         means = np.empty((len(spans), len(self), inputs.shape[1]), dtype=inputs.dtype)
-        starts = self.rows - np.minimum(self.position[self.rows], max(spans, default=1) - 1)
+        starts = self.rows - np.minimum(self.position[self.rows], max(spans) - 1)
         # Each stretch has sums of its own, so that not even a rounding error comes from rows that it does not read.
         for samples in np.split(np.arange(len(self)), np.flatnonzero(starts[1:] > self.rows[:-1]) + 1):
             first = starts[samples].min()
