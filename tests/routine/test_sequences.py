@@ -276,6 +276,24 @@ class Routine(RuleBasedStateMachine):
         assert not client.search_runs(experiments, "status = 'RUNNING'")
 
 
+def play_a_kill_and_two_at_once(routine):
+    """A few drawn sequences may happen to hold neither."""
+    each = Step("run --each", 0, "two", "poor", True, 1)
+    moves = [
+        lambda: routine.choose_store(on_server=False),
+        lambda: routine.killed(each, when="move", share=20, whole=True),
+        routine.again,
+        lambda: routine.at_once(
+            Step("run", 0, "one", "good", True, 1), Step("sweep", 0, ".", "poor", True, 2)
+        ),
+    ]
+    for move in moves:
+        move()
+        routine.each_folder_holds_one_whole_result_and_the_users_files()
+        routine.nothing_is_registered_twice_and_no_champion_changes_without_cause()
+    routine.teardown()
+
+
 def test_any_sequence_of_commands_leaves_the_store_and_the_folders_in_order(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # so that it is restored
     numbers, tally = count(), Counter()
@@ -293,6 +311,7 @@ def test_any_sequence_of_commands_leaves_the_store_and_the_folders_in_order(tmp_
             return Routine(server, tmp_path / f"{next(numbers):03}", tally)
 
         try:
+            play_a_kill_and_two_at_once(machine())
             run_state_machine_as_test(machine, settings=drawn)
         finally:
             print(dict(tally))
