@@ -53,7 +53,7 @@ class Windows:
         """Each sample's own row, with recent values and trailing means of the inputs."""
         lags = [self.lagged(lag) for lag in LAGS if lag < self.history]
         spans = [span for span in MEAN_SPANS if span <= self.history]
-        means = self._means(spans) if spans else []
+        means = list(self._means(spans)) if spans else []
         return np.hstack([self.current(), *lags, *means])
 
     def _means(self, spans: list[int]) -> np.ndarray:

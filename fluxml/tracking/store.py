@@ -3,8 +3,8 @@
 import hashlib
 import os
 import re
-import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -128,9 +128,30 @@ def _create_store(file: Path) -> None:
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         made = Path(scratch, "store.db")
-        MlflowClient(f"{SQLITE}{made}")
-        shutil.copyfile(made, f"{file}.new")
+        with _without_waiting_for_the_disk(made):
+            MlflowClient(f"{SQLITE}{made}")
+        with Path(f"{file}.new").open("wb") as copy:
+            copy.write(made.read_bytes())
+            copy.flush()
+            os.fsync(copy.fileno())
     Path(f"{file}.new").replace(file)
+
+
+@contextmanager
+def _without_waiting_for_the_disk(database: Path) -> Iterator[None]:
+    """A scratch file need not survive a crash, and MLflow's many migrations then take half the time."""
+    from sqlalchemy import Engine, event
+
+    def relax(connection: Any) -> None:
+        if connection.engine.url.database == str(database):
+            connection.connection.execute("PRAGMA synchronous = OFF")
+            connection.connection.execute("PRAGMA journal_mode = MEMORY")
+
+    event.listen(Engine, "engine_connect", relax)
+    try:
+        yield
+    finally:
+        event.remove(Engine, "engine_connect", relax)
 
 
 @cache
