@@ -74,9 +74,7 @@ class MonitorCommand(Command[Table, tuple[Table, Watch], Watch]):
         )
         return {
             "drifted": results.drifted,
-            "retrain": retraining_options(results, self.model.predictor.task, self.shown_uri)
-            if results.drifted
-            else [],
+            "retrain": retraining_options(results, self.model.predictor.task, self.shown_uri),
             "verdict": verdict,
             "model_uri": self.shown_uri,
             "aliases": [],
@@ -92,6 +90,8 @@ def retraining_options(watch: Watch, task: Task, uri: str) -> list[str]:
     learned a change. Annual and monthly records are tested on their newest rows as it is. If an estimate's errors
     have changed, its inputs may not show why, and the older years would outweigh the new rows without `follow_drift`.
     """
+    if not watch.drifted:
+        return []
     table = watch.table
     options = ["--set=registry.champion=true"]
     registered = re.fullmatch(r"models:/([\w.-]+)[/@].+", uri)
