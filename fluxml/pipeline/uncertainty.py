@@ -68,9 +68,11 @@ def _even_years(rows: pd.DataFrame) -> pd.DataFrame:
     rows = rows.assign(size=(rows["observed"] - rows["predicted"]).abs() / rows["scale"]).sort_values("size")
     even = []
     for _, stratum in rows.groupby("stratum", observed=True):
-        years = [year for _, year in stratum.groupby("time")]
+        sizes = stratum["size"].to_numpy()
+        years = [places for _, places in sorted(stratum.groupby("time").indices.items())]
         count = round(len(stratum) / len(years))
-        worst = max(years, key=lambda year: year["size"].mean())
+        worst = max(years, key=lambda year: np.nanmean(sizes[year]))
         years = [*years, worst] if len(years) >= ENOUGH_YEARS else [worst] * len(years)
-        even += [year.iloc[((np.arange(count) + 0.5) * len(year) / count).astype(int)] for year in years]
+        drawn = [year[((np.arange(count) + 0.5) * len(year) / count).astype(int)] for year in years]
+        even.append(stratum.iloc[np.concatenate(drawn)])
     return pd.concat(even)

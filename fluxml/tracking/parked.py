@@ -21,7 +21,7 @@ def parked(table: Table) -> bytes:
         "sites": json.loads(table.sites.to_json(orient="index")),
         "plain": {name: getattr(table, name) for name in ("step", "name", "format", "named", "refused")},
     }
-    return frame.to_parquet()
+    return frame.to_parquet(use_dictionary=["series"], write_statistics=False)  # the rest only costs time
 
 
 def unparked(content: bytes) -> Table:
