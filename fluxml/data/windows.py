@@ -68,8 +68,9 @@ class Windows:
             series = inputs[first:][: ends.max()]
             both = np.stack([np.nan_to_num(series), np.isfinite(series)])
             running = np.pad(both.cumsum(axis=1, dtype=np.float64), [(0, 0), (1, 0), (0, 0)])
+            at_ends = running.take(ends, axis=1)
             for index, span in enumerate(spans):
-                total, count = running[:, ends] - running[:, np.maximum(ends - span, begins)]
+                total, count = at_ends - running.take(np.maximum(ends - span, begins), axis=1)
                 means[index, samples] = total / np.where(count > 0, count, np.nan)
         return means
 
