@@ -139,7 +139,7 @@ def _create_store(file: Path) -> None:
 
 @contextmanager
 def _without_waiting_for_the_disk(database: Path) -> Iterator[None]:
-    """A scratch file need not survive a crash, and MLflow's many migrations then take half the time."""
+    """A scratch file need not survive a crash, so MLflow's many migrations need not flush it."""
     from sqlalchemy import Engine, event
 
     def relax(connection: Any) -> None:
